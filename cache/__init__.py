@@ -1,0 +1,1 @@
+"""The coffer and its tiers. They know keys and bytes, not embeds."""

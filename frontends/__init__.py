@@ -1,0 +1,1 @@
+"""HTTP: arguments, keys, rendering, and the dispatcher that talks to workers."""

@@ -1,0 +1,27 @@
+"""What the HTTP layer asks of the resolver, and what it gets back."""
+
+from msgspec import Struct
+
+from unfurld.records import Depth, Picture, Record, Route
+
+
+class Want(Struct, frozen=True, gc=False):
+    depth: Depth = "card"
+    lang: str = ""
+    force: bool = False
+    background: bool = False  # A watch's refresh: it yields to callers and obeys robots.txt.
+
+
+class Answer(Struct, frozen=True, gc=False):
+    record: Record
+    route: Route
+    source: str  # The name of the tier that had it, or "origin".
+    made_at: float
+    fresh_until: float  # In the past when the entry is stale or nothing is cached.
+    keys: tuple[str, ...]  # The coffer keys that it rests on: its own, and an alias's.
+
+
+class PictureAnswer(Struct, frozen=True, gc=False):
+    picture: Picture
+    source: str
+    fresh_until: float

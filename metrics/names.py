@@ -1,0 +1,28 @@
+"""Every metric. Labels come from code or from config, never from a URL or a fetched host."""
+
+from unfurld.metrics.instruments import Counter, Gauge, Timer
+
+REQUESTS = Counter("requests", "HTTP requests answered.")
+URLS = Counter("urls", "URLs answered; a batch counts each of its own.")
+UNCACHED = Counter("uncached", "URLs that a worker fetched. Per second, this is UUPS.")
+STATUS = Counter("status.{}", "Replies by HTTP status.")
+FAILURES = Counter("failures.{}", "URLs answered with an error, by cause.")
+KEY_URLS = Counter("keys.{}.urls", "URLs answered, by the name of the API key.")
+REQUEST_TIME = Timer("latency.request", "From a request's arrival to its reply.")
+STAGE_TIME = Timer("latency.{}", "By stage: queue, dns, connect, fetch, parse, provider, image.")
+
+JOBS = Gauge("jobs", "Jobs in flight in workers.")
+RETRIES = Counter("retries", "Jobs sent again because their worker died or fell silent.")
+SHED = Counter("shed", "Jobs refused because every worker was full or missing.")
+STALE = Counter("stale", "Expired entries served while they were refreshed.")
+
+TIER_HITS = Counter("tiers.{}.hits", "Reads that a tier answered.")
+TIER_MISSES = Counter("tiers.{}.misses", "Reads that a tier could not answer.")
+TIER_ERRORS = Counter("tiers.{}.errors", "Calls to a tier that failed or ran out of time.")
+TIER_DROPPED = Counter("tiers.{}.dropped", "Writes given up because a tier was sick or full.")
+TIER_FILL = Gauge("tiers.{}.fill", "How full a tier is, from 0 to 1.")
+TIER_BREAKER = Gauge("tiers.{}.breaker", "1 while a tier's breaker is open.")
+
+LOOP_LAG = Timer("lag.{}", "How late the event loop ran, by role.")
+MEMORY = Gauge("memory.{}", "Resident bytes, by role.")
+RESTARTS = Counter("restarts.{}", "Processes started to replace one, by role.")

@@ -1,0 +1,1 @@
+"""One module per `unfurld` command, each holding a click command named `command`."""

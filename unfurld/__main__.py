@@ -1,0 +1,3 @@
+from unfurld.ops.cli import main
+
+main()

@@ -1,0 +1,56 @@
+"""The private folder in which the processes of one box find each other's sockets."""
+
+import os
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+from typing import Literal
+
+from unfurld.errors import OperatorError
+
+RoleName = Literal["supervisor", "frontend", "worker", "scheduler"]
+
+# A socket's path may have 103 bytes on macOS and 107 on Linux, and our names take up to 27.
+_LONGEST_FOLDER = 75
+
+
+def private_folder(path: Path) -> Path:
+    """Make a folder that only this user can enter."""
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if os.geteuid() not in (0, path.stat().st_uid):
+            raise OperatorError(f"state_dir: {path} belongs to another user")
+    except OSError as error:
+        raise OperatorError(f"state_dir: cannot use {path}: {error.strerror}") from None
+    return path
+
+
+class RunDir:
+    """Each file is named `ROLE-PID.PURPOSE`, so no two processes ever bind one path."""
+
+    def __init__(self, state_dir: str) -> None:
+        self.state = private_folder(Path(state_dir).expanduser().resolve())
+        folder = self.state / "run"
+        if len(bytes(folder)) > _LONGEST_FOLDER:
+            folder = Path("/tmp", f"unfurld-{blake2b(bytes(folder), digest_size=8).hexdigest()}")
+        self.folder = private_folder(folder)
+        if folder.lstat().st_uid not in (os.geteuid(), self.state.stat().st_uid):
+            raise OperatorError(f"state_dir: {folder} belongs to another user")
+
+    def path(self, role: RoleName, pid: int, purpose: str) -> Path:
+        return self.folder / f"{role}-{pid}.{purpose}"
+
+    def members(self, role: RoleName, purpose: str = "control") -> list[int]:
+        """The processes that have such a file. A file does not prove that its owner lives."""
+        start, end = f"{role}-", f".{purpose}"
+        return sorted(
+            int(name[len(start) : -len(end)])
+            for name in os.listdir(self.folder)
+            if name.startswith(start) and name.endswith(end)
+        )
+
+    def sweep(self, role: RoleName, pid: int) -> None:
+        """Remove the files of a process that has ended."""
+        for path in self.folder.glob(f"{role}-{pid}.*"):
+            with suppress(OSError):
+                path.unlink()

@@ -1,0 +1,109 @@
+"""URLs as browsers read them, and the one spelling under which each is fetched and cached."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import translate
+from functools import lru_cache
+from typing import NamedTuple
+
+from ada_url import join_url, normalize_url
+
+from unfurld.errors import Cause, Failure
+
+WEB_SCHEMES = ("http://", "https://")
+
+# "example.com:8080/x" has a port, not a scheme.
+_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$))")
+_HOST = re.compile(r"https?://(?:[^/@]*@)?(\[[^]]*]|[^/:]*)")
+_TRACKING = re.compile(
+    r"(?:utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|twclid|ttclid|yclid|igshid"
+    r"|mc_cid|mc_eid|_hsenc|_hsmi|mkt_tok|_ga|_gl|srsltid)(?:=|$)"
+)
+
+
+class Target(NamedTuple):
+    """A URL, split into what names the page and what belongs to one caller."""
+
+    url: str
+    tracking: tuple[str, ...] = ()
+    fragment: str = ""
+
+
+def parse_target(text: str) -> Target:
+    """Read a URL as a person would paste it, or raise a failure that says what is wrong."""
+    text = text.strip()
+    if not text:
+        raise Failure(Cause.BAD_URL, "The URL is empty")
+    if not _SCHEME.match(text):
+        if text.startswith("/") and not text.startswith("//"):
+            raise Failure(Cause.BAD_URL, "The URL has no host")
+        text = "http://" + text
+    try:
+        url = normalize_url(text)
+    except ValueError:
+        raise Failure(Cause.BAD_URL, "The URL is malformed: check its host and port") from None
+    if not url.startswith(WEB_SCHEMES):
+        scheme = url.partition(":")[0][:20]
+        raise Failure(Cause.BAD_URL, f"Only http and https URLs are fetched, not {scheme}")
+    if "@" in url.split("/", 3)[2]:
+        raise Failure(
+            Cause.BAD_URL,
+            "A URL may not hold a user name or password: set them in fetch.sites instead",
+        )
+    return split_target(url)
+
+
+def split_target(url: str) -> Target:
+    """Take the fragment and tracking arguments off a URL that is already normalised."""
+    url, _, fragment = url.partition("#")
+    base, _, query = url.partition("?")
+    arguments = query.split("&")
+    tracking = tuple(filter(_TRACKING.match, arguments))
+    if tracking:
+        kept = [argument for argument in arguments if not _TRACKING.match(argument)]
+        url = f"{base}?{'&'.join(kept)}" if kept else base
+    return Target(url, tracking, fragment)
+
+
+def link_for(caller: Target, url: str, hops: Sequence[str] = ()) -> str:
+    """Give one caller's fragment and tracking arguments back. A redirect's own win."""
+    tracking, fragment = caller.tracking, caller.fragment
+    for hop in map(split_target, hops):
+        tracking, fragment = hop.tracking or tracking, hop.fragment or fragment
+    if tracking:
+        url += ("&" if "?" in url else "?") + "&".join(tracking)
+    return f"{url}#{fragment}" if fragment else url
+
+
+def web_url(base: str, reference: str) -> str | None:
+    """Resolve a link found in a document. Blank, broken and non-web links give None."""
+    if not reference.strip():
+        return None
+    try:
+        url = join_url(base, reference.strip())
+    except ValueError:
+        return None
+    return url if url.startswith(WEB_SCHEMES) and "@" not in url.split("/", 3)[2] else None
+
+
+def host_of(url: str) -> str:
+    """The host of a normalised URL, with no port and no final dot."""
+    found = _HOST.match(url)
+    return found[1].rstrip(".") if found else ""
+
+
+def origin_of(url: str) -> str:
+    """The scheme, host and port of a normalised URL, with no final slash."""
+    return "/".join(url.split("/", 3)[:3])
+
+
+@lru_cache(maxsize=256)
+def _host_pattern(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    hosts = [host_of(parse_target(pattern).url) for pattern in patterns]
+    hosts += [host[2:] for host in hosts if host.startswith("*.")]
+    return re.compile("|".join(translate(host.replace("[", "[[]")) for host in hosts))
+
+
+def host_matches(host: str, patterns: tuple[str, ...]) -> bool:
+    """`*.example.com` covers example.com and everything under it."""
+    return bool(patterns and _host_pattern(patterns).match(host))

@@ -1,0 +1,1 @@
+"""The job loop, guarded fetching, and everything that reads what was fetched."""
