@@ -20,9 +20,15 @@ TIER_HITS = Counter("tiers.{}.hits", "Reads that a tier answered.")
 TIER_MISSES = Counter("tiers.{}.misses", "Reads that a tier could not answer.")
 TIER_ERRORS = Counter("tiers.{}.errors", "Calls to a tier that failed or ran out of time.")
 TIER_DROPPED = Counter("tiers.{}.dropped", "Writes given up because a tier was sick or full.")
-TIER_FILL = Gauge("tiers.{}.fill", "How full a tier is, from 0 to 1.")
-TIER_BREAKER = Gauge("tiers.{}.breaker", "1 while a tier's breaker is open.")
+TIER_FILL = Gauge("tiers.{}.fill", "How full a tier is, from 0 to 1.", across="max")
+TIER_BREAKER = Gauge("tiers.{}.breaker", "1 while a tier's breaker is open.", across="max")
 
 LOOP_LAG = Timer("lag.{}", "How late the event loop ran, by role.")
 MEMORY = Gauge("memory.{}", "Resident bytes, by role.")
 RESTARTS = Counter("restarts.{}", "Processes started to replace one, by role.")
+PROCESSES = Gauge("processes.{}", "Processes that are running, by role.")
+
+_ALL = list(globals().values())
+COUNTERS = [each for each in _ALL if isinstance(each, Counter)]
+GAUGES = [each for each in _ALL if isinstance(each, Gauge)]
+TIMERS = [each for each in _ALL if isinstance(each, Timer)]

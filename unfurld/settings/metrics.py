@@ -1,13 +1,39 @@
 """Metrics and logs."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Literal
 
 from unfurld.settings.base import Section, about
 
+_ADDRESS = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]+)):([0-9]{1,5})")
+
+
+def statsd_address(text: str) -> tuple[str, int]:
+    found = _ADDRESS.fullmatch(text.strip())
+    if not found or not 0 < int(found[3]) < 65536:
+        raise ValueError(f"statsd: {text!r} is not HOST:PORT, such as 127.0.0.1:8125")
+    return found[1] or found[2], int(found[3])
+
 
 class MetricsSettings(Section, frozen=True, kw_only=True):
-    prefix: Annotated[str, about("What every metric's name starts with.")] = "unfurld"
+    prefix: Annotated[
+        str, about("What every metric's name starts with. Boxes that share it are added up.")
+    ] = "unfurld"
+    timing_step: Annotated[
+        int,
+        about("Send statsd one timing in this many. Keep it the same on all boxes.", gt=0, le=1000),
+    ] = 4
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", self.prefix, re.ASCII):
+            raise ValueError(
+                f"prefix: {self.prefix!r} must be letters, digits, - and _, with dots between parts"
+            )
 
 
 class LogSettings(Section, frozen=True, kw_only=True):
     access: Annotated[bool, about("Log every request.")] = False
+    json: Annotated[bool, about("Write each event as a JSON object.")] = False
+    level: Annotated[
+        Literal["debug", "info", "warning", "error"], about("The least severe events to log.")
+    ] = "info"
