@@ -1,11 +1,74 @@
 """Providers, players and image analysis."""
 
+import re
 from typing import Annotated
 
+from unfurld.errors import Failure
+from unfurld.registry import official_providers
 from unfurld.settings.base import Section, about
+from unfurld.urls import WEB_SCHEMES, parse_target
+
+_SCHEME = re.compile(r"https?://[^/?#@\s]+(/\S*)?", re.IGNORECASE)
+
+
+def _check_url(setting: str, url: str) -> None:
+    # The message leaves the URL out, since it may hold a token.
+    if not url.lower().startswith(WEB_SCHEMES):
+        raise ValueError(f"{setting} must start with http:// or https://")
+    try:
+        parse_target(url)
+    except Failure as failure:
+        raise ValueError(f"{setting}: {failure}") from None
+
+
+class ProviderSettings(Section, frozen=True, kw_only=True):
+    name: Annotated[
+        str, about("Its name. It replaces an official provider of the same name.", min_length=1)
+    ]
+    endpoint: Annotated[str, about("Its oEmbed endpoint. Its embed HTML is passed on unchanged.")]
+    schemes: Annotated[
+        tuple[str, ...],
+        about("The URLs it answers for, such as `https://*.example.com/v/*`.", min_length=1),
+    ]
+    url: Annotated[str | None, about("Its home page.")] = None
+
+    def __post_init__(self) -> None:
+        _check_url("endpoint", self.endpoint)
+        if self.url is not None:
+            _check_url("url", self.url)
+        for scheme in self.schemes:
+            if not _SCHEME.fullmatch(scheme):
+                raise ValueError(f"schemes: {scheme!r} is not like https://example.com/videos/*")
 
 
 class EmbedSettings(Section, frozen=True, kw_only=True):
     analyse_images: Annotated[
         bool, about("Give the colours and entropy of an article's images.")
     ] = True
+    providers: Annotated[
+        tuple[ProviderSettings, ...], about("Your own oEmbed providers, tried before the others.")
+    ] = ()
+    provider_arguments: Annotated[
+        dict[str, dict[str, str | int | bool]],
+        about("Tokens and other query arguments to send, by provider name."),
+    ] = {}
+    graph_version: Annotated[
+        str, about("The Graph API version for Facebook and Instagram.", pattern=r"^v\d+\.\d+$")
+    ] = "v25.0"
+    dailymotion_player: Annotated[
+        str | None, about("Your Dailymotion player id, which its player needs.", pattern=r"^\w+$")
+    ] = None
+    twitch_parents: Annotated[
+        tuple[str, ...], about("The hosts that will show Twitch players, which Twitch requires.")
+    ] = ()
+
+    def __post_init__(self) -> None:
+        for host in self.twitch_parents:
+            if not re.fullmatch(r"[\w.-]+", host, re.ASCII):
+                raise ValueError(f"twitch_parents: {host!r} is not a bare host name")
+        if self.provider_arguments:
+            known = {provider.name.casefold() for provider in self.providers}
+            known |= {provider.name.casefold() for provider in official_providers()}
+            for name in self.provider_arguments:
+                if name.casefold() not in known:
+                    raise ValueError(f"provider_arguments: no provider is called {name!r}")

@@ -1,0 +1,53 @@
+"""oEmbed providers, and players that follow from a URL alone."""
+
+from urllib.parse import quote, urlencode
+
+from unfurld.registry import providers
+from unfurld.settings.embeds import EmbedSettings
+from unfurld.workers.findings import Finding
+from unfurld.workers.providers.discovery import worth_asking
+from unfurld.workers.providers.players import find_player
+from unfurld.workers.providers.schemes import SchemeIndex
+
+# Left to themselves these answer with a tiny player, and `maxwidth` never enlarges one.
+_ROOMY = {"maxwidth": "800", "maxheight": "640"}
+
+
+class Providers:
+    def __init__(self, settings: EmbedSettings) -> None:
+        self._settings = settings
+        arguments = _arguments_by_name(settings)
+        schemes = []
+        for provider in providers(settings):
+            for endpoint in provider.endpoints:
+                prefix = _request_prefix(endpoint.url, arguments.get(provider.name.casefold(), {}))
+                if worth_asking(prefix):
+                    schemes += [(scheme, prefix) for scheme in endpoint.schemes if "://" in scheme]
+        self._prefixes = SchemeIndex(schemes)
+
+    def endpoint_for(self, url: str) -> str | None:
+        """The request that asks a URL's provider about it. It may hold a token: never show it."""
+        prefix = self._prefixes.find(url)
+        return prefix and prefix + quote(url, safe="")
+
+    def player_for(self, url: str) -> Finding | None:
+        return find_player(url, self._settings)
+
+
+def _arguments_by_name(settings: EmbedSettings) -> dict[str, dict[str, str]]:
+    arguments = {"youtube": _ROOMY, "vimeo": _ROOMY}
+    if settings.dailymotion_player:
+        arguments["dailymotion"] = {"player": settings.dailymotion_player}
+    for name, given in settings.provider_arguments.items():
+        arguments[name.casefold()] = arguments.get(name.casefold(), {}) | {
+            key: str(value).lower() if isinstance(value, bool) else str(value)
+            for key, value in given.items()
+        }
+    return arguments
+
+
+def _request_prefix(endpoint: str, arguments: dict[str, str]) -> str:
+    base, _, query = endpoint.replace("{format}", "json").partition("#")[0].partition("?")
+    if "{format}" not in endpoint and "&format=" not in f"&{query}":
+        arguments = {"format": "json"} | arguments
+    return f"{base}?{'&'.join(filter(None, (query, urlencode(arguments), 'url=')))}"
