@@ -1,0 +1,100 @@
+"""A page's JSON-LD, flattened into the nodes that describe the page itself."""
+
+import json
+from collections.abc import Iterable, Iterator
+from html import unescape
+from typing import Any
+
+import msgspec
+
+Node = dict[str, Any]
+
+_MAX_NODES = 300
+_MAX_VALUES = 50
+_ARTICLES = ("article", "posting", "report", "recipe", "review", "blogpost", "howto")
+_WORKS = frozenset(
+    "videoobject audioobject podcastepisode episode movie book product productgroup course dataset"
+    " creativework softwareapplication musicrecording musicalbum question".split()
+)
+
+
+class LinkedData:
+    def __init__(self, scripts: Iterable[str]) -> None:
+        nodes = [node for script in scripts for node in _listed(_parse(script))][:_MAX_NODES]
+        for node in nodes:  # Grows as it is walked, so deep nesting needs no recursion.
+            if len(nodes) < _MAX_NODES:
+                nodes += _listed(node.get("@graph")) + _listed(node.get("mainEntity"))
+        self._typed = [(kind, node) for node in nodes for kind in _types(node)]
+        self._by_id = {
+            node["@id"]: node
+            for node in reversed(nodes)
+            if isinstance(node.get("@id"), str) and len(node) > 2 - ("@type" not in node)
+        }
+        # An article speaks for the page before the page does, and the page before what it shows.
+        self.articles = self.of_type(*_ARTICLES)
+        if len(self.articles) > 1:  # A product's reviews are not the page.
+            self.articles.sort(key=lambda node: "review" in _types(node))
+        self.subjects = [
+            *self.articles,
+            *self.of_type("page"),
+            *(node for kind, node in self._typed if kind in _WORKS or kind.endswith("event")),
+        ]
+
+    def of_type(self, *endings: str) -> list[Node]:
+        return [node for kind, node in self._typed if kind.endswith(endings)]
+
+    def values(self, node: Node, key: str) -> Iterator[Any]:
+        """Each value of a property, with references to other nodes followed."""
+        value = node.get(key)
+        for item in value[:_MAX_VALUES] if isinstance(value, list) else (value,):
+            reference = item.get("@id") if isinstance(item, dict) else item
+            if isinstance(reference, str) and (named := self._by_id.get(reference)):
+                yield named | item if isinstance(item, dict) else named
+            elif item is not None:
+                yield item
+
+    def texts(self, node: Node, key: str, *deeper: str) -> Iterator[str]:
+        """The strings at a path of properties. A string met on the way stands for its node."""
+        for value in self.values(node, key):
+            if isinstance(value, str):
+                yield unescape(value[:10_000])
+            elif isinstance(value, dict):
+                yield from self.texts(value, *deeper) if deeper else _literal(value)
+            elif isinstance(value, int | float) and not isinstance(value, bool):
+                yield str(value)
+
+    def text(self, node: Node, key: str, *deeper: str) -> str | None:
+        return next(self.texts(node, key, *deeper), None)
+
+
+def _parse(script: str) -> Any:
+    try:
+        return msgspec.json.decode(script)
+    except (ValueError, RecursionError):
+        pass
+    # Templates leave CDATA markers around the JSON, and raw line breaks in its strings.
+    script = script.replace("<![CDATA[", "")
+    start = min((at for at in map(script.find, "{[") if at >= 0), default=0)
+    try:
+        return json.JSONDecoder(strict=False).raw_decode(script, start)[0]
+    except (ValueError, RecursionError):
+        return None
+
+
+def _listed(value: Any) -> list[Node]:
+    items = value[:_MAX_NODES] if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, dict)]
+
+
+def _literal(node: Node) -> list[str]:
+    return [node["@value"]] if isinstance(node.get("@value"), str) else []
+
+
+def _types(node: Node) -> list[str]:
+    kinds = node.get("@type")
+    kinds = kinds[:5] if isinstance(kinds, list) else [kinds]
+    return [
+        kind.rpartition("/")[2].rpartition(":")[2].lower()
+        for kind in kinds
+        if isinstance(kind, str)
+    ]

@@ -1,0 +1,89 @@
+"""A field is an ordered list of rules, best first, and one cleaner."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from html import unescape
+from typing import Generic, NamedTuple, TypeVar
+
+from unfurld.workers.extract.page import Page, shown_text
+
+log = logging.getLogger(__name__)
+
+Raw = TypeVar("Raw")
+Value = TypeVar("Value")
+
+_ENTITY = re.compile(r"&(?![lg]t;)#?\w{2,8};")
+
+
+class Rule(NamedTuple, Generic[Raw]):
+    name: str
+    find: Callable[[Page], Iterable[Raw]]
+
+
+@dataclass(frozen=True)
+class Field(Generic[Raw, Value]):
+    name: str
+    clean: Callable[[Page, Raw], Value | None]  # None turns a value down.
+    rules: tuple[Rule[Raw], ...]
+
+    def read(self, page: Page, winners: dict[str, str]) -> Value | None:
+        """Return the best value, and note in `winners` which rule gave it."""
+        for rule, value in self.offers(page):
+            winners[self.name] = rule
+            return value
+        return None
+
+    def offers(self, page: Page) -> Iterator[tuple[str, Value]]:
+        """Every usable value, best first. A rule that fails yields to the next."""
+        for name, find in self.rules:
+            try:
+                for raw in find(page):
+                    if value := self.clean(page, raw):
+                        yield name, value
+            except Exception:
+                log.exception("The %s rule %r failed", self.name, name)
+
+
+def attempt(read: Callable[[Page], Value], page: Page, otherwise: Value) -> Value:
+    """Read something that has one source. If that fails, the rest of the page is still read."""
+    try:
+        return read(page)
+    except Exception:
+        log.exception("Could not read %s", read.__name__)
+        return otherwise
+
+
+def meta(key: str) -> Rule[str]:
+    def find(page: Page) -> Iterable[str]:
+        contents = page.meta.get(key)
+        return [_unescape_again(page, content) for content in contents[:20]] if contents else ()
+
+    return Rule(key, find)
+
+
+def json_ld(*path: str) -> Rule[str]:
+    def find(page: Page) -> Iterator[str]:
+        for node in page.linked_data.subjects:
+            yield from page.linked_data.texts(node, *path)
+
+    return Rule("json-ld:" + path[0], find)
+
+
+def microdata(name: str) -> Rule[str]:
+    def find(page: Page) -> Iterator[str]:
+        for element in page.items.get(name.lower(), ()):
+            yield element.get("content") or element.get("datetime") or shown_text(element)
+
+    return Rule("microdata:" + name, find)
+
+
+def _unescape_again(page: Page, content: str) -> str:
+    """Templates often escape a tag twice. An entity that the tab also shows is meant as text."""
+    if "&" not in content:
+        return content
+    return _ENTITY.sub(
+        lambda found: found[0] if found[0] in page.title_tag else unescape(found[0]),
+        content[:10_000],
+    )

@@ -1,0 +1,76 @@
+"""Cuts a page down to the few bytes that a card needs, before they are decoded and parsed."""
+
+import re
+from typing import NamedTuple
+
+# Past these, a page is not describing itself but wasting our time.
+_MAX_PIECES = 20_000
+_MAX_DECLARED_BYTES = 600_000
+
+# Every part runs to the end of the page rather than fail, so nothing is scanned twice.
+_TAG_REST = rb"""(?=[\s/>])(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+>?"""
+
+
+def _through_end_of(name: bytes) -> bytes:
+    return rb"(?=[\s/>])(?:[^<]++|<(?!/%b[\s/>]))*+(?:<[^>]*+>?)?" % name
+
+
+_PIECE = re.compile(
+    rb"<(?=[!bhlmnst])(?:(%b)|%b)"
+    % (
+        b"|".join(
+            (
+                rb"(?:meta|base|html)" + _TAG_REST,
+                rb"link(?=[^<>]{0,2000}?(?:oembed|_src))" + _TAG_REST,
+                rb"title" + _through_end_of(b"title"),
+                rb"script(?=[^<>]{0,300}?ld(?:\+|&#x2b;|&#43;)json)" + _through_end_of(b"script"),
+            )
+        ),
+        b"|".join(
+            (
+                rb"svg[^<>]*+(?<=/)>",
+                *(
+                    name + _through_end_of(name)
+                    for name in (b"script", b"style", b"svg", b"noscript", b"template")
+                ),
+                rb"!(?=--)(?:[^-]++|-(?!-!?>))*+(?:--!?>)?",
+            )
+        ),
+    ),
+    re.IGNORECASE,
+)
+_HEADLINE = re.compile(rb"<h1[\s>]", re.IGNORECASE)
+_MAIN = re.compile(rb"<(?:article|main)[\s>]", re.IGNORECASE)
+_BODY = re.compile(rb"<body[\s>]", re.IGNORECASE)
+_PARAGRAPH = re.compile(rb"<p(?:\s[^<>]*+)?>[^<]{100}", re.IGNORECASE)
+
+
+class Skim(NamedTuple):
+    declared: bytes  # Tags that describe the page, wherever they stood.
+    shown: bytes  # The rest, without scripts, styles, icons and comments.
+
+    def opening(self, size: int) -> bytes:
+        """About `size` bytes from where the page's own matter begins, after its menus."""
+        if len(self.shown) <= size:
+            return self.shown
+        main = _MAIN.search(self.shown)
+        found = (main and _HEADLINE.search(self.shown, main.start())) or main
+        found = found or _HEADLINE.search(self.shown) or _BODY.search(self.shown)
+        start = found.start() if found else 0
+        if main and start - main.start() < size // 4:
+            start = main.start()  # A lead image often stands above the headline.
+        paragraph = _PARAGRAPH.search(self.shown, start)
+        if not paragraph or paragraph.start() < start + size * 3 // 4:
+            return self._whole_tags(start, size)
+        return self._whole_tags(start, size // 2) + self._whole_tags(paragraph.start(), size // 2)
+
+    def _whole_tags(self, start: int, size: int) -> bytes:
+        end = self.shown.rfind(b"<", start + 1, start + size)
+        return self.shown[start : end if end > 0 else start + size]
+
+
+def skim(body: bytes) -> Skim:
+    pieces = _PIECE.split(body, _MAX_PIECES)
+    declared = [piece for piece in pieces[1::2] if piece and len(piece) < _MAX_DECLARED_BYTES // 2]
+    tags = b"<" + b"<".join(declared) if declared else b""
+    return Skim(tags[:_MAX_DECLARED_BYTES], b"".join(pieces[::2]))

@@ -1,0 +1,43 @@
+"""Text from strangers, made fit to store and show."""
+
+import re
+import unicodedata
+
+MAX_LINE = 2000
+
+# Controls, lone surrogates, invisible marks, and overrides that make text read backwards.
+# The joiners U+200C and U+200D stay: emoji and Persian need them.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069"
+    r"\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+_WORD = re.compile(r"[^\W_]+")
+
+
+def one_line(text: str | None, limit: int = MAX_LINE) -> str | None:
+    """Tidy white space, drop what cannot be shown, and cut at a word. Blank gives None."""
+    if not text:
+        return None
+    text = text.lstrip()[: limit * 8]
+    if not text.isprintable():
+        text = _UNPRINTABLE.sub("", text)
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    if len(text) > limit:
+        last_space = text.rfind(" ", limit // 2, limit)
+        text = text[: last_space if last_space > 0 else limit - 1] + "…"
+    return text or None
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def letters(text: str) -> str:
+    """A key under which "The Rail-Digest" and "theraildigest" are the same."""
+    return "".join(words(text))
+
+
+def pixels(text: str | None) -> int | None:
+    """Read a size such as "640" or "640px". "100%" and "auto" are not sizes."""
+    number = (text or "").strip().removesuffix("px").removesuffix(".0")
+    return int(number) or None if number.isdecimal() and len(number) <= 5 else None
