@@ -12,7 +12,8 @@ from unfurld.settings.cache import CacheSettings, TierSettings
 from unfurld.settings.embeds import EmbedSettings
 from unfurld.settings.farm import FarmSettings
 from unfurld.settings.fetch import FetchSettings
-from unfurld.settings.metrics import LogSettings, MetricsSettings
+from unfurld.settings.logs import LogSettings
+from unfurld.settings.metrics import MetricsSettings
 
 
 class Settings(Section, frozen=True, kw_only=True):

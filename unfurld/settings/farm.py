@@ -15,3 +15,20 @@ class FarmSettings(Section, frozen=True, kw_only=True):
     silence_seconds: Annotated[
         float, about("How long a worker may be silent before its jobs go to another.", gt=0)
     ] = 1.0
+    hung_seconds: Annotated[
+        float, about("How long a process may ignore the supervisor before it is killed.", ge=1)
+    ] = 10.0
+    max_worker_bytes: Annotated[
+        int, about("Resident memory, side processes included, at which a worker is replaced.", gt=0)
+    ] = 1_500_000_000
+    max_workers: Annotated[
+        int | None, about("Setting this lets the number of workers follow the load.", gt=0, le=256)
+    ] = None
+    min_workers: Annotated[int, about("Fewest workers when they follow the load.", gt=0)] = 1
+    calm_seconds: Annotated[
+        float, about("How long the load must be low before a worker is given up.", gt=0)
+    ] = 60.0
+
+    def __post_init__(self) -> None:
+        if self.min_workers > (self.max_workers or 1):
+            raise ValueError("min_workers needs a max_workers that is at least as large")

@@ -1,0 +1,2 @@
+frontend: unfurld frontend
+worker: unfurld worker

@@ -1,0 +1,30 @@
+import asyncio
+
+import click
+
+from unfurld.errors import OperatorError
+from unfurld.ops.box import survey, tell
+from unfurld.ops.options import with_rundir
+from unfurld.rundir import RunDir
+from unfurld.urls import parse_target
+
+
+@click.command("purge")
+@click.argument("url")
+@with_rundir
+def command(rundir: RunDir, url: str) -> None:
+    """Clear a URL from every tier and frontend of this box."""
+    url = parse_target(url).url
+    asyncio.run(_purge(rundir, url))
+    click.echo(f"Purged {url}")
+
+
+async def _purge(rundir: RunDir, url: str) -> None:
+    frontends = [
+        (role, pid)
+        for (role, pid), status in (await survey(rundir)).items()
+        if role == "frontend" and status["state"] != "draining"
+    ]
+    if not frontends:
+        raise OperatorError("No frontend is running, and only frontends reach the tiers")
+    await tell(rundir, frontends, "purge", wait_seconds=10, url=url)

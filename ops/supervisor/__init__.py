@@ -1,0 +1,1 @@
+"""The process that keeps a box's frontends and workers running."""

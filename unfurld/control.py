@@ -1,0 +1,72 @@
+"""Commands to a running process: one line of JSON each way, over a socket in the run folder."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import json
+
+from unfurld.errors import Failure, OperatorError
+
+log = logging.getLogger(__name__)
+
+Commands = Mapping[str, Callable[..., Awaitable[Any]]]
+
+_LONGEST_LINE = 16_000_000
+
+
+class Unreachable(OperatorError):
+    """The process has ended, or has not begun to listen."""
+
+
+class Silent(Unreachable):
+    """The process is there, but did not answer in time."""
+
+
+async def serve(path: Path, commands: Commands) -> asyncio.Server:
+    """Answer commands until the returned server is closed."""
+
+    async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(OSError, ValueError, asyncio.CancelledError):
+            if line := await reader.readline():
+                reply = await _carry_out(commands, line)
+                if not writer.is_closing():
+                    writer.write(reply + b"\n")
+                    await writer.drain()
+
+    return await asyncio.start_unix_server(converse, str(path), limit=_LONGEST_LINE)
+
+
+async def _carry_out(commands: Commands, line: bytes) -> bytes:
+    try:
+        command, arguments = json.decode(line, type=tuple[str, dict[str, Any]])
+        if command not in commands:
+            raise OperatorError(f"This process has no command {command!r}")
+        return json.encode({"result": await commands[command](**arguments)})
+    except (OperatorError, Failure) as error:
+        return json.encode({"error": str(error)})
+    except Exception as error:
+        log.exception("A control command failed")
+        return json.encode({"error": f"The command failed ({type(error).__name__}): see the log"})
+
+
+async def ask(
+    path: Path, command: str, /, *, wait_seconds: float | None = 2, **arguments: Any
+) -> Any:
+    """Return the command's result. A refusal is raised as an `OperatorError`."""
+    try:
+        async with asyncio.timeout(wait_seconds):
+            reader, writer = await asyncio.open_unix_connection(str(path), limit=_LONGEST_LINE)
+            with closing(writer):
+                writer.write(json.encode([command, arguments]) + b"\n")
+                reply = json.decode(await reader.readuntil())
+    except (FileNotFoundError, ConnectionError, asyncio.IncompleteReadError):
+        raise Unreachable(f"{path.stem} has ended") from None
+    except OSError:  # A timeout, or a backlog that filled while the process was frozen.
+        raise Silent(f"{path.stem} does not answer") from None
+    if "error" in reply:
+        raise OperatorError(reply["error"])
+    return reply["result"]

@@ -1,0 +1,72 @@
+"""Every setting by its dotted name, for variables, error messages and the reference page."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from msgspec import NODEFAULT, inspect
+
+from unfurld.settings import Settings
+
+_BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+_PLAIN_KINDS = {
+    inspect.BoolType: "true or false",
+    inspect.IntType: "a whole number",
+    inspect.FloatType: "a number",
+    inspect.StrType: "text",
+}
+
+
+class Entry(NamedTuple):
+    name: str  # Such as `port`, `fetch.proxy` or `fetch.sites[].host`.
+    kind: inspect.Type
+    about: str
+    default: Any
+    required: bool
+
+    @property
+    def variable(self) -> str | None:
+        if "[]" in self.name:
+            return None
+        name = "tier" if self.name == "tiers" else self.name  # As its flag is called.
+        return "UNFURLD_" + name.replace(".", "_").upper()
+
+    @property
+    def expects(self) -> str:
+        if isinstance(self.kind, inspect.LiteralType):
+            return "one of " + ", ".join(f'"{value}"' for value in self.kind.values)
+        if isinstance(self.kind, inspect.CollectionType):
+            return "a list"
+        limits = [
+            f"{words} {limit:g}"
+            for bound, words in _BOUNDS.items()
+            if (limit := getattr(self.kind, bound, None)) is not None
+        ]
+        if pattern := getattr(self.kind, "pattern", None):
+            limits.append(f"matching `{pattern}`")
+        if length := getattr(self.kind, "min_length", None):
+            limits.append(f"of at least {length} characters")
+        return ", ".join([_PLAIN_KINDS.get(type(self.kind), "a table"), *limits])
+
+
+@cache
+def catalogue() -> tuple[Entry, ...]:
+    return tuple(_entries(inspect.type_info(Settings), ""))
+
+
+def _entries(section: inspect.Type, prefix: str) -> Iterator[Entry]:
+    if not isinstance(section, inspect.StructType):
+        return
+    for field in section.fields:
+        name, kind, about = prefix + field.encode_name, field.type, ""
+        if isinstance(kind, inspect.Metadata):
+            kind, about = kind.type, (kind.extra_json_schema or {}).get("description", "")
+        if isinstance(kind, inspect.UnionType):  # `X | None`: TOML has no way to say None.
+            kind = kind.types[0]
+        if isinstance(kind, inspect.StructType):
+            yield from _entries(kind, f"{name}.")
+            continue
+        default = None if field.default is NODEFAULT else field.default
+        yield Entry(name, kind, about, default, field.required)
+        if isinstance(kind, inspect.CollectionType):
+            yield from _entries(kind.item_type, f"{name}[].")
