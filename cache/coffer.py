@@ -1,0 +1,205 @@
+"""The cache as its users see it: one store that is never down, only emptier."""
+
+import asyncio
+import math
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from unfurld.cache.entries import LARGEST_VALUE, Entry, Held, Kind
+from unfurld.cache.keys import family_of
+from unfurld.cache.marks import Marks
+from unfurld.cache.policy import Policy
+from unfurld.cache.shelf import Shelf
+from unfurld.cache.tiers import effective_tiers, scheme_name, tier_class
+from unfurld.cache.tiers.memory import Memory
+from unfurld.metrics.names import TIER_FILL, TIER_HITS, TIER_MISSES
+from unfurld.rundir import RunDir
+from unfurld.settings import Settings
+
+_CONNECT_SECONDS = 1.0
+_UNSURE_SECONDS = 15  # About as long as a fetch can take after the read that led to it.
+_UNSURE_FAILURE_SECONDS = 3
+
+
+class Hit(Struct, frozen=True, gc=False):
+    entry: Entry
+    tier: str
+    until: float  # No copy may be used after this, or a purge on another box would not hold.
+
+
+class Coffer:
+    def __init__(self, settings: Settings, rundir: RunDir) -> None:
+        self._settings, self._state = settings, rundir.state
+        self._marks = Marks(rundir.state / "outdated.marks")
+        self._memory: Memory | None = None
+        self._shelves: list[Shelf] = []
+        self._chores: set[asyncio.Task[None]] = set()
+        self.memory_tier: str | None = None
+        self.outdated_before = self._marks.get
+
+    async def start(self) -> None:
+        await self.apply(self._settings)
+        self._upkeep = asyncio.create_task(self._keep_up())
+        try:
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                for shelf in self._shelves:
+                    await shelf.tried.wait()
+        except TimeoutError:
+            pass  # A store that is down is used once it is up.
+
+    async def apply(self, settings: Settings) -> None:
+        """Take new settings. A tier whose URL is unchanged keeps its connections and entries."""
+        for tier in effective_tiers(settings):
+            await asyncio.to_thread(tier_class, tier.url)
+        self._settings = settings
+        self._arrange()
+
+    async def close(self) -> None:
+        self._upkeep.cancel()
+        shelves, self._shelves = self._shelves, []
+        await asyncio.gather(*self._chores, *(shelf.close() for shelf in shelves))
+        self._marks.close()
+
+    async def get_many(self, keys: Sequence[str]) -> list[Hit | None]:
+        """The first fresh entry on the way down the tiers, or else the best stale one."""
+        now = time.time()
+        hits = [self._recall(key, now) for key in keys]
+        unsettled = [key for key, hit in zip(keys, hits, strict=True) if not _fresh(hit, now)]
+        if not unsettled or not self._shelves:
+            return hits
+        best = dict(zip(keys, hits, strict=True))
+        await self._look_further(unsettled, best)
+        # A mark may have been set while we waited.
+        return [self._unless_outdated(key, best[key]) for key in keys]
+
+    def put(self, key: str, entry: Entry, leads_to: Kind | None = None) -> None:
+        """Store behind the caller's back. A failure never replaces an entry that still counts.
+
+        An alias that `leads_to` a kind which durable tiers keep for days is kept as long.
+        """
+        self._marks.mend(key)
+        latest = math.inf
+        if entry.kind == "failure" and self._lately_unreadable():
+            latest = time.time() + _UNSURE_FAILURE_SECONDS  # It may hide a good entry there.
+        if len(entry.value) <= LARGEST_VALUE:
+            self._store(key, entry, leads_to or entry.kind, latest, self._shelves)
+
+    async def delete(self, keys: Sequence[str]) -> None:
+        """Free the entries' room. Only `outdate` reaches the memory of other processes."""
+        if self._memory:
+            for key in keys:
+                self._memory.delete(key)
+        await asyncio.gather(*(shelf.delete(keys) for shelf in self._shelves))
+
+    def outdate(self, key: str, before: float) -> None:
+        """From now on, return no entry of this key's family that was made before that time."""
+        self._marks.advance(key, before)
+        for shelf in self._shelves:
+            shelf.outdate(key, before)
+
+    def hold_seconds(self, kind: Kind) -> float:
+        """How long a copy of a new entry may be used before the coffer is asked again."""
+        return self._memory.policy.seconds.get(kind, 0) if self._memory else 0
+
+    def status(self) -> list[dict[str, Any]]:
+        return [tier.status() for tier in (self._memory, *self._shelves) if tier]
+
+    def _arrange(self) -> None:
+        tiers = effective_tiers(self._settings)
+        self._marks_were_shared = self._marks.shared
+        memory, unused = self._memory, self._shelves.copy()
+        self._memory, self._shelves, self.memory_tier = None, [], None
+        for tier in tiers:
+            policy = Policy(tier, tiers, self._settings.cache, self._marks.shared)
+            if scheme_name(tier.url) == "memory":
+                self._memory = memory or Memory(policy)
+                self._memory.apply(policy)
+                self.memory_tier = tier.name if tier.read else None
+            elif shelf := next((old for old in unused if old.policy.tier.url == tier.url), None):
+                unused.remove(shelf)
+                shelf.apply(policy)
+                self._shelves.append(shelf)
+            else:
+                self._shelves.append(Shelf(tier_class(tier.url)(tier, self._state), policy))
+        for shelf in unused:
+            closing = asyncio.create_task(shelf.close())
+            self._chores.add(closing)
+            closing.add_done_callback(self._chores.discard)
+
+    async def _keep_up(self) -> None:
+        while True:
+            if self._memory:
+                TIER_FILL.set(self._memory.fill, self._memory.name)
+            await asyncio.sleep(1)
+            if not self._marks.shared:
+                self._marks.share()
+            if self._marks.shared != self._marks_were_shared:
+                self._arrange()
+
+    def _recall(self, key: str, now: float) -> Hit | None:
+        if not (self.memory_tier and self._memory):
+            return None
+        held = self._memory.get(key)
+        if held and held.entry.made_at >= self.outdated_before(key):
+            until = self._memory.policy.end_of(held)
+            if until > now:
+                TIER_HITS.add(self.memory_tier)
+                return Hit(held.entry, self.memory_tier, until)
+        TIER_MISSES.add(self.memory_tier)
+        return None
+
+    async def _look_further(self, keys: list[str], best: dict[str, Hit | None]) -> None:
+        shelves = self._shelves
+        floors = {key: self.outdated_before(key) for key in keys}
+        for depth, shelf in enumerate(shelves):
+            if not keys or not shelf.readable:
+                continue
+            found = await shelf.get(keys)
+            now = time.time()
+            for key in keys:
+                if mark := found.get(family_of(key)):
+                    floors[key] = max(floors[key], mark.entry.made_at)
+                rival = best[key]
+                if rival and rival.entry.made_at < floors[key]:
+                    rival = best[key] = None
+                held = found.get(key)
+                until = shelf.policy.end_of(held) if held else 0
+                if not held or until <= now or held.entry.made_at < floors[key]:
+                    TIER_MISSES.add(shelf.name)
+                    continue
+                TIER_HITS.add(shelf.name)
+                if not rival or _better(held.entry, rival.entry):
+                    self._store(key, held.entry, held.entry.kind, until, shelves[:depth])
+                    until = min(until, now + self.hold_seconds(held.entry.kind))
+                    best[key] = Hit(held.entry, shelf.name, until)
+            keys = [key for key in keys if not _fresh(best[key], now)]
+
+    def _store(
+        self, key: str, entry: Entry, like: Kind, latest: float, shelves: Sequence[Shelf]
+    ) -> None:
+        outdated_before = self.outdated_before(key)
+        if entry.made_at < outdated_before:
+            return
+        now, beats = time.time(), max(entry.rank, outdated_before)
+        for tier in (self._memory, *shelves):
+            held: Held | None = tier.policy.admit(entry, like, now, latest) if tier else None
+            if tier and held:
+                tier.put(key, held, beats)
+
+    def _unless_outdated(self, key: str, hit: Hit | None) -> Hit | None:
+        return hit if hit and hit.entry.made_at >= self.outdated_before(key) else None
+
+    def _lately_unreadable(self) -> bool:
+        since = time.monotonic() - _UNSURE_SECONDS
+        return any(shelf.health.reads.failed_at > since for shelf in self._shelves)
+
+
+def _fresh(hit: Hit | None, now: float) -> bool:
+    return hit is not None and hit.entry.fresh_until > now
+
+
+def _better(entry: Entry, rival: Entry) -> bool:
+    return (entry.rank, entry.fresh_until) > (rival.rank, rival.fresh_until)

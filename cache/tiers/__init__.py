@@ -1,0 +1,163 @@
+"""Which tiers there are, and what a list of them means once its defaults are filled in."""
+
+import re
+from importlib.util import find_spec
+from pkgutil import resolve_name
+from typing import NamedTuple, get_args
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from unfurld.cache.tiers.base import Tier
+from unfurld.errors import OperatorError
+from unfurld.settings import Settings
+from unfurld.settings.cache import Kind, TierSettings
+
+ENTRY_POINTS = "unfurld.tiers"
+LASTING: tuple[Kind, ...] = ("feed", "provider")
+
+
+class Scheme(NamedTuple):
+    tier_class: str
+    shared: bool = True  # Other boxes see its entries.
+    size_bytes: int | None = None
+    durable: bool = False
+    needs: tuple[str, str] | None = None  # A module, and the extra that installs it.
+    shape: str = ".*"  # Of what follows `://`, less credentials and query.
+    example: str = ""
+
+
+_HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::\d+)?"
+_HOSTS = rf"{_HOST}(?:,{_HOST})*"
+_REDIS = Scheme(f"{__name__}.redis:Redis", shape=rf"{_HOST}(?:/\d*)?", example="HOST:6379/0")
+_CLUSTER = Scheme(f"{__name__}.redis:Cluster", shape=f"{_HOSTS}(?:/0?)?", example="HOST:6379")
+_MONGODB = Scheme(
+    f"{__name__}.mongodb:MongoDB",
+    durable=True,
+    needs=("pymongo", "mongodb"),
+    shape=rf"{_HOSTS}(?:/[\w-]*)?",
+    example="HOST:27017/DATABASE",
+)
+_SCHEMES = {
+    "memory": Scheme(f"{__name__}.memory:Memory", False, 32_000_000, shape="/?"),
+    "sqlite": Scheme(
+        f"{__name__}.sqlite:SQLite", False, 10**9, shape="(/.*[^/])?", example="/PATH"
+    ),
+    "redis": _REDIS,
+    "rediss": _REDIS,
+    "redis+cluster": _CLUSTER,
+    "rediss+cluster": _CLUSTER,
+    "memcached": Scheme(
+        f"{__name__}.memcached:Memcached",
+        needs=("emcache", "memcached"),
+        shape=f"{_HOSTS}/?",
+        example="HOST:11211",
+    ),
+    "mongodb": _MONGODB,
+    "mongodb+srv": _MONGODB,
+}
+
+
+def scheme_name(url: str) -> str:
+    return url.partition("://")[0]
+
+
+def scheme_of(url: str) -> Scheme:
+    name = scheme_name(url)
+    if name in _SCHEMES:
+        return _SCHEMES[name]
+    from importlib.metadata import entry_points
+
+    others = {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}
+    if name in others:
+        return Scheme(others[name])
+    known = ", ".join(f"{scheme}://" for scheme in [*_SCHEMES, *others])
+    shown = f"{name}://" if "://" in url and re.fullmatch(r"[\w+.-]+", name) else "a tier's URL"
+    raise OperatorError(f"tiers: {shown} is of no known kind; use one of {known}")
+
+
+def tier_class(url: str) -> type[Tier]:
+    """This imports the store's client, which can take a while."""
+    found: type[Tier] = resolve_name(scheme_of(url).tier_class)
+    return found
+
+
+def redacted(url: str) -> str:
+    """A checked URL without its credentials and its query, which can hold some too."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def check_tiers(settings: Settings) -> None:
+    """Refuse what could never work, without connecting. No message repeats a URL."""
+    for position, tier in enumerate(settings.tiers):
+        _check_url(tier.url)
+        if position and scheme_name(tier.url) == "memory":
+            raise OperatorError("tiers: the fastest comes first, so memory:// can only be first")
+        if not re.fullmatch(r"[A-Za-z0-9_-]{0,40}", tier.name) or tier.name == "origin":
+            raise OperatorError(
+                f"tiers: {tier.name!r} cannot be a name; "
+                "use up to 40 letters, digits, - and _, other than 'origin'"
+            )
+        if tier.name and any(tier.name == other.name for other in settings.tiers[:position]):
+            raise OperatorError(f"tiers: two are named {tier.name!r}")
+
+
+def _check_url(url: str) -> None:
+    scheme, name = scheme_of(url), scheme_name(url)
+    try:
+        parts = urlsplit(url)
+        ports = re.findall(r":(\d+)(?:,|$)", parts.netloc.rpartition("@")[2])
+        sound = (
+            "://" in url
+            and all(0 < int(port) < 65536 for port in ports)
+            and re.fullmatch(scheme.shape, redacted(url).partition("://")[2])
+            # Otherwise part of a password would be taken for the host, and shown.
+            and not (parts.netloc and "@" in parts.path + parts.query + parts.fragment)
+        )
+    except ValueError:
+        sound = False
+    if not sound:
+        raise OperatorError(
+            f"tiers: a {name} URL is malformed; write {name}://{scheme.example} "
+            "and percent-encode any password"
+        )
+    if name == "memcached" and "@" in url:
+        raise OperatorError("tiers: memcached:// takes no user or password")
+    if scheme.needs and not find_spec(scheme.needs[0]):
+        raise OperatorError(f"tiers: {name}:// needs `pip install 'unfurld[{scheme.needs[1]}]'`")
+
+
+def effective_tiers(settings: Settings) -> tuple[TierSettings, ...]:
+    """The tiers in force. A TTL stays unset, because its default differs by kind of entry."""
+    if settings.no_cache:
+        return ()
+    listed = settings.tiers or (TierSettings(url="memory://"), TierSettings(url="sqlite://"))
+    names = {tier.name for tier in listed}
+    tiers = []
+    for tier in listed:
+        scheme = scheme_of(tier.url)
+        name = tier.name or _unused_name(re.sub(r"\W", "-", scheme_name(tier.url)), names)
+        names.add(name)
+        durable = scheme.durable if tier.durable is None else tier.durable
+        size = tier.size_bytes or scheme.size_bytes
+        tiers.append(replace(tier, name=name, durable=durable, size_bytes=size))
+    return tuple(replace(tier, kinds=_kinds(tier, tiers)) for tier in tiers)
+
+
+def _unused_name(stem: str, taken: set[str]) -> str:
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def _kinds(tier: TierSettings, tiers: list[TierSettings]) -> tuple[Kind, ...]:
+    if tier.kinds is not None:
+        return tier.kinds
+    if not tier.durable or not scheme_of(tier.url).shared:
+        return get_args(Kind)
+    if any(scheme_of(other.url).shared and not other.durable for other in tiers):
+        return LASTING
+    return (*LASTING, "page", "alias")  # Nothing else would share pages between boxes.

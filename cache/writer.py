@@ -1,0 +1,182 @@
+"""Writes to one store: behind the reply, in batches, through a bounded queue."""
+
+import asyncio
+import time
+from itertools import islice
+
+from msgspec.structs import replace
+
+from unfurld.cache.entries import Entry, Held, encode
+from unfurld.cache.health import Health
+from unfurld.cache.tiers.base import PATIENCE_SECONDS, Item, Tier, pool_of
+from unfurld.metrics.names import TIER_DROPPED
+
+_QUEUE_BYTES = 16_000_000
+_QUEUED_OVERHEAD_BYTES = 1000
+_QUEUED_REMOVALS = 20_000
+_BATCH_ITEMS = 200
+_BATCH_BYTES = 1_000_000
+_GATHER_SECONDS = 0.005
+_ENCODE_ASIDE_BYTES = 100_000
+_IMAGE_PERIOD_SECONDS = 3600
+
+Write = tuple[Held, float]  # With the highest rank that it may replace.
+
+
+def _weight(held: Held) -> int:
+    return len(held.entry.value) + _QUEUED_OVERHEAD_BYTES
+
+
+def _items(writes: dict[str, Write]) -> list[Item]:
+    return [
+        Item(key, encode(key, held), held.until, pool_of(held.entry.kind), held.entry.rank, beats)
+        for key, (held, beats) in writes.items()
+    ]
+
+
+class Writer:
+    """A write that cannot be made is dropped. A removal waits for the store to come back."""
+
+    def __init__(self, tier: Tier, health: Health) -> None:
+        self._tier, self._health = tier, health
+        self._writes: dict[str, Write] = {}
+        self._in_flight: dict[str, Write] = {}
+        self._queued_bytes = 0
+        self._removals: dict[str, Held | None] = {}  # A purge mark to store, or a key to delete.
+        self._task: asyncio.Task[None] | None = None
+        self._records = self._record_bytes = 0
+
+    @property
+    def entry_bytes(self) -> int | None:
+        """The mean size of the records written, with their keys."""
+        return round(self._record_bytes / self._records) if self._records else None
+
+    def unwritten(self, key: str) -> Held | None:
+        write = self._writes.get(key) or self._in_flight.get(key)
+        return write[0] if write else None
+
+    def put(self, key: str, held: Held, beats: float) -> None:
+        if (queued := self.unwritten(key)) and queued.entry.rank > beats:
+            return
+        self._unqueue(key)
+        health = self._health
+        room = _QUEUE_BYTES / 2 if held.entry.kind == "image" else _QUEUE_BYTES
+        sick = health.reads.open or health.writes.open
+        if sick or not health.life_share or self._queued_bytes > room:
+            TIER_DROPPED.add(self._tier.settings.name)
+            return
+        if health.life_share < 1:
+            held = replace(held, until=held.since + (held.until - held.since) * health.life_share)
+        self._writes[key] = held, beats
+        self._queued_bytes += _weight(held)
+        self.wake()
+
+    def remove(self, key: str, mark: Held | None = None) -> None:
+        self._unqueue(key)
+        self._in_flight.pop(key, None)
+        if len(self._removals) >= _QUEUED_REMOVALS and key not in self._removals:
+            TIER_DROPPED.add(self._tier.settings.name)
+            return
+        self._removals[key] = mark
+        self.wake()
+
+    def wake(self) -> None:
+        if self._task is None and self._has_work():
+            self._task = asyncio.create_task(self._drain())
+
+    async def flush(self, seconds: float) -> None:
+        if self._task:
+            await asyncio.wait([self._task], timeout=seconds)
+
+    def stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    async def probe(self, key: str) -> None:
+        now = time.time()
+        await self._send({key: (Held(Entry("failure", b"", now, now, now), now, now + 1), now)}, [])
+
+    def _has_work(self) -> bool:
+        return bool(self._writes or (self._removals and self._may_remove()))
+
+    def _may_remove(self) -> bool:
+        settings, health = self._tier.settings, self._health
+        return (settings.read or settings.write) and not (health.reads.open or health.writes.open)
+
+    def _unqueue(self, key: str) -> None:
+        if write := self._writes.pop(key, None):
+            self._queued_bytes -= _weight(write[0])
+
+    async def _drain(self) -> None:
+        try:
+            while self._has_work():
+                if len(self._writes) < _BATCH_ITEMS:
+                    await asyncio.sleep(_GATHER_SECONDS)
+                if self._removals and self._may_remove():
+                    await self._send_removals()
+                if self._writes:
+                    await self._send_writes()
+        finally:
+            self._task = None
+
+    async def _send_removals(self) -> None:
+        batch = {key: self._removals.pop(key) for key in list(islice(self._removals, _BATCH_ITEMS))}
+        marks = {key: (mark, mark.entry.rank) for key, mark in batch.items() if mark}
+        if not await self._send(marks, [key for key in batch if key not in marks]):
+            self._removals = batch | self._removals
+            await asyncio.sleep(0.05)
+
+    async def _send_writes(self) -> None:
+        batch: dict[str, Write] = {}
+        least = self._queued_bytes - _BATCH_BYTES
+        for key in list(islice(self._writes, _BATCH_ITEMS)):
+            if self._queued_bytes > least:
+                batch[key] = self._writes[key]
+                self._unqueue(key)
+        self._in_flight = batch.copy()
+        if not (self._tier.settings.write and await self._send(batch, [])):
+            TIER_DROPPED.add(self._tier.settings.name, len(batch))
+        self._in_flight = {}
+
+    async def _send(self, writes: dict[str, Write], deletions: list[str]) -> bool:
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS + self._tier.settings.deadline_ms / 1000):
+                if deletions:
+                    await self._tier.delete(deletions)
+                large = sum(len(held.entry.value) for held, _ in writes.values())
+                aside = large > _ENCODE_ASIDE_BYTES
+                items = await asyncio.to_thread(_items, writes) if aside else _items(writes)
+                if items := await self._ration_images(items):
+                    await self._tier.put(items)
+        except Exception as error:
+            self._health.failed(self._health.writes, error)
+            return False
+        self._health.writes.succeeded()
+        for item in items:
+            if item.pool == "record" and writes[item.key][0].entry.kind != "alias":
+                self._records += 1
+                self._record_bytes += len(item.key) + len(item.data)
+        return True
+
+    async def _ration_images(self, items: list[Item]) -> list[Item]:
+        """Hold images to their share of a store that would evict records to make room for them.
+
+        Each period may write half of the share, and its images expire with the next period.
+        """
+        images = [item for item in items if item.pool == "image"]
+        if not images or self._tier.has_pools:
+            return items
+        period = int(time.time() // _IMAGE_PERIOD_SECONDS)
+        end = (period + 2) * _IMAGE_PERIOD_SECONDS
+        settings = self._tier.settings
+        ration = (self._health.size_bytes or settings.size_bytes or 0) * settings.image_share / 2
+        wanted = sum(len(image.data) for image in images)
+        left = ration - (await self._tier.tally(f"images-{period}", wanted, end) - wanted)
+        kept = [item for item in items if item.pool != "image"]
+        for image in images:
+            left -= len(image.data)
+            if left >= 0:
+                kept.append(replace(image, expires_at=min(image.expires_at, end)))
+            else:
+                TIER_DROPPED.add(settings.name)
+        return kept
