@@ -1,0 +1,67 @@
+"""Readers for every kind of document but pages and images."""
+
+from typing import Literal
+from urllib.parse import unquote
+
+from unfurld.records import Article, Card, Kind
+from unfurld.workers.files.feeds import read_json_feed, read_xml_feed
+from unfurld.workers.files.fields import credited, line
+from unfurld.workers.files.media import read_media
+from unfurld.workers.files.parsing import text_in
+from unfurld.workers.files.sniff import Format
+from unfurld.workers.findings import Document, Finding
+
+_START_BYTES = 1024
+
+
+def bytes_needed(form: Format) -> Literal["start", "page", "file"]:
+    """What was sniffed, as much as the page limit allows, or all of it within the file limit."""
+    if form == "pdf":
+        return "file"
+    return "page" if form in ("html", "xml", "json") else "start"
+
+
+def file_name(url: str) -> str | None:
+    path = url.partition("?")[0].partition("://")[2].partition("/")[2]
+    return line(unquote(path.rstrip("/").rpartition("/")[2]))
+
+
+def read_file(form: Format, document: Document) -> tuple[Kind, Finding]:
+    """What cannot be read is still a link, titled by its file name."""
+    if bytes_needed(form) == "start":
+        # However much more happened to arrive, the answer is the same.
+        document = Document(document.url, document.content_type, document.body[:_START_BYTES])
+    kind, finding = _read(form, document) if document.body else ("link", None)
+    finding = finding or Finding(card=Card())
+    finding.article = finding.article or Article()
+    if not finding.card.title and (name := file_name(document.url)):
+        finding.card.title = name
+        finding.card.rules["title"] = "file name"
+    credited(finding.card, form if kind == "link" else kind)
+    return kind, finding
+
+
+def _read(form: Format, document: Document) -> tuple[Kind, Finding | None]:
+    match form:
+        case "xml":
+            return read_xml_feed(document)
+        case "json":
+            return "json", read_json_feed(document)
+        case "video" | "audio":
+            return form, read_media(form, document)
+        case "text":
+            return "text", _read_text(document)
+        case "pdf":
+            from unfurld.workers.files.pdf import read_pdf  # pypdf is slow to import.
+
+            return "link", read_pdf(document)
+        case "ppt":
+            return "ppt", None
+    return "link", None
+
+
+def _read_text(document: Document) -> Finding:
+    text = text_in(document)
+    if len(document.body) == _START_BYTES:  # The last word, or letter, is cut.
+        text = text[: space if (space := text.rfind(" ", -40)) > 0 else -1]
+    return Finding(card=Card(description=line(text)))
