@@ -1,0 +1,1 @@
+"""Load on loopback: an origin, traffic for it, a driver that checks answers, and locust."""

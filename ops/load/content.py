@@ -1,0 +1,139 @@
+"""Invented pages, pictures, feeds and PDFs. Each document's title holds its own number."""
+
+import io
+import json
+import random
+import struct
+from functools import cache
+
+from zlib_ng import zlib_ng
+
+_VOCABULARY = (
+    "the of and to in a that was for on with as by at from harbour council winter river market "
+    "school railway garden weather museum bridge festival library valley station morning report "
+    "opened measured returned decided carried planned found older quiet northern public several"
+)
+_WORDS = _VOCABULARY.split()
+_VARIANTS = 32
+_GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\x03"
+
+
+def mark(number: int) -> str:
+    """What an answer's title must hold. Its width is fixed, so no mark lies within another."""
+    return f"{number:012d}"
+
+
+def title(number: int) -> str:
+    return f"Harbour report {mark(number)} is out"
+
+
+def _sentence(dice: random.Random) -> str:
+    return " ".join(dice.choices(_WORDS, k=dice.randint(8, 24))).capitalize() + "."
+
+
+def _prose(dice: random.Random) -> str:
+    return " ".join(_sentence(dice) for _ in range(dice.randint(2, 6)))
+
+
+@cache
+def _rest_of_page(variant: int, large: bool) -> tuple[bytes, bytes]:
+    """Plain and deflated. As on the web, sizes are log-normal, and most of a page is not text."""
+    dice = random.Random(variant)
+    kilobytes = 2000 if large else int(dice.lognormvariate(4.5, 0.8))
+    style = "".join(
+        f".c{dice.getrandbits(24):x}{{margin:{dice.randint(0, 40)}px;color:#{n % 4096:03x}}}"
+        for n in range(kilobytes * 5)
+    )
+    menu = "".join(
+        f'<li class="item c{n}"><a href="/section/{dice.getrandbits(32):x}">'
+        f"<span>{dice.choice(_WORDS)}</span></a></li>"
+        for n in range(kilobytes * 4)
+    )
+    state = json.dumps({f"{dice.getrandbits(64):x}": _sentence(dice) for _ in range(kilobytes * 3)})
+    article = "".join(f"<p>{_prose(dice)}</p>" for _ in range(6 + kilobytes // 8))
+    plain = (
+        f'<meta name="description" content="{_sentence(dice)}">'
+        '<meta property="og:site_name" content="The Loopback Times">'
+        '<meta property="og:type" content="article"><meta name="author" content="Harbour Desk">'
+        '<meta property="article:published_time" content="2024-05-06T07:08:09+02:00">'
+        f'<link rel="icon" href="/image/0"><style>{style}</style></head>'
+        f"<body><nav><ul>{menu}</ul></nav><main><article>{article}</article></main>"
+        f"<script>window.state = {state}</script></body></html>"
+    ).encode()
+    return plain, zlib_ng.compress(plain, 6, -15)
+
+
+def page(number: int, base: str, *, gzip: bool, large: bool = False) -> bytes:
+    """Two pages in three leave their picture's size to be measured."""
+    size = (
+        '<meta property="og:image:width" content="1200">'
+        '<meta property="og:image:height" content="630">'
+    )
+    start = (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        f"<title>{title(number)} | The Loopback Times</title>"
+        f'<meta property="og:title" content="{title(number)}">'
+        f'<meta property="og:image" content="{base}/image/{number}">{"" if number % 3 else size}'
+    ).encode()
+    plain, deflated = _rest_of_page(0 if large else number % _VARIANTS, large)
+    if not gzip:
+        return start + plain
+    # The page's own start goes in a stored block, so that nothing is compressed per request.
+    stored = struct.pack("<BHH", 0, len(start), len(start) ^ 0xFFFF) + start
+    trailer = struct.pack(
+        "<II", zlib_ng.crc32(plain, zlib_ng.crc32(start)), len(start) + len(plain)
+    )
+    return b"".join((_GZIP_HEADER, stored, deflated, trailer))
+
+
+@cache
+def picture(width: int, height: int, form: str = "JPEG") -> bytes:
+    """Blurred noise, which compresses about as well as a photograph."""
+    from PIL import Image
+
+    grain = (width // 12, height // 12)
+    seed = Image.frombytes("RGB", grain, random.Random(1).randbytes(grain[0] * grain[1] * 3))
+    image, out = seed.resize((width, height), Image.Resampling.BICUBIC), io.BytesIO()
+    (image.quantize(32) if form == "PNG" else image).save(out, form)
+    return out.getvalue()
+
+
+@cache
+def _entries(count: int) -> str:
+    dice = random.Random(count)
+    return "".join(
+        f"<item><title>{_sentence(dice)}</title><link>/page/{n}</link>"
+        f"<pubDate>Mon, 06 May 2024 07:08:09 GMT</pubDate><description>{_prose(dice)}</description>"
+        "</item>"
+        for n in range(count)
+    )
+
+
+def feed(number: int, base: str, entries: int) -> bytes:
+    return (
+        f'<?xml version="1.0"?><rss version="2.0"><channel><title>{title(number)}</title>'
+        f"<link>{base}/</link>{_entries(entries)}</channel></rss>"
+    ).encode()
+
+
+@cache
+def _blank_pdf(pages: int) -> bytes:
+    from pypdf import PdfWriter
+
+    writer, out = PdfWriter(), io.BytesIO()
+    for _ in range(pages):
+        writer.add_blank_page(595, 842)
+    writer.add_attachment("figures", random.Random(1).randbytes(pages * 10_000))
+    writer.add_metadata({"/Title": title(10**12 - 1)})
+    writer.write(out)
+    return out.getvalue()
+
+
+def pdf(number: int, pages: int) -> bytes:
+    return _blank_pdf(pages).replace(mark(10**12 - 1).encode(), mark(number).encode(), 1)
+
+
+def oembed(number: int, base: str) -> bytes:
+    player = f'<iframe src="{base}/page/{number}" width="640" height="360"></iframe>'
+    reply = {"version": "1.0", "type": "video", "width": 640, "height": 360, "html": player}
+    return json.dumps(reply | {"title": title(number)}).encode()
