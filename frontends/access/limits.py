@@ -1,0 +1,106 @@
+"""Rate limits that hold across the frontends of a box, and across boxes that share Redis.
+
+A key's whole state is one time: when what it has spent will have been paid off. Each URL moves
+that time on, and a key is refused while it lies more than a burst ahead.
+"""
+
+import fcntl
+import math
+import os
+import struct
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unfurld.errors import Cause, Failure
+from unfurld.settings import Settings
+from unfurld.settings.api import KeySettings
+
+if TYPE_CHECKING:
+    from unfurld.frontends.access.fleet import Fleet
+
+_TIME = struct.Struct("d")
+
+
+class _Account:
+    """Kept in a file that the box's frontends share, or in this process if the disk fails."""
+
+    def __init__(self, path: Path) -> None:
+        self.paid_at = 0.0
+        self._file = -1
+        with suppress(OSError):
+            self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        # A frozen frontend may hold the lock for ever, so after a while go on without it.
+        for _ in range(200):
+            with suppress(OSError):
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            os.sched_yield()
+        with suppress(OSError, struct.error):
+            (self.paid_at,) = _TIME.unpack(os.pread(self._file, _TIME.size, 0))
+        try:
+            yield
+            with suppress(OSError):
+                os.pwrite(self._file, _TIME.pack(self.paid_at), 0)
+        finally:
+            with suppress(OSError):
+                fcntl.flock(self._file, fcntl.LOCK_UN)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            os.close(self._file)
+
+
+class Limits:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._accounts: dict[str, _Account] = {}
+        self._fleet: Fleet | None = None
+
+    async def apply(self, settings: Settings) -> None:
+        await self.close()
+        shared = [tier for tier in settings.tiers if tier.url.startswith("redis")]
+        if shared and any(key.urls_per_second for key in settings.api.keys):
+            from unfurld.frontends.access.fleet import Fleet
+
+            self._fleet = Fleet(shared[0], self._owe)
+
+    async def close(self) -> None:
+        fleet, self._fleet = self._fleet, None
+        if fleet:
+            await fleet.close()
+        while self._accounts:
+            self._accounts.popitem()[1].close()
+
+    def spend(self, key: KeySettings, urls: int) -> None:
+        """A batch passes if one URL would, and its debt delays the next request."""
+        rate = key.urls_per_second or math.inf
+        burst = key.burst_urls or math.ceil(rate)
+        # Debt is in seconds at one rate, so a key whose rate is changed starts afresh.
+        name = f"{key.name}-{rate:g}"
+        account = self._account(name)
+        with account.held():
+            now = time.time()
+            debt = max(account.paid_at - now, 0)
+            wait = debt - (burst - 1) / rate
+            if wait > 1e-6:
+                message = f"This key may ask for {rate:g} URLs a second"
+                raise Failure(Cause.RATE_LIMITED, message, wait)
+            account.paid_at = now + debt + urls / rate
+        if self._fleet:
+            self._fleet.report(name, urls / rate)
+
+    def _owe(self, name: str, seconds: float) -> None:
+        account = self._account(name)
+        with account.held():
+            account.paid_at = max(account.paid_at, time.time() + seconds)
+
+    def _account(self, name: str) -> _Account:
+        if name not in self._accounts:
+            self._accounts[name] = _Account(self._folder / f"key-{name}.rate")
+        return self._accounts[name]

@@ -1,0 +1,111 @@
+"""The arguments that change what is rendered."""
+
+import re
+from typing import Literal, cast
+
+from msgspec import Struct
+
+from unfurld.errors import Cause, Failure
+from unfurld.frontends.web.query import Arguments, boolean, number
+
+Endpoint = Literal["oembed", "extract", "preview", "objectify"]
+Method = Literal["plain", "resize", "crop", "fill"]
+
+LANGUAGE = re.compile(r"[a-zA-Z]{1,8}(?:[-_][a-zA-Z0-9]{1,8}){0,4}")
+COLOR = re.compile(r"#?(?:[0-9a-fA-F]{3}){1,2}")
+
+
+class ImageOptions(Struct, frozen=True, gc=False):
+    method: Method = "plain"
+    width: int | None = None
+    height: int | None = None
+    grow: bool = False
+    color: str = ""
+    error_url: str = ""
+
+
+class Options(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True):
+    """Equal options render a record as equal bytes."""
+
+    endpoint: Endpoint
+    xml: bool = False
+    lang: str = ""
+    maxwidth: int | None = None
+    maxheight: int | None = None
+    width: int | None = None
+    height: int | None = None
+    words: int = 50
+    chars: int | None = None
+    autoplay: bool = False
+    videosrc: bool = False
+    scripts: bool = True
+    nostyle: bool = False
+    frame: bool = False
+    secure: bool = False
+    images: ImageOptions | None = None
+    key_name: str = ""  # Only where URLs are signed, so that keys share all other replies.
+
+
+def parse_options(
+    endpoint: Endpoint, arguments: Arguments, key_name: str = "", max_side: int = 4096
+) -> Options:
+    secure, frame = boolean(arguments, "secure"), boolean(arguments, "frame")
+    images = _image_options(arguments, max_side) or (ImageOptions() if secure else None)
+    return Options(
+        endpoint=endpoint,
+        xml=arguments.get("format", "").lower() == "xml",
+        lang=_language(arguments),
+        maxwidth=number(arguments, "maxwidth"),
+        maxheight=number(arguments, "maxheight"),
+        width=number(arguments, "width"),
+        height=number(arguments, "height"),
+        words=number(arguments, "words") or 50,
+        chars=number(arguments, "chars"),
+        autoplay=boolean(arguments, "autoplay"),
+        videosrc=boolean(arguments, "videosrc"),
+        scripts=boolean(arguments, "allowscripts") or not arguments.get("callback"),
+        nostyle=boolean(arguments, "nostyle"),
+        frame=frame,
+        secure=secure,
+        images=images,
+        key_name=key_name if images or frame else "",
+    )
+
+
+def color(arguments: Arguments, name: str) -> str:
+    """Six hex digits."""
+    text = arguments.get(name) or "000"
+    if not COLOR.fullmatch(text):
+        raise Failure(Cause.BAD_REQUEST, f"{name} must be 3 or 6 hex digits")
+    text = text.removeprefix("#").lower()
+    return text if len(text) == 6 else "".join(digit * 2 for digit in text)
+
+
+def _language(arguments: Arguments) -> str:
+    text = arguments.get("lang", "")
+    if text and not LANGUAGE.fullmatch(text):
+        raise Failure(Cause.BAD_REQUEST, "lang must be one language tag, such as en or pt-BR")
+    language, *rest = text.lower().replace("_", "-").split("-")
+    return "-".join([language, *(part.upper() if len(part) == 2 else part for part in rest)])
+
+
+def _image_options(arguments: Arguments, max_side: int) -> ImageOptions | None:
+    method = arguments.get("image_method", "").lower() or "resize"
+    if method not in ("resize", "crop", "fill"):
+        raise Failure(Cause.BAD_REQUEST, "image_method must be resize, crop or fill")
+    width = number(arguments, "image_width", max_side)
+    height = number(arguments, "image_height", max_side)
+    grow, padding = boolean(arguments, "image_grow"), color(arguments, "image_color")
+    if not (width or height):
+        return None
+    if method != "resize" and not (width and height):
+        message = f"image_method={method} needs both image_width and image_height"
+        raise Failure(Cause.BAD_REQUEST, message)
+    return ImageOptions(
+        cast(Method, method),
+        width,
+        height,
+        grow and method == "resize",
+        padding if method == "fill" else "",
+        arguments.get("image_error_url", ""),
+    )

@@ -1,0 +1,55 @@
+"""Shortening a description, and naming a site that gives no name."""
+
+import re
+from contextlib import suppress
+from itertools import pairwise
+
+_WORD = re.compile(r"\S+")
+_SENTENCE_END = re.compile(r"[.!?…。！？؟।][\"'”’»)\]]*$")
+_ABBREVIATION = re.compile(
+    r"\W?(?:(?:[^\W\d]\.)+|(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Sgt|vs|No"
+    r"|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)\.)"
+)
+# Under a country's domain, these are part of the suffix: bbc.co.uk, abc.net.au.
+_SECOND_LEVELS = frozenset(
+    ("ac", "co", "com", "edu", "go", "gob", "gouv", "gov", "ne", "net", "or", "org")
+)
+_ELLIPSIS = " ..."
+
+
+def cut_to_words(text: str, limit: int) -> str:
+    """End at the sentence end that is nearest to `limit` words, on either side."""
+    if len(text.split(None, limit)) <= limit:
+        return text
+    words = list(_WORD.finditer(text))
+    ends = [
+        count
+        for count, (word, following) in enumerate(pairwise(words), 1)
+        if _SENTENCE_END.search(word[0])
+        and not following[0][0].islower()
+        and not _ABBREVIATION.fullmatch(word[0])
+    ]
+    nearest = min([*ends, len(words)], key=lambda count: abs(count - limit))
+    return text[: words[nearest - 1].end()]
+
+
+def cut_to_chars(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    room = limit - len(_ELLIPSIS)
+    if room < 1:
+        return text[:limit]
+    # With no space to cut at, as in Chinese, cut anywhere.
+    return (text[: room + 1].rpartition(" ")[0].rstrip() or text[:room]) + _ELLIPSIS
+
+
+def name_of_host(host: str) -> str:
+    labels = host.removeprefix("www.").split(".")
+    if host.startswith("[") or labels[-1].isdigit():
+        return host
+    under_country = len(labels) > 2 and len(labels[-1]) == 2 and labels[-2] in _SECOND_LEVELS
+    label = labels[max(len(labels) - (3 if under_country else 2), 0)]
+    if label.startswith("xn--"):
+        with suppress(UnicodeError):
+            label = label[4:].encode().decode("punycode")
+    return label.capitalize() or host

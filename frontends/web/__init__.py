@@ -1,0 +1,1 @@
+"""HTTP itself: connections, requests, replies and routes. It knows nothing of embeds."""

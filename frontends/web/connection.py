@@ -1,0 +1,155 @@
+"""One client's connection, on Tornado's HTTP/1 machinery and below `RequestHandler`."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import Any, cast
+
+from tornado import httputil
+from tornado.http1connection import HTTP1Connection, HTTP1ConnectionParameters
+from tornado.iostream import IOStream, StreamClosedError, UnsatisfiableReadError
+
+from unfurld.errors import Cause, Failure
+from unfurld.frontends.web.formats import Format, error_reply
+from unfurld.frontends.web.reply import serialise
+from unfurld.frontends.web.request import Request
+
+
+class _Stream(IOStream):
+    oversized: socket.socket | None = None  # Kept open, to say why the request was dropped.
+
+    def set_nodelay(self, value: bool) -> None:
+        """It stays on. Tornado would spend two system calls a request on toggling it."""
+
+    def close(self, exc_info: Any = False) -> None:
+        if isinstance(exc_info, UnsatisfiableReadError) and not self.closed():
+            with suppress(OSError):
+                self.oversized = self.socket.dup()
+        super().close(exc_info)
+
+
+class _Exchange(HTTP1Connection):
+    def _parse_headers(self, data: bytes) -> tuple[str, httputil.HTTPHeaders]:
+        """A client tends to repeat its headers, and parsing them is a fifth of a cache hit."""
+        connection = cast(Connection, self.context)
+        line, _, block = data.partition(b"\r\n")
+        if connection.parsed and block == connection.block and b"\n" not in line:
+            return line.decode("latin-1"), connection.parsed
+        start_line, headers = super()._parse_headers(data)
+        connection.block = block if len(start_line) == len(line) else None
+        return start_line, headers
+
+
+class Connection(httputil.HTTPMessageDelegate):
+    """Reads requests one at a time, and hands each to `handle`, which must answer it."""
+
+    def __init__(
+        self, client: socket.socket, peer: str, handle: Callable[[Request], None], max_bytes: int
+    ) -> None:
+        self.peer = peer
+        self.since = monotonic()  # When it last became our turn to wait for the client.
+        self.used = False
+        self.working = False
+        self.streaming = False
+        self.last_reply = False  # The next reply closes the connection.
+        self.unsent = 0
+        self.on_close: Callable[[], None] | None = None
+        self.block: bytes | None = None
+        self.parsed: httputil.HTTPHeaders | None = None
+        self.stream = _Stream(client, max_buffer_size=4 * max_bytes + 131_072)
+        self._limits = HTTP1ConnectionParameters(max_header_size=max_bytes, max_body_size=max_bytes)
+        self._handle = handle
+        self._headers: dict[str, str] = {}
+        self._body = bytearray()
+
+    async def serve(self) -> None:
+        try:
+            while not self.stream.closed():
+                self._exchange = _Exchange(self.stream, False, self._limits, self)
+                if not await self._exchange.read_response(self):
+                    break
+                await asyncio.sleep(0)  # Or a client that pipelines would starve the others.
+        except (OSError, UnsatisfiableReadError):
+            pass  # The client has gone; StreamClosedError is an OSError.
+        finally:
+            self.close()
+            del self._exchange  # It refers back to us, which would leave both to the collector.
+            if self.on_close:
+                self.on_close()
+        if self.stream.oversized:
+            await self._refuse_oversized(self.stream.oversized)
+
+    def headers_received(self, start_line: Any, headers: httputil.HTTPHeaders) -> None:
+        self._start_line: httputil.RequestStartLine = start_line
+        if headers is not self.parsed:
+            self.parsed, self._headers = headers, dict(headers)
+
+    def data_received(self, chunk: bytes) -> None:
+        self._body += chunk
+
+    def finish(self) -> None:
+        method, target, version = self._start_line
+        wish = self._headers.get("Connection", "").lower()
+        if "close" in wish if version == "HTTP/1.1" else wish != "keep-alive":
+            self.last_reply = True
+        request = Request(self, method, target, self._headers)
+        if self._body:
+            request.body, self._body = bytes(self._body), bytearray()
+        self.used = self.working = True
+        self._handle(request)
+
+    def persistence(self) -> str:
+        """The header line that says whether the connection outlives the next reply."""
+        if self.last_reply:
+            return "Connection: close\r\n"
+        return "" if self._start_line.version == "HTTP/1.1" else "Connection: keep-alive\r\n"
+
+    def respond(self, data: bytes) -> None:
+        """Send a whole reply. The next request is not read until the client has taken it."""
+        self.working, self.since = False, monotonic()
+        if self.stream.closed():
+            return
+        end = self.close if self.last_reply else self._exchange.finish
+        written = self.stream.write(data)
+        if self.stream.writing():
+            written.add_done_callback(lambda _: self.stream.closed() or end())
+        else:
+            end()
+
+    def send(self, data: bytes) -> None:
+        """Send a part of a reply that lasts until the connection closes."""
+
+        def sent(_: object) -> None:
+            self.unsent -= len(data)
+
+        with suppress(StreamClosedError):
+            written = self.stream.write(data)
+            if self.stream.writing():
+                self.unsent += len(data)
+                written.add_done_callback(sent)
+
+    def has_unread_bytes(self) -> bool:
+        try:
+            return not self.stream.closed() and bool(self.stream.socket.recv(1, socket.MSG_PEEK))
+        except OSError:
+            return False
+
+    def close(self) -> None:
+        if exchange := getattr(self, "_exchange", None):
+            exchange.close()
+        self.stream.close()
+
+    async def _refuse_oversized(self, client: socket.socket) -> None:
+        message = f"The request is longer than {self._limits.max_header_size} bytes"
+        reply = error_reply(Failure(Cause.BAD_REQUEST, message), Format())
+        _, head, body = serialise(reply, {}, "Connection: close\r\n", "private")
+        loop = asyncio.get_running_loop()
+        with client, suppress(OSError):
+            client.send(head + body)
+            client.shutdown(socket.SHUT_WR)
+            # Closing with bytes unread would reset the connection, and lose the reply.
+            async with asyncio.timeout(1):
+                while await loop.sock_recv(client, 65_536):
+                    await asyncio.sleep(0)

@@ -1,0 +1,88 @@
+"""JSON, JSONP and XML, and the body of an error in each."""
+
+import math
+import re
+from collections.abc import Mapping
+from html import escape
+from typing import Any
+
+import msgspec
+
+from unfurld.errors import Cause, Failure
+from unfurld.frontends.web.query import Arguments
+from unfurld.frontends.web.reply import Reply
+
+XML = "text/xml; charset=utf-8"
+JAVASCRIPT = "application/javascript; charset=utf-8"
+CALLBACK = re.compile(r"[A-Za-z_$][A-Za-z0-9_$.\[\]]*")
+
+_DECLARATION = b'<?xml version="1.0" encoding="utf-8" standalone="yes"?>\n'
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CREDENTIALS = re.compile(r"^(\s*(?:[a-zA-Z]+:)?//)[^/?#]*@")
+
+
+class Format(msgspec.Struct, frozen=True, gc=False):
+    xml: bool = False
+    callback: str = ""
+
+    def encode(self, fields: Mapping[str, Any]) -> bytes:
+        """One object, which `reply` takes alone or `join` with others."""
+        if not self.xml:
+            return msgspec.json.encode(fields)
+        children = "".join(
+            f"<{name}>{escape(str(value), quote=False)}</{name}>" for name, value in fields.items()
+        )
+        return f"<oembed>{_NOT_XML.sub('', children)}</oembed>".encode()
+
+    def join(self, objects: list[bytes]) -> bytes:
+        if self.xml:
+            return b"<oembeds>%b</oembeds>" % b"".join(objects)
+        return b"[%b]" % b",".join(objects)
+
+    def dress(self, reply: Reply) -> Reply:
+        """Turn a reply that holds encoded objects into a whole document."""
+        if self.xml:
+            reply.body, reply.content_type = _DECLARATION + reply.body, XML
+        elif self.callback:
+            # Older JavaScript takes these two for line ends, even inside a string.
+            body = reply.body.replace(b"\xe2\x80\xa8", rb"\u2028")
+            body = body.replace(b"\xe2\x80\xa9", rb"\u2029")
+            reply.body = b"%b(%b)" % (self.callback.encode(), body)
+            # A browser runs the script only after a 200.
+            reply.content_type, reply.status = JAVASCRIPT, 200
+        return reply
+
+
+def parse_format(arguments: Arguments, xml_allowed: bool) -> Format:
+    name = arguments.get("format", "").lower() or "json"
+    callback = arguments.get("callback", "")
+    if name != "json" and not (name == "xml" and xml_allowed):
+        known = "json or xml" if xml_allowed else "json"
+        raise Failure(Cause.BAD_FORMAT, f"format must be {known} on this endpoint")
+    if callback and name == "xml":
+        raise Failure(Cause.BAD_REQUEST, "callback cannot be used with format=xml")
+    if callback and not CALLBACK.fullmatch(callback):
+        raise Failure(Cause.BAD_REQUEST, "callback must be the name of a JavaScript function")
+    return Format(name == "xml", callback)
+
+
+def error_format(arguments: Arguments, xml_allowed: bool) -> Format:
+    """As much of the format as can be honoured when the request may be at fault."""
+    callback = arguments.get("callback", "")
+    if xml_allowed and arguments.get("format", "").lower() == "xml":
+        return Format(xml=not callback)
+    return Format(callback=callback if CALLBACK.fullmatch(callback) else "")
+
+
+def error_fields(failure: Failure, url: str | None = None) -> dict[str, Any]:
+    fields = {"type": "error", "error_code": failure.status, "error_message": failure.message}
+    if url is not None:
+        fields["url"] = fields["original_url"] = _CREDENTIALS.sub(r"\1", url)
+    return fields
+
+
+def error_reply(failure: Failure, form: Format, url: str | None = None) -> Reply:
+    reply = Reply(form.encode(error_fields(failure, url)), status=failure.status)
+    if failure.status in (429, 503):
+        reply.headers = {"Retry-After": str(math.ceil(failure.retry_after or 1))}
+    return form.dress(reply)

@@ -1,0 +1,82 @@
+"""Query strings as Embedly's clients write them."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, TypeVar
+from urllib.parse import unquote_to_bytes
+
+from unfurld.errors import Cause, Failure
+
+T = TypeVar("T")
+Arguments = Mapping[str, str]
+
+_UTF16_ESCAPES = re.compile(r"((?:%u[0-9a-fA-F]{4})+)")
+_BOOLEANS = {"": False, "0": False, "false": False, "1": True, "true": True}
+
+
+def split_query(query: str) -> tuple[list[str], bool, str]:
+    """Return the URLs, still encoded; whether they are a batch; and the other arguments."""
+    single: list[str] = []
+    batch: list[str] = []
+    others = []
+    for part in query.split("&"):
+        name, _, value = part.partition("=")
+        if name == "url":
+            single = [value]
+        elif name == "urls":
+            batch += value.split(",")
+        else:
+            others.append(part)
+    return batch or single, bool(batch), "&".join(others)
+
+
+def decode(piece: str) -> str:
+    """Percent-decode once. JavaScript's `escape()` writes Latin-1 bytes and `%uXXXX`."""
+    if "%u" not in piece:
+        return _decode_bytes(piece)
+    parts = _UTF16_ESCAPES.split(piece)
+    parts[::2] = map(_decode_bytes, parts[::2])
+    parts[1::2] = [
+        bytes.fromhex(part.replace("%u", "")).decode("utf-16-be", "replace") for part in parts[1::2]
+    ]
+    return "".join(parts)
+
+
+def _decode_bytes(piece: str) -> str:
+    raw = unquote_to_bytes(piece.replace("+", " ").encode("latin-1", "replace"))
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("latin-1")
+
+
+def memoised(parse: Callable[..., T]) -> Callable[..., T]:
+    """Remember results by a first argument that callers repeat, unless it is long."""
+    remembered = lru_cache(maxsize=512)(parse)
+
+    def recall(text: str, *more: Any) -> T:
+        return remembered(text, *more) if len(text) < 1024 else parse(text, *more)
+
+    return recall
+
+
+@memoised
+def parse_arguments(text: str) -> Arguments:
+    pairs = (part.partition("=") for part in text.split("&") if part)
+    return {name: decode(value) for name, _, value in pairs}
+
+
+def boolean(arguments: Arguments, name: str) -> bool:
+    value = _BOOLEANS.get(arguments.get(name, "").lower())
+    if value is None:
+        raise Failure(Cause.BAD_REQUEST, f"{name} must be true or false")
+    return value
+
+
+def number(arguments: Arguments, name: str, most: int = 999_999_999) -> int | None:
+    """Empty and 0 both mean that the argument is not set."""
+    text = arguments.get(name, "").strip() or "0"
+    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= most):
+        raise Failure(Cause.BAD_REQUEST, f"{name} must be a whole number from 0 to {most}")
+    return int(text) or None
