@@ -11,6 +11,7 @@ from unfurld.workers.extract.text import one_line, pixels
 from unfurld.workers.findings import Candidate
 
 _SMALLEST_SHOWN = 120
+_NO_IMAGE = ("/undefined", "/null", ".mp4", ".webm")
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "src")
 _SOURCE_SET = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|\s++(\d{1,5})[^,]*+|\s*+$)")
 _FURNITURE = re.compile(
@@ -27,7 +28,7 @@ class Mention(NamedTuple):
     caption: str | None = None
 
 
-def _structured(prefix: str, *spellings: str) -> Rule[Mention]:
+def _structured(prefix: str, *spellings: str) -> Rule[Page, Mention]:
     """Sizes and captions belong to the image tag before them, as Open Graph has it."""
     address_keys = (prefix, *(f"{prefix}:{spelling}" for spelling in spellings))
 
@@ -77,14 +78,16 @@ def _microdata(page: Page) -> Iterator[Mention]:
 
 def _shown(page: Page) -> Iterator[Mention]:
     for image in islice(page.tags("img", "amp-img"), 150):
-        sizes = filter(None, (pixels(image.get("width")), pixels(image.get("height"))))
-        if min(sizes, default=_SMALLEST_SHOWN) < _SMALLEST_SHOWN:
-            continue
-        source = source_of(image)
-        if not source or _FURNITURE.search(f"{names_of(image)} {source[-200:].lower()}"):
-            continue
-        if not page.is_aside(image):
+        if (source := picture_source(image)) and not page.is_aside(image):
             yield Mention(source, caption=_caption(image))
+
+
+def picture_source(image: Element) -> str | None:
+    """The address of an image, unless it is a logo, a button, a counter or the like."""
+    sizes = filter(None, (pixels(image.get("width")), pixels(image.get("height"))))
+    if min(sizes, default=_SMALLEST_SHOWN) < _SMALLEST_SHOWN or not (source := source_of(image)):
+        return None
+    return None if _FURNITURE.search(f"{names_of(image)} {source[-200:].lower()}") else source
 
 
 def source_of(image: Element) -> str | None:
@@ -108,7 +111,7 @@ def _caption(image: Element) -> str | None:
 
 def _clean(page: Page, mention: Mention) -> Mention | None:
     url = page.resolve(mention.reference)
-    if not url or url.partition("#")[0] == page.url or url.endswith(("/undefined", "/null")):
+    if not url or url.partition("#")[0] == page.url or url.endswith(_NO_IMAGE):
         return None
     sized = mention.width and mention.height
     width, height = (mention.width, mention.height) if sized else (None, None)

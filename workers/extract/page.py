@@ -26,7 +26,7 @@ _ITEM_NAMES = frozenset(
 )
 _OTHER_ITEMS = ("comment", "person", "organization", "listitem", "imageobject", "answer")
 _BREAKS = frozenset("br p div li h1 h2 h3 h4 h5 h6 td dd dt time".split())
-_UNSEEN = frozenset("script style svg noscript template button select".split())
+_UNSEEN = frozenset("script style svg noscript template button select title".split())
 _ASIDE_TAGS = frozenset("nav aside footer form dialog figcaption noscript template".split())
 _ASIDE_NAMES = re.compile(
     r"(?:^|[ _-])(?:comments?|commentlist|kommentare?|related|sidebar|footer|menu|nav|navbar"
@@ -82,7 +82,7 @@ class Page:
             node = node.getparent()
         verdict = node is not None and self._aside[node]
         for node in reversed(path):
-            verdict = self._aside[node] = verdict or _stands_aside(node)
+            verdict = self._aside[node] = verdict or stands_aside(node)
         return verdict
 
     @cached_property
@@ -100,6 +100,12 @@ class Page:
                 if name in _ITEM_NAMES and _describes_page(element) and not self.is_aside(element):
                     items.setdefault(name, []).append(element)
         return items
+
+    @cached_property
+    def prose(self) -> str:
+        """The start of the visible text: enough to tell a page with something to say."""
+        body = self.root.find("body")
+        return "" if body is None else shown_text(body, 6000)
 
     @cached_property
     def title_tag(self) -> str:
@@ -144,7 +150,7 @@ def names_of(element: Element) -> str:
     return f"{element.get('class', '')[:500]} {element.get('id', '')[:100]}".lower()
 
 
-def _stands_aside(element: Element) -> bool:
+def stands_aside(element: Element) -> bool:
     if element.tag in _ASIDE_TAGS:
         # Some frameworks wrap the whole page in a form, and posts sign off in their own footer.
         if element.tag == "form":

@@ -11,31 +11,32 @@ from unfurld.workers.extract.page import Page, shown_text
 
 log = logging.getLogger(__name__)
 
+Source = TypeVar("Source", bound=Page, contravariant=True)
 Raw = TypeVar("Raw")
 Value = TypeVar("Value")
 
 _ENTITY = re.compile(r"&(?![lg]t;)#?\w{2,8};")
 
 
-class Rule(NamedTuple, Generic[Raw]):
+class Rule(NamedTuple, Generic[Source, Raw]):
     name: str
-    find: Callable[[Page], Iterable[Raw]]
+    find: Callable[[Source], Iterable[Raw]]
 
 
 @dataclass(frozen=True)
-class Field(Generic[Raw, Value]):
+class Field(Generic[Source, Raw, Value]):
     name: str
-    clean: Callable[[Page, Raw], Value | None]  # None turns a value down.
-    rules: tuple[Rule[Raw], ...]
+    clean: Callable[[Source, Raw], Value | None]  # None turns a value down.
+    rules: tuple[Rule[Source, Raw], ...]
 
-    def read(self, page: Page, winners: dict[str, str]) -> Value | None:
+    def read(self, page: Source, winners: dict[str, str]) -> Value | None:
         """Return the best value, and note in `winners` which rule gave it."""
         for rule, value in self.offers(page):
             winners[self.name] = rule
             return value
         return None
 
-    def offers(self, page: Page) -> Iterator[tuple[str, Value]]:
+    def offers(self, page: Source) -> Iterator[tuple[str, Value]]:
         """Every usable value, best first. A rule that fails yields to the next."""
         for name, find in self.rules:
             try:
@@ -46,7 +47,7 @@ class Field(Generic[Raw, Value]):
                 log.exception("The %s rule %r failed", self.name, name)
 
 
-def attempt(read: Callable[[Page], Value], page: Page, otherwise: Value) -> Value:
+def attempt(read: Callable[[Source], Value], page: Source, otherwise: Value) -> Value:
     """Read something that has one source. If that fails, the rest of the page is still read."""
     try:
         return read(page)
@@ -55,7 +56,7 @@ def attempt(read: Callable[[Page], Value], page: Page, otherwise: Value) -> Valu
         return otherwise
 
 
-def meta(key: str) -> Rule[str]:
+def meta(key: str) -> Rule[Page, str]:
     def find(page: Page) -> Iterable[str]:
         contents = page.meta.get(key)
         return [_unescape_again(page, content) for content in contents[:20]] if contents else ()
@@ -63,7 +64,7 @@ def meta(key: str) -> Rule[str]:
     return Rule(key, find)
 
 
-def json_ld(*path: str) -> Rule[str]:
+def json_ld(*path: str) -> Rule[Page, str]:
     def find(page: Page) -> Iterator[str]:
         for node in page.linked_data.subjects:
             yield from page.linked_data.texts(node, *path)
@@ -71,7 +72,7 @@ def json_ld(*path: str) -> Rule[str]:
     return Rule("json-ld:" + path[0], find)
 
 
-def microdata(name: str) -> Rule[str]:
+def microdata(name: str) -> Rule[Page, str]:
     def find(page: Page) -> Iterator[str]:
         for element in page.items.get(name.lower(), ()):
             yield element.get("content") or element.get("datetime") or shown_text(element)

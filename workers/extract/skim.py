@@ -1,7 +1,10 @@
 """Cuts a page down to the few bytes that a card needs, before they are decoded and parsed."""
 
 import re
+from codecs import BOM_UTF8
 from typing import NamedTuple
+
+from w3lib.encoding import read_bom, to_unicode
 
 # Past these, a page is not describing itself but wasting our time.
 _MAX_PIECES = 20_000
@@ -49,8 +52,11 @@ class Skim(NamedTuple):
     declared: bytes  # Tags that describe the page, wherever they stood.
     shown: bytes  # The rest, without scripts, styles, icons and comments.
 
-    def opening(self, size: int) -> bytes:
-        """About `size` bytes from where the page's own matter begins, after its menus."""
+    def markup(self, size: int) -> bytes:
+        """The tags, and about `size` bytes from where the page's own matter begins."""
+        return self.declared + self._opening(size)
+
+    def _opening(self, size: int) -> bytes:
         if len(self.shown) <= size:
             return self.shown
         main = _MAIN.search(self.shown)
@@ -70,7 +76,10 @@ class Skim(NamedTuple):
 
 
 def skim(body: bytes) -> Skim:
-    pieces = _PIECE.split(body, _MAX_PIECES)
+    encoding, mark = read_bom(body)
+    if encoding and encoding != "utf-8":  # In UTF-16, tags are not the bytes that we look for.
+        body, mark = to_unicode(body.removeprefix(mark or b""), encoding).encode(), BOM_UTF8
+    pieces = _PIECE.split(body.removeprefix(mark or b""), _MAX_PIECES)
     declared = [piece for piece in pieces[1::2] if piece and len(piece) < _MAX_DECLARED_BYTES // 2]
     tags = b"<" + b"<".join(declared) if declared else b""
-    return Skim(tags[:_MAX_DECLARED_BYTES], b"".join(pieces[::2]))
+    return Skim((mark or b"") + tags[:_MAX_DECLARED_BYTES], b"".join(pieces[::2]))

@@ -44,7 +44,7 @@ def _is_host(page: Page, name: str) -> bool:
     )
 
 
-def _is_site(page: Page, name: str) -> bool:
+def is_site(page: Page, name: str) -> bool:
     if not (key := _key(name)):
         return False
     declared = [page.first(tag) or "" for tag in _SITE_KEYS]
@@ -60,11 +60,11 @@ def without_site(page: Page, title: str) -> str:
         return title
     # A slogan may follow the name, so cut from the first part that names the site.
     for place in range(2, len(parts), 2):
-        if _is_site(page, parts[place]) or (
-            place < len(parts) - 1 and _is_site(page, "".join(parts[place:]))
+        if is_site(page, parts[place]) or (
+            place < len(parts) - 1 and is_site(page, "".join(parts[place:]))
         ):
             return "".join(parts[: place - 1]) or title
-    if len(parts) > 1 and _is_site(page, parts[0]):
+    if len(parts) > 1 and is_site(page, parts[0]):
         return "".join(parts[2:]) or title
     return title.strip(" |") or title
 
