@@ -76,6 +76,7 @@ class Article(Part, kw_only=True):
     title: str | None = None
     description: str | None = None
     authors: list[Author] = []
+    site_name: str | None = None
     published: int | None = None  # Milliseconds since the epoch.
     offset: int | None = None  # Milliseconds east of UTC.
     language: str | None = None  # Its English name.

@@ -46,6 +46,8 @@ class Settings(Section, frozen=True, kw_only=True):
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
 
     def __post_init__(self) -> None:
+        if self.statsd:
+            statsd_address(self.statsd)
         for network in self.allow_network:
             try:
                 ip_network(network, strict=False)

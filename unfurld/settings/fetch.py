@@ -50,6 +50,9 @@ class FetchSettings(Section, frozen=True, kw_only=True):
         int, about("Most of a page to read, counted after inflating.", gt=0)
     ] = 5_000_000
     max_file_bytes: Annotated[int, about("Largest image or PDF to read whole.", gt=0)] = 20_000_000
+    max_held_bytes: Annotated[
+        int, about("Most that one worker's downloads may hold. Past it, large ones get 503.", gt=0)
+    ] = 200_000_000
     max_pixels: Annotated[int, about("Largest image to decode.", gt=0)] = 50_000_000
     max_redirects: Annotated[int, about("Redirects to follow, meta refresh included.", ge=0)] = 10
     max_per_host: Annotated[int, about("Fetches at once to one host, per worker.", gt=0)] = 32

@@ -1,0 +1,94 @@
+"""A frontend's sockets to the workers of its box, which it finds in the run folder."""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from zlib import crc32
+
+import zmq
+from msgspec import DecodeError
+
+from unfurld import wire
+from unfurld.inbox import Inbox
+from unfurld.rundir import RunDir
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True, eq=False)
+class Link:
+    pid: int
+    socket: "zmq.Socket[bytes]"
+    heard_at: float = float("-inf")
+    full: bool = False
+    draining: bool = False
+
+    def send(self, message: bytes) -> bool:
+        try:
+            self.socket.send(message, zmq.NOBLOCK)
+        except zmq.Again:
+            return False
+        return True
+
+    @property
+    def connected(self) -> bool:
+        return bool(self.socket.poll(0, zmq.POLLOUT))
+
+
+class Links:
+    def __init__(self, rundir: RunDir, on_result: Callable[[wire.Result], None]) -> None:
+        self.topic = b"%d:" % os.getpid()
+        self.by_pid: dict[int, Link] = {}
+        self._rundir, self._on_result = rundir, on_result
+        self._context = zmq.Context()
+        self._results = self._context.socket(zmq.SUB)
+        self._results.subscribe(self.topic)
+        self._inbox = Inbox(self._results, self._on_news)
+
+    def ranked(self, url: str) -> list[Link]:
+        """Rendezvous hashing: every frontend puts the workers in the same order for a URL."""
+        seed = crc32(url.encode())
+        return sorted(self.by_pid.values(), key=lambda link: hash((link.pid, seed, link.pid)))
+
+    def refresh(self) -> None:
+        """Follow workers that come and go, and read all that they have said so far."""
+        with suppress(OSError):  # Without a listing, the workers that we know still serve.
+            present = self._rundir.members("worker", "results")
+            for pid in self.by_pid.keys() - present:
+                if not self.by_pid[pid].connected:
+                    self._results.disconnect(self._address(pid, "results"))
+                    self.by_pid.pop(pid).socket.close(0)
+            for pid in present - self.by_pid.keys():
+                self._connect(pid)
+        self._inbox.drain()
+
+    def close(self) -> None:
+        self._inbox.close()
+        self._context.destroy(0)
+
+    def _address(self, pid: int, purpose: str) -> str:
+        return f"ipc://{self._rundir.path('worker', pid, purpose)}"
+
+    def _connect(self, pid: int) -> None:
+        socket = self._context.socket(zmq.PUSH)
+        socket.immediate = True  # Or jobs would queue up for a worker that is not there.
+        socket.sndhwm = 0  # The dispatcher bounds the jobs, so "cannot send" means "gone".
+        socket.connect(self._address(pid, "jobs"))
+        self._results.connect(self._address(pid, "results"))
+        self.by_pid[pid] = Link(pid, socket)
+
+    def _on_news(self, message: bytes) -> None:
+        try:
+            news = wire.decode_news(memoryview(message)[len(self.topic) :])
+        except (DecodeError, UnicodeDecodeError):
+            log.warning("Dropped a result that could not be read; is a worker another release?")
+            return
+        if link := self.by_pid.get(news.worker):
+            link.heard_at = time.monotonic()
+            if isinstance(news, wire.Heartbeat):
+                link.full, link.draining = news.full, news.draining
+        if isinstance(news, wire.Result):
+            self._on_result(news)

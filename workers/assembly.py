@@ -1,0 +1,146 @@
+"""Puts a record together from the document, its provider and its images."""
+
+import asyncio
+import time
+
+from msgspec.structs import replace
+
+from unfurld.errors import Cause, Failure
+from unfurld.records import Article, Card, Record, Route
+from unfurld.urls import split_target
+from unfurld.wire import Unchanged, Unfurl, Unfurled
+from unfurld.workers.errand import Errand
+from unfurld.workers.fetch.trail import Trail
+from unfurld.workers.findings import Finding
+from unfurld.workers.imagery import Imagery
+from unfurld.workers.oembed import Offer, ask, overlay, registry_offer
+from unfurld.workers.providers import Providers
+from unfurld.workers.providers.discovery import worth_asking
+from unfurld.workers.reading import Reading, read_url
+
+# A record that lacks an image or a reply for now is tried again this soon.
+_INCOMPLETE_SECONDS = 300
+
+
+class Assembly:
+    def __init__(
+        self, errand: Errand, trail: Trail, task: Unfurl, providers: Providers, imagery: Imagery
+    ) -> None:
+        self._errand, self._trail, self._task = errand, trail, task
+        self._providers, self._imagery = providers, imagery
+        self._offer: Offer | None = None
+
+    async def run(self) -> Unfurled | Unchanged:
+        trail = self._trail
+        try:
+            reading = await self._read()
+        except Failure as failure:
+            # Providers are wanted most where their pages are closed to robots.
+            await self._ask_about_hops()
+            if self._offer and self._offer.private:
+                raise Failure(Cause.PRIVATE, "Its provider says that it is private") from None
+            if not (self._offer and self._offer.finding):
+                raise
+            self._errand.lost(failure)
+            return await self._without_page(self._offer)
+        if reading is None:
+            return Unchanged(Route(hops=trail.hops), trail.shareable)
+        trail.close()
+        await self._ask_about_hops()
+        offer = self._offer
+        if offer and offer.finding and reading.kind != "html":
+            if offer.finding.card.embed:
+                return await self._without_page(offer)
+            offer.finding = None
+        reply = (offer and offer.finding) or await self._discovered(reading)
+        record = await self._record(split_target(trail.url).url, reading, reply)
+        shareable = trail.shareable and (not offer or offer.url == trail.url)
+        return Unfurled(record, Route(hops=trail.hops), shareable)
+
+    async def _read(self) -> Reading | None:
+        errand, task = self._errand, self._task
+        if not self._is_listed(task.url):
+            return await read_url(errand, self._trail, task.depth)
+        page = asyncio.create_task(read_url(errand, self._trail, task.depth))
+        try:
+            self._offer = await registry_offer(errand, self._providers, task.url)
+            if not self._offer.finding:
+                return await page
+            patience = errand.limits.deadline_seconds if task.depth == "article" else None
+            return await errand.within(page, patience)
+        finally:
+            if not page.cancel() and not page.cancelled():
+                page.exception()
+
+    def _is_listed(self, url: str) -> bool:
+        return bool(self._providers.endpoint_for(url) or self._providers.player_for(url))
+
+    async def _ask_about_hops(self) -> None:
+        if self._offer and (self._offer.finding or self._offer.private):
+            return
+        for hop in reversed(self._trail.hops):
+            url = split_target(hop).url
+            if url != self._task.url and self._is_listed(url):
+                self._offer = await registry_offer(self._errand, self._providers, url)
+                return
+
+    async def _discovered(self, reading: Reading) -> Finding | None:
+        if self._offer and self._offer.private:
+            reading.finding.card.declared_player = None
+            return None
+        endpoint = reading.finding.oembed_url
+        if not (endpoint and worth_asking(endpoint)):
+            return None
+        reply, _ = await ask(self._errand, endpoint, trusted=False)
+        return reply
+
+    async def _without_page(self, offer: Offer) -> Unfurled:
+        nothing = Finding(card=Card())
+        record = await self._record(offer.url, Reading("html", nothing), offer.finding)
+        hops = self._trail.hops.copy()
+        while hops and split_target(hops[-1]).url != offer.url:
+            hops.pop()
+        return Unfurled(record, Route(hops=hops), shareable=not hops)
+
+    async def _record(self, url: str, reading: Reading, reply: Finding | None) -> Record:
+        errand = self._errand
+        finding = overlay(reply, reading.finding) if reply else reading.finding
+        card, article = finding.card, None
+        began = time.monotonic()
+        if finding.candidates:
+            card.thumbnail = await errand.extra(self._imagery.thumbnail(errand, finding.candidates))
+        for candidate in reversed(finding.candidates):
+            if card.thumbnail and card.thumbnail.url == candidate.url:
+                card.rules["thumbnail"] = candidate.rule
+        if self._task.depth == "article":
+            deeper = reading.deeper or finding
+            article = _yielding(deeper.article or Article(), reply)
+            await self._imagery.illustrate(errand, article, card.thumbnail, deeper.candidates)
+        errand.spent("image", began)
+        ages = finding.max_age, _INCOMPLETE_SECONDS if errand.incomplete else None
+        # The page's validators say nothing of a provider, or of an image that was missed.
+        page_alone = not (reply or self._offer or errand.incomplete)
+        return Record(
+            url=url,
+            kind=reading.kind,
+            card=card,
+            article=article,
+            from_provider=reply is not None,
+            max_age=min((age for age in ages if age is not None), default=None),
+            validators=reading.validators if page_alone else None,
+            timings={stage: round(spent, 1) for stage, spent in errand.timings.items()},
+        )
+
+
+def _yielding(article: Article, reply: Finding | None) -> Article:
+    """Where a provider spoke, the article stays silent, so that the card's value is shown."""
+    if reply is None:
+        return article
+    silent = Article()
+    names = [
+        name
+        for name in ("title", "description", "authors", "site_name")
+        if getattr(reply.card, name)
+    ]
+    rules = {name: rule for name, rule in article.rules.items() if name not in names}
+    return replace(article, **{name: getattr(silent, name) for name in names}, rules=rules)

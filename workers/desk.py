@@ -1,0 +1,121 @@
+"""Where a worker's jobs meet: those that ask the same thing share one piece of work."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from unfurld.errors import Cause, Failure
+from unfurld.metrics.names import STAGE_TIME, UNCACHED
+from unfurld.wire import Display, Displayed, Failed, Job, Outcome, Task, Work
+from unfurld.workers.suspects import Suspects
+from unfurld.workers.unfurler import Unfurler
+
+log = logging.getLogger(__name__)
+
+# Long enough for a frontend to write a result where the others will find it.
+_KEEP_SECONDS = 1.0
+_LARGEST_KEPT_PICTURE = 500_000
+_Key = tuple[Task, bool]
+
+
+@dataclass(slots=True, eq=False)
+class _Piece:
+    made_at: float
+    jobs: list[Job] = field(default_factory=list)
+    work: Work | None = None
+
+
+class Desk:
+    def __init__(
+        self, unfurler: Unfurler, suspects: Suspects, answer: Callable[[Job, Work | None], None]
+    ) -> None:
+        self.unfurler = unfurler
+        self.running: set[asyncio.Task[None]] = set()
+        self._suspects, self._answer = suspects, answer
+        self._settings = unfurler.settings
+        self._pieces: dict[_Key, _Piece] = {}
+        self._heavy = 0
+
+    @property
+    def full(self) -> bool:
+        return len(self.running) >= self._settings.farm.max_jobs
+
+    def take(self, job: Job) -> None:
+        now = time.monotonic()
+        if job.deadline <= now:  # It sat here while this worker was frozen.
+            return
+        STAGE_TIME.record((now - job.sent_at) * 1000, "queue")
+        key = job.task, job.force
+        piece = self._pieces.get(key)
+        if piece is None or piece.made_at < job.not_before:
+            if not self._has_room(job.task):
+                self._answer(job, None)
+                return
+            piece = self._pieces[key] = _Piece(time.time())
+            self._heavy += _is_heavy(job.task)
+            run = asyncio.create_task(self._run(key, piece, job))
+            self.running.add(run)
+            run.add_done_callback(self.running.discard)
+        if piece.work:
+            self._answer(job, piece.work)
+        else:
+            piece.jobs.append(job)
+
+    def _has_room(self, task: Task) -> bool:
+        if not isinstance(task, Display) and task.background:
+            return len(self.running) < self._settings.farm.max_jobs / 4 and not self._is_behind(8)
+        return not (self.full or (_is_heavy(task) and self._is_behind(3)))
+
+    def _is_behind(self, share_of_deadline: int) -> bool:
+        """Heavy work that would only time out in the queue is better refused at once."""
+        backlog = self.unfurler.sideline.seconds_for(self._heavy)
+        return backlog > self._settings.fetch.deadline_seconds / share_of_deadline
+
+    async def _run(self, key: _Key, piece: _Piece, job: Job) -> None:
+        if job.deaths:
+            async with self._suspects.watch(job.task.url, alone=job.deaths > 1):
+                outcome = await self._attempt(job)
+        else:
+            outcome = await self._attempt(job)
+        self._heavy -= _is_heavy(job.task)
+        piece.work = Work(outcome, piece.made_at, self.unfurler.policy)
+        for waiting in piece.jobs:
+            self._answer(waiting, piece.work)
+        if seconds := self._keep_seconds(job, outcome):
+            asyncio.get_running_loop().call_later(seconds, self._forget, key, piece)
+        else:
+            self._forget(key, piece)
+
+    async def _attempt(self, job: Job) -> Outcome:
+        UNCACHED.add()
+        try:
+            return await self.unfurler.do(job.task, job.deadline, job.force)
+        except Failure as failure:
+            return Failed.of(failure)
+        except Exception:
+            log.exception("A job failed unexpectedly")
+            return Failed(Cause.INTERNAL, "Reading this URL failed unexpectedly; see the log")
+
+    def _keep_seconds(self, job: Job, outcome: Outcome) -> float:
+        cache = self._settings.cache
+        if self._settings.no_cache:
+            return 0
+        if isinstance(outcome, Displayed) and len(outcome.picture.data) > _LARGEST_KEPT_PICTURE:
+            return 0
+        if job.force:  # Repeats get this same result, which is what limits forcing.
+            return cache.force_interval_seconds
+        if not isinstance(job.task, Display) and job.task.background:
+            return 0
+        if isinstance(outcome, Failed):
+            return min(_KEEP_SECONDS, cache.failure_seconds / 6)
+        return min(_KEEP_SECONDS, cache.ttl_seconds / 2)
+
+    def _forget(self, key: _Key, piece: _Piece) -> None:
+        if self._pieces.get(key) is piece:
+            del self._pieces[key]
+
+
+def _is_heavy(task: Task) -> bool:
+    return isinstance(task, Display) or task.depth == "article"

@@ -1,0 +1,1 @@
+"""Guarded HTTP: who may be dialled, one transfer, and a chain of redirects."""

@@ -1,0 +1,147 @@
+"""Single requests through libcurl. Everything that a worker fetches passes through `open`."""
+
+import asyncio
+import os
+import socket
+import time
+from base64 import b64encode
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import certifi
+import pycurl
+from ada_url import URL
+
+from unfurld.errors import Cause, Failure
+from unfurld.metrics.names import STAGE_TIME
+from unfurld.policy import check_host
+from unfurld.settings import Settings
+from unfurld.urls import host_matches
+from unfurld.workers.fetch.download import Allowance, Download
+from unfurld.workers.fetch.guard import Guard
+from unfurld.workers.fetch.hosts import HostTurns
+from unfurld.workers.fetch.inflating import ACCEPT_ENCODING
+from unfurld.workers.fetch.names import Names
+
+_IDLE_CONNECTIONS = 768
+_IDLE_HANDLES = 128
+_CAUSES = {
+    pycurl.E_COULDNT_CONNECT: (Cause.CONNECT, "Could not connect to {}"),
+    pycurl.E_COULDNT_RESOLVE_PROXY: (Cause.CONNECT, "Could not resolve the proxy on the way to {}"),
+    pycurl.E_SSL_CONNECT_ERROR: (Cause.TLS, "The TLS handshake with {} failed"),
+    pycurl.E_PEER_FAILED_VERIFICATION: (Cause.TLS, "The TLS certificate of {} is not valid"),
+    pycurl.E_SSL_CACERT_BADFILE: (Cause.TLS, "SSL_CERT_FILE is unreadable, so {} is unverified"),
+}
+
+
+class Client:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = fetch = settings.fetch
+        self._guard = Guard(settings.allow_network)
+        self._names = Names()
+        self._turns = HostTurns(fetch.max_per_host, settings.farm.max_jobs * 3 // 4)
+        self._allowance = Allowance(fetch.max_held_bytes)
+        self._max_bytes = max(fetch.max_page_bytes, fetch.max_file_bytes)
+        self._idle: list[pycurl.Curl] = []
+        self._multi = pycurl.AsyncCurlMulti()
+        self._multi.setopt(pycurl.M_MAXCONNECTS, _IDLE_CONNECTIONS)
+
+    async def open(self, url: str, headers: Mapping[str, str]) -> Download:
+        """Request a normalised URL and wait for the reply's headers. The caller closes it."""
+        check_host(url, self._settings)
+        parts = URL(url)
+        host = parts.hostname
+        began = time.monotonic()
+        addresses = self._guard.permitted(host, await self._names.addresses(host))
+        STAGE_TIME.record((time.monotonic() - began) * 1000, "dns")
+        port = parts.port or ("443" if url.startswith("https") else "80")
+        pinned = ",".join(f"[{address}]" if ":" in address else address for address in addresses)
+
+        await self._turns.take(host)
+        download = Download(url, self._max_bytes, self._allowance)
+        try:
+            curl = self._idle.pop() if self._idle else self._new_handle()
+            curl.setopt(pycurl.URL, url)
+            # libcurl never resolves a target, so no name can answer it differently.
+            curl.setopt(pycurl.RESOLVE, [] if host[0] == "[" else [f"+{host}:{port}:{pinned}"])
+            curl.setopt(pycurl.HTTPHEADER, self._header_lines(host, headers))
+            curl.setopt(pycurl.HEADERFUNCTION, download.header_lines.append)
+            curl.setopt(pycurl.WRITEFUNCTION, download.on_data)
+            transfer = self._multi.add_handle(curl)
+        except BaseException:
+            self._turns.give_back(host)
+            raise
+        download.hang_up = transfer.cancel
+        transfer.add_done_callback(partial(self._finish, curl, download, host))
+        try:
+            await download.start()
+        except BaseException:
+            download.close()
+            raise
+        return download
+
+    async def close(self) -> None:
+        await self._multi.aclose()
+        await self._names.close()
+
+    def _header_lines(self, host: str, headers: Mapping[str, str]) -> list[bytes]:
+        sent = {"user-agent": self._settings.user_agent, "accept-encoding": ACCEPT_ENCODING}
+        sent.update(headers)
+        for site in self._settings.sites:
+            if host_matches(host.rstrip("."), (site.host,)):
+                if site.user_agent:
+                    sent["user-agent"] = site.user_agent
+                if site.credentials:
+                    sent["authorization"] = "Basic " + b64encode(site.credentials.encode()).decode()
+                sent.update((name.lower(), value) for name, value in site.headers.items())
+                break
+        return [f"{name.title()}: {value}".encode() for name, value in sent.items()]
+
+    def _new_handle(self) -> pycurl.Curl:
+        curl = pycurl.Curl()
+        curl.setopt(pycurl.PROTOCOLS_STR, "http,https")
+        curl.setopt(pycurl.NOSIGNAL, True)
+        curl.setopt(pycurl.BUFFERSIZE, 65_536)
+        curl.setopt(pycurl.CAINFO, os.environ.get("SSL_CERT_FILE") or certifi.where())
+        curl.unsetopt(pycurl.CAPATH)  # With a path set, every handshake parses the bundle anew.
+        # These two also make libcurl ignore the environment's proxy variables.
+        curl.setopt(pycurl.PROXY, self._settings.proxy or "")
+        curl.setopt(pycurl.NOPROXY, "")
+        if not self._settings.proxy:
+            curl.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
+        return curl
+
+    def _open_socket(self, _purpose: int, address: Any) -> socket.socket | int:
+        """The last word, on the address that is really dialled."""
+        if self._guard.allows(address.addr[0]):
+            with suppress(OSError):  # This box may lack IPv6; libcurl tries the next address.
+                return socket.socket(address.family, address.socktype, address.protocol)
+        return pycurl.SOCKET_BAD
+
+    def _finish(
+        self, curl: pycurl.Curl, download: Download, host: str, transfer: asyncio.Future[Any]
+    ) -> None:
+        self._turns.give_back(host)
+        failure = None
+        if transfer.cancelled():
+            failure = Failure(Cause.TIMEOUT, f"Gave up waiting for {host}")
+        elif error := transfer.exception():
+            failure = _explain(error, host)
+        if curl.getinfo(pycurl.NUM_CONNECTS):
+            STAGE_TIME.record(curl.getinfo(pycurl.PRETRANSFER_TIME) * 1000, "connect")
+        download.on_end(failure)
+        # An idle handle must not keep a page alive.
+        curl.setopt(pycurl.WRITEFUNCTION, len)
+        if len(self._idle) < _IDLE_HANDLES:
+            self._idle.append(curl)
+        else:
+            curl.close()
+
+
+def _explain(error: BaseException, host: str) -> Failure:
+    code, detail = error.args
+    cause, message = _CAUSES.get(code, (Cause.ORIGIN, "{} sent no usable reply"))
+    # What libcurl says of a connection names proxies and addresses.
+    return Failure(cause, message.format(host) + ("" if cause is Cause.CONNECT else f": {detail}"))

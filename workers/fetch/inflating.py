@@ -1,0 +1,61 @@
+"""Inflating on demand. libcurl would inflate all of a page, of which a card reads a tenth."""
+
+from typing import Protocol
+
+import brotli
+from zlib_ng import zlib_ng
+
+from unfurld.errors import Cause, Failure
+
+ACCEPT_ENCODING = "gzip, br"
+DAMAGE = (zlib_ng.error, brotli.error)
+
+
+class Inflater(Protocol):
+    def inflate(self, data: bytes, most: int) -> tuple[bytes, bytes]:
+        """Return about `most` bytes or fewer, and the input that is still to be given."""
+
+
+class _Plain:
+    def inflate(self, data: bytes, most: int) -> tuple[bytes, bytes]:
+        return data, b""
+
+
+class _Zlib:
+    def __init__(self, window_bits: int) -> None:
+        self._window_bits = window_bits
+        self._stream = zlib_ng.decompressobj(window_bits)
+
+    def inflate(self, data: bytes, most: int) -> tuple[bytes, bytes]:
+        if self._stream.eof:
+            if not data.startswith(b"\x1f"):  # Padding, and not a further gzip member.
+                return b"", b""
+            self._stream = zlib_ng.decompressobj(self._window_bits)
+        out = self._stream.decompress(data, most)
+        return out, self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
+
+
+class _Brotli:
+    def __init__(self) -> None:
+        self._stream = brotli.Decompressor()
+
+    def inflate(self, data: bytes, most: int) -> tuple[bytes, bytes]:
+        if self._stream.is_finished():
+            return b"", b""
+        if self._stream.can_accept_more_data():
+            return self._stream.process(data, output_buffer_limit=most), b""
+        return self._stream.process(b"", output_buffer_limit=most), data
+
+
+def inflater_for(content_encoding: str, start: bytes) -> Inflater:
+    match content_encoding.lower().replace(" ", "").split(","):
+        case ["deflate"] if start and start[0] & 0x0F != 8:  # Sent without its zlib header.
+            return _Zlib(-15)
+        case ["gzip" | "x-gzip" | "deflate"]:
+            return _Zlib(47)
+        case ["br"]:
+            return _Brotli()
+        case ["zstd" | "compress"] | [_, _, *_]:
+            raise Failure(Cause.ORIGIN, "The reply is compressed in a way that was not offered")
+        case _:  # Browsers too ignore the charsets and such that servers put here.
+            return _Plain()

@@ -1,0 +1,51 @@
+"""A side process: it runs a worker's heavy calls one at a time, until its input closes."""
+
+import ctypes
+import os
+import pickle
+import resource
+import signal
+import struct
+import sys
+from contextlib import suppress
+
+from unfurld.errors import Cause, Failure
+
+LENGTH = struct.Struct("!I")
+_MOST_MEMORY_BYTES = 3 << 30
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+def main(seconds_per_call: float) -> None:
+    os.nice(5)  # Cards come first when cores are short.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A draining worker still needs us.
+    with suppress(AttributeError):  # On Linux, die with the worker even in the middle of a call.
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY_BYTES, _MOST_MEMORY_BYTES))
+    calls, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
+    while header := calls.read(LENGTH.size):
+        function, arguments = pickle.loads(calls.read(*LENGTH.unpack(header)))
+        # The alarm's default action ends this process, even inside C code or as an orphan.
+        signal.setitimer(signal.ITIMER_REAL, seconds_per_call)
+        try:
+            outcome = function(*arguments)
+        except MemoryError:
+            outcome = Failure(Cause.TOO_LARGE, "Reading it takes too much memory")
+        except Failure as failure:
+            outcome = failure
+        except Exception as error:
+            outcome = RuntimeError(f"{function.__name__} raised {error!r}")
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        reply = pickle.dumps(outcome)
+        replies.write(LENGTH.pack(len(reply)))
+        replies.write(reply)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    with suppress(BrokenPipeError, pickle.UnpicklingError, EOFError):  # The worker has died.
+        main(float(sys.argv[1]))
+    os._exit(0)

@@ -1,0 +1,109 @@
+"""Heavy calls leave the worker's loop for side processes, where a crash or a hang costs little."""
+
+import asyncio
+import pickle
+import signal
+import sys
+import time
+from asyncio.subprocess import PIPE, Process
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from statistics import median_low
+from typing import Any, TypeVar, TypeVarTuple, cast
+
+from unfurld.errors import Cause, Failure
+from unfurld.workers import side
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+_IDLE_SECONDS = 120
+
+
+class Sideline:
+    """Processes start when they are needed, and end after a while with nothing to do."""
+
+    def __init__(self, most: int, seconds_per_call: float) -> None:
+        self._most, self._seconds_per_call = most, seconds_per_call
+        self._room = asyncio.Semaphore(most)
+        self._idle: dict[Process, asyncio.TimerHandle] = {}
+        self._calls: set[asyncio.Task[Any]] = set()
+        self._durations = deque([0.02] * 31, maxlen=31)
+
+    def seconds_for(self, calls: int) -> float:
+        """About how long so many calls would take."""
+        return calls * median_low(self._durations) / self._most
+
+    async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """`function` must be importable by its name."""
+        await self._room.acquire()
+        call = asyncio.create_task(self._call(pickle.dumps((function, arguments))))
+        self._calls.add(call)
+        call.add_done_callback(self._end_call)
+        # A caller that gives up leaves the call running: that is cheaper than a new process.
+        outcome = await asyncio.shield(call)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return cast(T, outcome)
+
+    async def close(self) -> None:
+        for call in self._calls:
+            call.cancel()
+        idle = list(self._idle)
+        for process in idle:
+            self._retire(process)
+        await asyncio.gather(*self._calls, *(one.wait() for one in idle), return_exceptions=True)
+
+    def _end_call(self, call: asyncio.Task[Any]) -> None:
+        self._calls.discard(call)
+        self._room.release()
+
+    async def _call(self, request: bytes) -> object:
+        for _ in range(2):  # One death may be no fault of this call's.
+            process = await self._take()
+            began = time.monotonic()
+            try:
+                outcome = await _exchange(process, request)
+            except (ConnectionError, asyncio.IncompleteReadError):
+                if await process.wait() == -signal.SIGALRM:
+                    return Failure(Cause.TIMEOUT, "Reading it takes too long")
+                continue
+            except BaseException:
+                _kill(process)
+                await process.wait()
+                raise
+            self._durations.append(time.monotonic() - began)
+            loop = asyncio.get_running_loop()
+            self._idle[process] = loop.call_later(_IDLE_SECONDS, self._retire, process)
+            return outcome
+        return Failure(Cause.POISON, "Reading it crashes the process that tries")
+
+    async def _take(self) -> Process:
+        while self._idle:
+            process, retirement = self._idle.popitem()
+            retirement.cancel()
+            if process.returncode is None:
+                return process
+        command = "-P", "-m", side.__name__, str(self._seconds_per_call)
+        return await asyncio.create_subprocess_exec(
+            sys.executable, *command, stdin=PIPE, stdout=PIPE, limit=1 << 20
+        )
+
+    def _retire(self, process: Process) -> None:
+        self._idle.pop(process).cancel()
+        _kill(process)
+
+
+def _kill(process: Process) -> None:
+    with suppress(ProcessLookupError):
+        process.kill()
+
+
+async def _exchange(process: Process, request: bytes) -> object:
+    assert process.stdin and process.stdout
+    if process.stdin.is_closing():
+        raise ConnectionResetError
+    process.stdin.writelines((side.LENGTH.pack(len(request)), request))
+    (length,) = side.LENGTH.unpack(await process.stdout.readexactly(side.LENGTH.size))
+    return pickle.loads(await process.stdout.readexactly(length))
