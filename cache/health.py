@@ -1,6 +1,7 @@
 """How one store is doing, as told to the log, the metrics and `unfurld status`."""
 
 import logging
+import math
 import re
 from typing import Any
 from urllib.parse import unquote
@@ -24,6 +25,7 @@ class Health:
         self.size_bytes: float | None = None
         self.fill: float | None = None
         self.life_share = 1.0  # Of its usual stay, what a new entry gets.
+        self._missing = ""
         self._reported = "ok"
 
     def failed(self, breaker: Breaker, error: Exception) -> None:
@@ -37,8 +39,9 @@ class Health:
     def measured(self, usage: Usage | None) -> None:
         if usage:
             settings = self._tier.settings
-            self.size_bytes = min(usage.size_bytes, settings.size_bytes or usage.size_bytes)
-            self.fill = usage.used_bytes / self.size_bytes
+            sizes = filter(None, (usage.size_bytes, settings.size_bytes))
+            self.size_bytes, self._missing = min(sizes, default=None), usage.missing
+            self.fill = usage.used_bytes / (self.size_bytes or math.inf)
             evicts = usage.evicts and self.size_bytes == usage.size_bytes
             high_water = settings.high_water or (None if evicts else _HIGH_WATER)
             self.life_share = _life_share(self.fill, high_water) if high_water else 1.0
@@ -62,6 +65,8 @@ class Health:
             return "full", f"{self.fill:.0%} used, so writes have stopped"
         if self.writes.open:
             return "sick", f"writes are dropped until they work again ({self.writes.reason})"
+        if self._missing:
+            return "partial", f"keys on {self._missing} are misses until it answers again"
         if self.life_share < 1:
             return "filling", f"{self.fill:.0%} used, so new TTLs are cut to {self.life_share:.0%}"
         return "ok", ""

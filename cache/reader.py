@@ -7,7 +7,7 @@ from functools import partial
 
 from unfurld.cache.breaker import Deadline
 from unfurld.cache.health import Health
-from unfurld.cache.tiers.base import PATIENCE_SECONDS, Tier
+from unfurld.cache.tiers.base import Tier
 
 Found = Mapping[str, bytes | None]
 
@@ -69,7 +69,7 @@ class Reader:
         keys = list(batch.keys)
         found: Found = {}
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS + self._tier.settings.deadline_ms / 1000):
+            async with asyncio.timeout(self._tier.patience_seconds):
                 found = dict(zip(keys, await self._tier.get(keys), strict=True))
         except Exception as error:
             if not batch.answered:

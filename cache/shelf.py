@@ -11,7 +11,7 @@ from unfurld.cache.health import Health
 from unfurld.cache.keys import family_of, make_key
 from unfurld.cache.policy import Policy
 from unfurld.cache.reader import Reader
-from unfurld.cache.tiers.base import PATIENCE_SECONDS, Tier
+from unfurld.cache.tiers.base import Tier
 from unfurld.cache.writer import Writer
 
 _PROBE_SECONDS = 0.25
@@ -89,21 +89,21 @@ class Shelf:
         health = self.health
         while True:
             if self.policy.tier.read or self.policy.tier.write:
+                if time.monotonic() >= self._survey_at:
+                    await self._survey()
                 if health.reads.doubtful:
                     await self._reader.read(_PROBE_KEYS)
-                if not health.reads.open and time.monotonic() >= self._survey_at:
-                    await self._survey()
                 if health.writes.doubtful and not health.reads.doubtful:
                     await self._writer.probe(_PROBE_KEYS[0])
-                self._writer.wake()
+                self._writer.retry_removals()
             self.tried.set()
             unwell = health.reads.doubtful or health.writes.doubtful
             await asyncio.sleep(_PROBE_SECONDS if unwell else 1)
 
     async def _survey(self) -> None:
-        self._survey_at = time.monotonic() + self._tier.survey_seconds
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(self._tier.patience_seconds):
                 self.health.measured(await self._tier.usage())
         except Exception as error:
             self.health.failed(self.health.reads, error)
+        self._survey_at = time.monotonic() + self._tier.survey_seconds - _PROBE_SECONDS

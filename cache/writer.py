@@ -2,13 +2,15 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable
 from itertools import islice
 
 from msgspec.structs import replace
 
 from unfurld.cache.entries import Entry, Held, encode
 from unfurld.cache.health import Health
-from unfurld.cache.tiers.base import PATIENCE_SECONDS, Item, Tier, pool_of
+from unfurld.cache.ration import ration_images
+from unfurld.cache.tiers.base import Item, Tier, Unreached, pool_of
 from unfurld.metrics.names import TIER_DROPPED
 
 _QUEUE_BYTES = 16_000_000
@@ -17,8 +19,7 @@ _QUEUED_REMOVALS = 20_000
 _BATCH_ITEMS = 200
 _BATCH_BYTES = 1_000_000
 _GATHER_SECONDS = 0.005
-_ENCODE_ASIDE_BYTES = 100_000
-_IMAGE_PERIOD_SECONDS = 3600
+_ENCODE_ASIDE_BYTES = 200_000
 
 Write = tuple[Held, float]  # With the highest rank that it may replace.
 
@@ -43,6 +44,7 @@ class Writer:
         self._in_flight: dict[str, Write] = {}
         self._queued_bytes = 0
         self._removals: dict[str, Held | None] = {}  # A purge mark to store, or a key to delete.
+        self._put_off: dict[str, Held | None] = {}  # Removals that failed.
         self._task: asyncio.Task[None] | None = None
         self._records = self._record_bytes = 0
 
@@ -69,20 +71,21 @@ class Writer:
             held = replace(held, until=held.since + (held.until - held.since) * health.life_share)
         self._writes[key] = held, beats
         self._queued_bytes += _weight(held)
-        self.wake()
+        self._wake()
 
     def remove(self, key: str, mark: Held | None = None) -> None:
         self._unqueue(key)
         self._in_flight.pop(key, None)
-        if len(self._removals) >= _QUEUED_REMOVALS and key not in self._removals:
+        self._put_off.pop(key, None)
+        if len(self._removals) + len(self._put_off) >= _QUEUED_REMOVALS:
             TIER_DROPPED.add(self._tier.settings.name)
             return
         self._removals[key] = mark
-        self.wake()
+        self._wake()
 
-    def wake(self) -> None:
-        if self._task is None and self._has_work():
-            self._task = asyncio.create_task(self._drain())
+    def retry_removals(self) -> None:
+        self._removals, self._put_off = self._put_off | self._removals, {}
+        self._wake()
 
     async def flush(self, seconds: float) -> None:
         if self._task:
@@ -94,7 +97,11 @@ class Writer:
 
     async def probe(self, key: str) -> None:
         now = time.time()
-        await self._send({key: (Held(Entry("failure", b"", now, now, now), now, now + 1), now)}, [])
+        await self._send({key: (Held(Entry("failure", b"", now, now, now), now, now + 1), now)})
+
+    def _wake(self) -> None:
+        if self._task is None and self._has_work():
+            self._task = asyncio.create_task(self._drain())
 
     def _has_work(self) -> bool:
         return bool(self._writes or (self._removals and self._may_remove()))
@@ -122,9 +129,8 @@ class Writer:
     async def _send_removals(self) -> None:
         batch = {key: self._removals.pop(key) for key in list(islice(self._removals, _BATCH_ITEMS))}
         marks = {key: (mark, mark.entry.rank) for key, mark in batch.items() if mark}
-        if not await self._send(marks, [key for key in batch if key not in marks]):
-            self._removals = batch | self._removals
-            await asyncio.sleep(0.05)
+        undone = await self._send(marks) + await self._delete([k for k in batch if k not in marks])
+        self._put_off |= {key: batch[key] for key in undone if key in batch}
 
     async def _send_writes(self) -> None:
         batch: dict[str, Write] = {}
@@ -134,49 +140,37 @@ class Writer:
                 batch[key] = self._writes[key]
                 self._unqueue(key)
         self._in_flight = batch.copy()
-        if not (self._tier.settings.write and await self._send(batch, [])):
-            TIER_DROPPED.add(self._tier.settings.name, len(batch))
+        if undone := await self._send(batch) if self._tier.settings.write else list(batch):
+            TIER_DROPPED.add(self._tier.settings.name, len(undone))
         self._in_flight = {}
 
-    async def _send(self, writes: dict[str, Write], deletions: list[str]) -> bool:
+    async def _send(self, writes: dict[str, Write]) -> list[str]:
+        return await self._attempt(self._store(writes), list(writes)) if writes else []
+
+    async def _delete(self, keys: list[str]) -> list[str]:
+        return await self._attempt(self._tier.delete(keys), keys) if keys else []
+
+    async def _attempt(self, call: Awaitable[None], keys: list[str]) -> list[str]:
+        """Return the keys for which the call did not work."""
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS + self._tier.settings.deadline_ms / 1000):
-                if deletions:
-                    await self._tier.delete(deletions)
-                large = sum(len(held.entry.value) for held, _ in writes.values())
-                aside = large > _ENCODE_ASIDE_BYTES
-                items = await asyncio.to_thread(_items, writes) if aside else _items(writes)
-                if items := await self._ration_images(items):
-                    await self._tier.put(items)
+            async with asyncio.timeout(self._tier.patience_seconds):
+                await call
+        except Unreached as partly:
+            keys = list(partly.keys)
         except Exception as error:
             self._health.failed(self._health.writes, error)
-            return False
+            return keys
+        else:
+            keys = []
         self._health.writes.succeeded()
+        return keys
+
+    async def _store(self, writes: dict[str, Write]) -> None:
+        large = sum(_weight(held) for held, _ in writes.values()) > _ENCODE_ASIDE_BYTES
+        items = await asyncio.to_thread(_items, writes) if large else _items(writes)
         for item in items:
             if item.pool == "record" and writes[item.key][0].entry.kind != "alias":
                 self._records += 1
                 self._record_bytes += len(item.key) + len(item.data)
-        return True
-
-    async def _ration_images(self, items: list[Item]) -> list[Item]:
-        """Hold images to their share of a store that would evict records to make room for them.
-
-        Each period may write half of the share, and its images expire with the next period.
-        """
-        images = [item for item in items if item.pool == "image"]
-        if not images or self._tier.has_pools:
-            return items
-        period = int(time.time() // _IMAGE_PERIOD_SECONDS)
-        end = (period + 2) * _IMAGE_PERIOD_SECONDS
-        settings = self._tier.settings
-        ration = (self._health.size_bytes or settings.size_bytes or 0) * settings.image_share / 2
-        wanted = sum(len(image.data) for image in images)
-        left = ration - (await self._tier.tally(f"images-{period}", wanted, end) - wanted)
-        kept = [item for item in items if item.pool != "image"]
-        for image in images:
-            left -= len(image.data)
-            if left >= 0:
-                kept.append(replace(image, expires_at=min(image.expires_at, end)))
-            else:
-                TIER_DROPPED.add(settings.name)
-        return kept
+        if items := await ration_images(self._tier, items, self._health.size_bytes):
+            await self._tier.put(items)

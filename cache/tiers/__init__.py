@@ -30,7 +30,9 @@ class Scheme(NamedTuple):
 _HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::\d+)?"
 _HOSTS = rf"{_HOST}(?:,{_HOST})*"
 _REDIS = Scheme(f"{__name__}.redis:Redis", shape=rf"{_HOST}(?:/\d*)?", example="HOST:6379/0")
-_CLUSTER = Scheme(f"{__name__}.redis:Cluster", shape=f"{_HOSTS}(?:/0?)?", example="HOST:6379")
+_CLUSTER = Scheme(
+    f"{__name__}.redis_cluster:Cluster", shape=f"{_HOSTS}(?:/0?)?", example="HOST:6379"
+)
 _MONGODB = Scheme(
     f"{__name__}.mongodb:MongoDB",
     durable=True,

@@ -11,7 +11,6 @@ from unfurld.settings.cache import Kind, TierSettings
 
 Pool = Literal["record", "failure", "image"]
 
-PATIENCE_SECONDS = 2.0  # For connecting, and for calls that no request waits for.
 _FAILURE_SHARE = 0.05
 
 
@@ -26,8 +25,16 @@ class Item(Struct, frozen=True, gc=False):
 
 class Usage(Struct, frozen=True):
     used_bytes: float
-    size_bytes: float
+    size_bytes: float | None
     evicts: bool
+    missing: str = ""  # The shards that do not answer.
+
+
+class Unreached(Exception):
+    """A write or a delete worked, except for these keys, whose shard is down."""
+
+    def __init__(self, keys: Sequence[str]) -> None:
+        self.keys = keys
 
 
 class Tier(ABC):
@@ -45,6 +52,11 @@ class Tier(ABC):
         self.settings = settings  # A reload replaces it, but never with another URL.
         self.state = state
         self._tallies: dict[str, int] = {}
+
+    @property
+    def patience_seconds(self) -> float:
+        """When a call is cancelled. Requests stop waiting for it sooner, at the deadline."""
+        return 2 + self.settings.deadline_ms / 1000
 
     @abstractmethod
     async def get(self, keys: Sequence[str]) -> Sequence[bytes | None]:

@@ -1,0 +1,98 @@
+"""One memcached server, or several that share the keys."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import emcache
+
+from unfurld.cache.tiers.base import Item, Tier, Usage
+from unfurld.settings.cache import TierSettings
+
+_LARGEST_ITEM_BYTES = 1_000_000
+_LONGEST_TTL_SECONDS = 30 * 86_400  # A larger number would be read as a date.
+
+logging.getLogger("emcache").setLevel(logging.ERROR)  # It warns at every attempt to connect.
+
+
+class Memcached(Tier):
+    def __init__(self, settings: TierSettings, state: Path) -> None:
+        super().__init__(settings, state)
+        hosts = [urlsplit(f"//{host}") for host in urlsplit(settings.url).netloc.split(",")]
+        self._servers = [
+            emcache.MemcachedHostAddress(host.hostname or "", host.port or 11211) for host in hosts
+        ]
+        self._client: emcache.Client | None = None
+
+    async def get(self, keys: Sequence[str]) -> list[bytes | None]:
+        names = [_name(key) for key in keys]
+        async with self._connected() as client:
+            found = await client.get_many(names)
+        return [found[name].value if name in found else None for name in names]
+
+    async def put(self, items: Sequence[Item]) -> None:
+        """It cannot compare ranks, but a failure at least takes only a key that is free."""
+        async with self._connected() as client:
+            await _all(
+                (client.set if item.rank else client.add)(
+                    _name(item.key), item.data, exptime=_seconds_to(item.expires_at)
+                )
+                for item in items
+                if len(item.data) <= _LARGEST_ITEM_BYTES
+            )
+
+    async def delete(self, keys: Sequence[str]) -> None:
+        async with self._connected() as client:
+            await _all(client.delete(_name(key)) for key in keys)
+
+    async def tally(self, name: str, amount: int, expires_at: float) -> int:
+        async with self._connected() as client:
+            await _all([client.add(_name(name), b"0", exptime=_seconds_to(expires_at))])
+            return await client.increment(_name(name), amount) or 0
+
+    async def usage(self) -> Usage:
+        async with self._connected() as client:
+            stats = [await client.stats(server) for server in self._servers]
+            options = await client.stats(self._servers[0], "settings")
+        used, size = (sum(int(s[name]) for s in stats) for name in ("bytes", "limit_maxbytes"))
+        return Usage(used, size, evicts=options.get("evictions") != "off")
+
+    async def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.close()
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[emcache.Client]:
+        """A client that failed is replaced: its own pause before reconnecting grows to a minute."""
+        client = self._client = self._client or await emcache.create_client(
+            self._servers, timeout=None, max_connections=self.lanes + 2
+        )
+        try:
+            yield client
+        except BaseException:
+            if self._client is client:
+                await self.close()
+            raise
+
+
+async def _all(commands: Iterable[Awaitable[None]]) -> None:
+    async def run(command: Awaitable[None]) -> None:
+        with suppress(emcache.NotStoredStorageCommandError, emcache.NotFoundCommandError):
+            await command
+
+    await asyncio.gather(*map(run, commands))
+
+
+def _name(key: str) -> bytes:
+    return b"unfurld:" + key.encode()
+
+
+def _seconds_to(moment: float) -> int:
+    """One more than is needed, because the server's clock ticks in whole seconds."""
+    return min(_LONGEST_TTL_SECONDS, max(0, math.ceil(moment - time.time())) + 1)

@@ -1,0 +1,90 @@
+"""The durable tier. A record, an alias and a purge mark are each a document of their own."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from pymongo import IndexModel, ReturnDocument, UpdateOne
+from pymongo.asynchronous.collection import AsyncCollection
+
+from unfurld.cache.keys import family_of
+from unfurld.cache.mongo import Database, Document, Schema, connect
+from unfurld.cache.tiers.base import Item, Tier, Usage
+from unfurld.settings.cache import TierSettings
+
+# Sharding by family keeps an entry beside its purge mark, so that a lookup asks one shard.
+ENTRIES = Schema("entries", "family", (IndexModel("expires_at", expireAfterSeconds=0),))
+
+
+def selecting(keys: Sequence[str]) -> Document:
+    return {"family": {"$in": list(set(map(family_of, keys)))}, "_id": {"$in": list(keys)}}
+
+
+class MongoDB(Tier):
+    survey_seconds = 10.0
+
+    def __init__(self, settings: TierSettings, state: Path) -> None:
+        super().__init__(settings, state)
+        self._indexed = False
+
+    async def get(self, keys: Sequence[str]) -> list[bytes | None]:
+        found = {}
+        for document in await self._entries.find(selecting(keys), batch_size=len(keys)).to_list():
+            current = await ENTRIES.current(self._database, document)
+            if current and isinstance(current.get("data"), bytes):
+                found[current["_id"]] = current["data"]
+        return [found.get(key) for key in keys]
+
+    async def put(self, items: Sequence[Item]) -> None:
+        """Each write stands alone and can be repeated, so a batch needs no transaction."""
+        if not self._indexed:  # Entries must expire even if nobody ran the set-up command.
+            await ENTRIES.create_indexes(self._database)
+            self._indexed = True
+        await self._entries.bulk_write([_write(item) for item in items], ordered=False)
+
+    async def delete(self, keys: Sequence[str]) -> None:
+        await self._entries.delete_many(selecting(keys))
+
+    async def usage(self) -> Usage:
+        stats = await self._database.command("dbStats")
+        shards = stats.get("raw", {"": stats}).values()
+        used = stats["dataSize"] + stats["indexSize"]
+        free = sum(shard.get("fsTotalSize", 0) - shard.get("fsUsedSize", 0) for shard in shards)
+        known = any(shard.get("fsTotalSize") for shard in shards)
+        return Usage(used, used + free if known else None, evicts=False)
+
+    async def tally(self, name: str, amount: int, expires_at: float) -> int:
+        counter = await self._entries.find_one_and_update(
+            _address(name),
+            {"$inc": {"total": amount}, "$setOnInsert": _stamps(expires_at)},
+            upsert=True,
+            return_document=ReturnDocument.AFTER,
+        )
+        return int(counter["total"]) if counter else amount
+
+    async def close(self) -> None:
+        await self._database.client.close()
+
+    @cached_property
+    def _database(self) -> Database:
+        return connect(self.settings.url, self.patience_seconds)
+
+    @cached_property
+    def _entries(self) -> AsyncCollection[Document]:
+        return self._database[ENTRIES.collection]
+
+
+def _address(key: str) -> Document:
+    return {"_id": key, "family": family_of(key)}
+
+
+def _stamps(expires_at: float) -> Document:
+    return {"v": ENTRIES.version, "expires_at": datetime.fromtimestamp(expires_at, UTC)}
+
+
+def _write(item: Item) -> UpdateOne:
+    new = _address(item.key) | _stamps(item.expires_at) | {"rank": item.rank, "data": item.data}
+    outranked = {"$and": [{"$gt": ["$rank", item.beats]}, {"$gt": ["$expires_at", "$$NOW"]}]}
+    choose = {"$replaceWith": {"$cond": [outranked, "$$ROOT", {"$literal": new}]}}
+    return UpdateOne(_address(item.key), [choose], upsert=True)

@@ -1,0 +1,118 @@
+"""Redis Cluster, with a plain client for each master.
+
+redis-py's cluster client fails a whole batch when one master is down, and asks for the slots
+again on the caller's time. Here a sick master costs only its own keys, and the survey that runs
+every second follows failovers and moved slots.
+"""
+
+import asyncio
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from redis.asyncio import Redis as Client
+from redis.crc import key_slot
+
+from unfurld.cache.tiers.base import Unreached, Usage
+from unfurld.cache.tiers.redis import (
+    Command,
+    Redis,
+    connect,
+    memory_usage,
+    run_all,
+    stored_name,
+    without_ranks,
+)
+from unfurld.settings.cache import TierSettings
+
+_SURVEY_SECONDS = 0.8
+
+
+class Cluster(Redis):
+    def __init__(self, settings: TierSettings, state: Path) -> None:
+        super().__init__(settings, state)
+        self._seeds = urlsplit(settings.url).netloc.rpartition("@")[2].split(",")
+        self._clients: dict[str, Client] = {}
+        self._first_slots: list[int] = []
+        self._masters: list[str] = []  # Of the range that starts at each of `_first_slots`.
+        self._well: set[str] = set()
+
+    async def get(self, keys: Sequence[str]) -> list[bytes | None]:
+        return without_ranks(await self._route([(key, ("GET", stored_name(key))) for key in keys]))
+
+    async def usage(self) -> Usage:
+        """The fullest master speaks for all, since keys cannot go to an emptier one."""
+        await self._learn_slots()
+        masters = sorted(set(self._masters))
+        asks = (asyncio.wait_for(memory_usage(self._node(m)), _SURVEY_SECONDS) for m in masters)
+        results = dict(
+            zip(masters, await asyncio.gather(*asks, return_exceptions=True), strict=True)
+        )
+        usages = {master: usage for master, usage in results.items() if isinstance(usage, Usage)}
+        self._well = set(usages)
+        if not usages:
+            raise ConnectionError("no master of the cluster answers")
+        worst = max(usages.values(), key=lambda usage: usage.used_bytes / (usage.size_bytes or 1))
+        missing = ", ".join(master for master in masters if master not in usages)
+        size = worst.size_bytes and worst.size_bytes * len(masters)
+        return Usage(worst.used_bytes * len(masters), size, worst.evicts, missing)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(client.aclose() for client in self._clients.values()))
+
+    async def _write(self, commands: Sequence[Command]) -> list[Any]:
+        results = await self._route(commands)
+        pairs = zip(commands, results, strict=True)
+        if missed := [key for (key, _), result in pairs if isinstance(result, Exception)]:
+            raise Unreached(missed)
+        return results
+
+    async def _route(self, commands: Sequence[Command]) -> list[Any]:
+        """A command that found no master, or failed there, has an exception for its result."""
+        if not self._well:
+            raise ConnectionError("no master of the cluster answers")
+        results: list[Any] = [ConnectionError()] * len(commands)
+        shares = defaultdict(list)
+        for position, (key, _) in enumerate(commands):
+            slot = key_slot(stored_name(key).encode())
+            shares[self._masters[bisect_right(self._first_slots, slot) - 1]].append(position)
+
+        async def ask(master: str) -> None:
+            replies = await run_all(self._node(master), [commands[at] for at in shares[master]])
+            for position, reply in zip(shares[master], replies, strict=True):
+                results[position] = reply
+
+        await asyncio.gather(*map(ask, self._well & shares.keys()), return_exceptions=True)
+        return results
+
+    async def _learn_slots(self) -> None:
+        """Ask a master that was well, or else every node that we know of."""
+        nodes = sorted(self._well)[:1] or list({*self._seeds, *self._clients})
+        asks = (asyncio.wait_for(self._slots_from(node), _SURVEY_SECONDS) for node in nodes)
+        answers = await asyncio.gather(*asks, return_exceptions=True)
+        if ranges := next((found for found in answers if isinstance(found, list) and found), None):
+            self._first_slots = [first for first, _ in ranges]
+            self._masters = [master for _, master in ranges]
+        elif not self._well and isinstance(answers[0], BaseException):
+            raise answers[0]
+
+    async def _slots_from(self, node: str) -> list[tuple[int, str]]:
+        ranges = []
+        for first, _, (host, port, *_), *_ in await self._node(node).execute_command(
+            "CLUSTER", "SLOTS"
+        ):
+            name = host.decode() if host else urlsplit(f"//{node}").hostname or ""
+            ranges.append((first, f"[{name}]:{port}" if ":" in name else f"{name}:{port}"))
+        return sorted(ranges)
+
+    def _node(self, address: str) -> Client:
+        if address not in self._clients:
+            url = urlsplit(self.settings.url.replace("+cluster", "", 1))
+            credentials, at, _ = url.netloc.rpartition("@")
+            self._clients[address] = connect(
+                url._replace(netloc=credentials + at + address).geturl()
+            )
+        return self._clients[address]
