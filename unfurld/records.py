@@ -98,7 +98,7 @@ class Article(Part, kw_only=True):
     rules: dict[str, str] = {}
 
 
-class Validators(Part, frozen=True, kw_only=True):
+class Validators(Struct, frozen=True, kw_only=True):
     etag: str | None = None
     last_modified: str | None = None
 
@@ -120,7 +120,7 @@ class Route(Part, kw_only=True):
     hops: list[str] = []  # Each URL that we were sent on to, as the origin spelled it.
 
 
-class Transform(Part, frozen=True, kw_only=True):
+class Transform(Struct, frozen=True, kw_only=True):
     """What `/1/display` does to an image."""
 
     method: Literal["plain", "resize", "crop", "fill"] = "plain"

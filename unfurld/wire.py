@@ -8,7 +8,7 @@ from unfurld.records import Depth, Picture, Record, Route, Transform, Validators
 HEARTBEAT_SECONDS = 0.25
 
 
-class Message(Struct, tag=True, array_like=True, gc=False):
+class Message(Struct, frozen=True, tag=True, array_like=True, gc=False):
     pass
 
 
@@ -35,7 +35,7 @@ class Display(Message, frozen=True):
 Task = Unfurl | Display
 
 
-class Job(Message):
+class Job(Struct, array_like=True, gc=False):
     id: int
     topic: bytes
     task: Task
@@ -46,23 +46,23 @@ class Job(Message):
     deaths: int = 0  # How many workers have died with this job in hand.
 
 
-class Unfurled(Message):
+class Unfurled(Message, frozen=True):
     record: Record
     route: Route
     shareable: bool  # Asking for the final URL directly would give this same record.
 
 
-class Unchanged(Message):
+class Unchanged(Message, frozen=True):
     route: Route
     shareable: bool
 
 
-class Displayed(Message):
+class Displayed(Message, frozen=True):
     picture: Picture
     route: Route
 
 
-class Failed(Message):
+class Failed(Message, frozen=True):
     cause: Cause
     message: str
     retry_after: float | None = None
@@ -84,13 +84,13 @@ class Work(Struct, array_like=True, gc=False):
     policy: str  # The fingerprint of the policy that it was fetched under.
 
 
-class Result(Message):
+class Result(Message, frozen=True):
     worker: int
     job: int
     work: Work | None  # None when the worker has no room for the job.
 
 
-class Heartbeat(Message):
+class Heartbeat(Message, frozen=True):
     worker: int
     full: bool
     draining: bool

@@ -13,7 +13,7 @@ from unfurld.settings.embeds import EmbedSettings
 from unfurld.settings.farm import FarmSettings
 from unfurld.settings.fetch import FetchSettings
 from unfurld.settings.logs import LogSettings
-from unfurld.settings.metrics import MetricsSettings
+from unfurld.settings.metrics import MetricsSettings, statsd_address
 
 
 class Settings(Section, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """What may be fetched, how, and within which limits."""
 
 import re
+from ipaddress import ip_address
 from typing import Annotated
 
 from unfurld import __version__
@@ -63,6 +64,9 @@ class FetchSettings(Section, frozen=True, kw_only=True):
         str | None,
         about("An outbound proxy, such as `http://proxy:3128`.", pattern="^(https?|socks5)://"),
     ] = None
+    nameservers: Annotated[
+        tuple[str, ...], about("DNS servers, as `ADDRESS` or `ADDRESS:PORT`. By default the box's.")
+    ] = ()
     obey_robots: Annotated[
         bool, about("Obey robots.txt for previews too. Watches always obey it.")
     ] = False
@@ -75,6 +79,11 @@ class FetchSettings(Section, frozen=True, kw_only=True):
     sites: Annotated[tuple[SiteSettings, ...], about("Headers and credentials by host.")] = ()
 
     def __post_init__(self) -> None:
+        for server in self.nameservers:
+            try:
+                ip_address(re.sub(r"^\[(.*)](?::\d+)?$|^([\d.]+):\d+$", r"\1\2", server))
+            except ValueError:
+                raise ValueError(f"nameservers: {server!r} is not an IP address") from None
         _check_hosts("allow_hosts", self.allow_hosts)
         _check_hosts("deny_hosts", self.deny_hosts)
         _check_headers({"User-Agent": self.user_agent})

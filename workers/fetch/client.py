@@ -40,7 +40,7 @@ class Client:
     def __init__(self, settings: Settings) -> None:
         self._settings = fetch = settings.fetch
         self._guard = Guard(settings.allow_network)
-        self._names = Names()
+        self._names = Names(fetch.nameservers)
         self._turns = HostTurns(fetch.max_per_host, settings.farm.max_jobs * 3 // 4)
         self._allowance = Allowance(fetch.max_held_bytes)
         self._max_bytes = max(fetch.max_page_bytes, fetch.max_file_bytes)
@@ -101,7 +101,7 @@ class Client:
 
     def _new_handle(self) -> pycurl.Curl:
         curl = pycurl.Curl()
-        curl.setopt(pycurl.PROTOCOLS_STR, "http,https")
+        curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         curl.setopt(pycurl.NOSIGNAL, True)
         curl.setopt(pycurl.BUFFERSIZE, 65_536)
         curl.setopt(pycurl.CAINFO, os.environ.get("SSL_CERT_FILE") or certifi.where())

@@ -1,14 +1,14 @@
 """Inflating on demand. libcurl would inflate all of a page, of which a card reads a tenth."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
-import brotli
+import brotli  # type: ignore[import-untyped]
 from zlib_ng import zlib_ng
 
 from unfurld.errors import Cause, Failure
 
 ACCEPT_ENCODING = "gzip, br"
-DAMAGE = (zlib_ng.error, brotli.error)
+DAMAGE: tuple[Any, ...] = (zlib_ng.error, brotli.error)
 
 
 class Inflater(Protocol):

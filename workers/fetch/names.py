@@ -15,8 +15,8 @@ _LITERAL = re.compile(r"[\d.]+|\[.*]")
 
 
 class Names:
-    def __init__(self) -> None:
-        self._resolver = aiodns.DNSResolver(timeout=2, tries=2)
+    def __init__(self, nameservers: tuple[str, ...]) -> None:
+        self._resolver = aiodns.DNSResolver(nameservers, timeout=2, tries=2)
         self._lookups: TTLCache[str, asyncio.Task[list[str] | str]] = TTLCache(8192, _KEEP_SECONDS)
 
     async def addresses(self, host: str) -> list[str]:
