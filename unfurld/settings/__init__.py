@@ -3,7 +3,7 @@
 from ipaddress import ip_network
 from typing import Annotated
 
-from msgspec import field
+from msgspec import Meta, field
 from platformdirs import user_state_dir
 
 from unfurld.settings.api import ApiSettings
@@ -15,16 +15,18 @@ from unfurld.settings.fetch import FetchSettings
 from unfurld.settings.logs import LogSettings
 from unfurld.settings.metrics import MetricsSettings, statsd_address
 
+_Count = Annotated[int, Meta(gt=0, le=256)]
+
 
 class Settings(Section, frozen=True, kw_only=True):
     host: Annotated[str, about("The address to listen on.")] = "127.0.0.1"
     port: Annotated[int, about("The port to listen on.", ge=0, le=65535)] = 8000
     frontends: Annotated[
-        int | None, about("Frontend processes. By default, to suit the box.", gt=0, le=256)
+        _Count | None, about("Frontend processes. By default, to suit the box.")
     ] = None
-    workers: Annotated[
-        int | None, about("Worker processes. By default, to suit the box.", gt=0, le=256)
-    ] = None
+    workers: Annotated[_Count | None, about("Worker processes. By default, to suit the box.")] = (
+        None
+    )
     state_dir: Annotated[
         str, about("Holds the embedded store and leads commands to the running farm.")
     ] = field(default_factory=lambda: user_state_dir("unfurld"))

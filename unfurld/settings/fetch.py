@@ -4,6 +4,8 @@ import re
 from ipaddress import ip_address
 from typing import Annotated
 
+from msgspec import Meta
+
 from unfurld import __version__
 from unfurld.errors import Failure
 from unfurld.settings.base import Section, about
@@ -31,7 +33,7 @@ class SiteSettings(Section, frozen=True, kw_only=True):
     headers: Annotated[dict[str, str], about("Extra request headers, sent to this host only.")] = {}
     user_agent: Annotated[str | None, about("The User-Agent for this host.")] = None
     credentials: Annotated[
-        str | None, about("`user:password` for basic authentication.", pattern=":")
+        Annotated[str, Meta(pattern=":")] | None, about("`user:password` for basic authentication.")
     ] = None
 
     def __post_init__(self) -> None:
@@ -61,8 +63,8 @@ class FetchSettings(Section, frozen=True, kw_only=True):
         f"Mozilla/5.0 (compatible; unfurld/{__version__}; link preview bot)"
     )
     proxy: Annotated[
-        str | None,
-        about("An outbound proxy, such as `http://proxy:3128`.", pattern="^(https?|socks5)://"),
+        Annotated[str, Meta(pattern="^(https?|socks5)://")] | None,
+        about("An outbound proxy, such as `http://proxy:3128`."),
     ] = None
     nameservers: Annotated[
         tuple[str, ...], about("DNS servers, as `ADDRESS` or `ADDRESS:PORT`. By default the box's.")
