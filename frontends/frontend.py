@@ -1,22 +1,33 @@
-"""A frontend process: the table of routes, and the life of the parts behind them."""
+"""A frontend process: its parts, and their life."""
 
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
-from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.gate import Gate
 from unfurld.frontends.access.limits import Limits
 from unfurld.frontends.access.signing import Signer
+from unfurld.frontends.endpoints.display import Display
 from unfurld.frontends.endpoints.embeds import Embeds
-from unfurld.frontends.render.options import Endpoint
+from unfurld.frontends.endpoints.services import Services
 from unfurld.frontends.resolver import Resolver
-from unfurld.frontends.web.reply import Reply, json_reply
-from unfurld.frontends.web.request import Request
+from unfurld.frontends.routes import api_routes
 from unfurld.frontends.web.router import Handler, Route, Router
 from unfurld.frontends.web.server import Server
 from unfurld.rundir import RunDir
 from unfurld.settings import Settings
+
+
+class Part(Protocol):
+    """Something that adds routes and has a life of its own."""
+
+    async def start(self) -> None: ...
+
+    async def drain(self) -> None: ...
+
+    async def apply(self, settings: Settings) -> None: ...
+
+    def status(self) -> dict[str, Any]: ...
 
 
 class Frontend:
@@ -27,20 +38,12 @@ class Frontend:
         self.resolver = Resolver(settings, rundir)
         self.commands: dict[str, Callable[..., Awaitable[Any]]] = {"purge": self.resolver.purge}
         self._limits = Limits(rundir.folder)
-        self.gate = Gate(settings.api, self._limits)
+        self.gate = Gate(self._limits)
         self._router = Router(self.gate)
         self._server = Server(settings.api, sockets, self._router.handle)
         self._configure(settings)
-        self._router.routes |= {
-            "/1/oembed": self._embeds_route("oembed"),
-            "/v1/api/oembed": self._embeds_route("oembed"),
-            "/oembed/api/v1": self._embeds_route("oembed"),
-            "/1/extract": self._embeds_route("extract"),
-            "/1/preview": self._embeds_route("preview"),
-            "/1/objectify": self._embeds_route("objectify"),
-            "/2/objectify": self._embeds_route("objectify"),
-            "/health": Route(self._health, keyed=False),
-        }
+        self._router.routes |= api_routes(self, self._router.routes)
+        self._parts: list[Part] = []
 
     def add_route(
         self,
@@ -56,10 +59,14 @@ class Frontend:
     async def start(self) -> None:
         await self.resolver.start()
         await self._limits.apply(self.settings)
+        for part in self._parts:
+            await part.start()
         self._server.start()
 
     async def drain(self) -> None:
         await self._server.drain(self.settings.fetch.deadline_seconds + 1)
+        for part in self._parts:
+            await part.drain()
         await self._limits.close()
         await self.resolver.drain()
 
@@ -67,27 +74,24 @@ class Frontend:
         await self.resolver.apply(settings)
         self._configure(settings)
         await self._limits.apply(settings)
+        for part in self._parts:
+            await part.apply(settings)
 
     def status(self) -> dict[str, Any]:
-        return self.resolver.status() | {
+        status = self.resolver.status()
+        for part in self._parts:
+            status |= part.status()
+        return status | {
             "connections": len(self._server.connections),
-            "ready_bytes": self._embeds.ready.bytes,
+            "ready_bytes": self.embeds.ready.bytes,
         }
 
     def _configure(self, settings: Settings) -> None:
         self.signer = Signer(settings.api, self.rundir.state)
         self.settings = settings
-        self.gate.apply(settings.api)
+        self.gate.apply(settings.api, self.signer)
         self._server.settings = settings.api
         self._router.logging = settings.log.access
-        self._embeds = Embeds(settings.api, self.resolver, self.signer)
-
-    def _embeds_route(self, endpoint: Endpoint) -> Route:
-        return Route(
-            lambda request: self._embeds.answer(endpoint, request), xml=endpoint == "oembed"
-        )
-
-    def _health(self, _: Request) -> Reply:
-        if not self.resolver.ready:
-            raise Failure(Cause.UNAVAILABLE, "No worker is running")
-        return json_reply({"status": "ok"})
+        self.embeds = Embeds(settings.api, self.resolver, self.signer)
+        self.display = Display(settings.api, self.resolver, self.gate)
+        self.services = Services(settings.embeds)

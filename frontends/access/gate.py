@@ -8,6 +8,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.limits import Limits
+from unfurld.frontends.access.signing import Signer
 from unfurld.frontends.access.sites import Sites
 from unfurld.frontends.web.query import memoised
 from unfurld.frontends.web.request import Request
@@ -52,11 +53,11 @@ class _Key:
 
 
 class Gate:
-    def __init__(self, settings: ApiSettings, limits: Limits) -> None:
+    def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self.apply(settings)
 
-    def apply(self, settings: ApiSettings) -> None:
+    def apply(self, settings: ApiSettings, signer: Signer) -> None:
+        self._signer = signer
         self.sites = Sites(settings)
         # A shared cache would answer without asking us, and so get round a key's rules.
         self.audience = "private" if settings.keys else "public"
@@ -91,6 +92,20 @@ class Gate:
         if settings.urls_per_second:
             self._limits.spend(settings, urls or 1)
         KEY_URLS.add(settings.name, urls)
+
+    def admit_signed(self, request: Request) -> None:
+        """These come from readers' browsers, to which a key's lists and limit do not apply."""
+        arguments = request.arguments
+        if len(request.pieces) != 1 or not self._signer.verifies(
+            request.path, {**arguments, "url": request.urls[0]}
+        ):
+            raise Failure(Cause.FORBIDDEN, "The URL's signature is missing or wrong")
+        name = arguments.get("by", "")
+        if name not in self.names:
+            raise Failure(Cause.WRONG_KEY, "The key that this URL was signed for is gone")
+        if name:
+            request.key_name = name
+            KEY_URLS.add(name)
 
     def address_of(self, request: Request) -> str:
         """The nearest address that is not one of our own proxies. Beyond it, anyone can lie."""

@@ -58,7 +58,7 @@ class Signer:
 
     def verifies(self, path: str, arguments: Mapping[str, str]) -> bool:
         signed = dict(arguments)
-        given = signed.pop("sig").encode()
+        given = signed.pop("sig", "").encode()
         return bool(self._secret) and hmac.compare_digest(
             given, self._signature(path, signed).encode()
         )

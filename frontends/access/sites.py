@@ -12,6 +12,11 @@ FRAME_PATH = "/1/frame"
 
 # No stranger's DNS has a say in where these lead.
 _FIXED_HOST = re.compile(r"[\d.]+|\[.*]|(?:.+\.)?localhost")
+_NOT_SHARED = "Other websites may not use this service: configure api.keys, or set api.cors = true"
+
+
+class Stranger(Failure):
+    """Its reply is never JSONP, which is the very thing refused."""
 
 
 def _authority(url: str) -> str:
@@ -36,34 +41,26 @@ class Sites:
     def in_frame_origin(self, request: Request) -> bool:
         return request.headers.get("Host", "").lower() == self._frame_authority
 
-    def refusal(self, request: Request, keyed: bool) -> Failure | None:
+    def keep_frames_apart(self, request: Request) -> None:
         if self._frame_authority and self.in_frame_origin(request) and request.path != FRAME_PATH:
-            return Failure(Cause.NO_ROUTE, "This host is api.frame_url, and serves only frames")
-        return self.stranger(request) if keyed else None
+            raise Failure(Cause.NO_ROUTE, "This host is api.frame_url, and serves only frames")
 
-    def stranger(self, request: Request) -> Failure | None:
+    def refuse_strangers(self, request: Request) -> None:
         """Refuse a browser that acts for another website, unless that is allowed."""
         if self.cors:
-            return None
+            return
         headers = request.headers
         site = headers.get("Sec-Fetch-Site")
         if site == "cross-site" and headers.get("Sec-Fetch-Dest") != "document":
-            return _not_shared()
+            raise Stranger(Cause.FORBIDDEN, _NOT_SHARED)
         if site is None and not _from_browser(headers):
-            return None
+            return
         if site is None and request.arguments.get("callback"):
-            return _not_shared()
+            raise Stranger(Cause.FORBIDDEN, _NOT_SHARED)
         host = host_of("http://" + headers.get("Host", "").lower())
         if self._any_host or host == self._public_host or _FIXED_HOST.fullmatch(host):
-            return None
-        return Failure(
+            return
+        raise Stranger(
             Cause.FORBIDDEN,
             "With no API keys, a browser may use this host name only if it is api.public_url",
         )
-
-
-def _not_shared() -> Failure:
-    return Failure(
-        Cause.FORBIDDEN,
-        "Other websites may not use this service: configure api.keys, or set api.cors = true",
-    )

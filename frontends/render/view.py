@@ -31,7 +31,7 @@ class View:
         self.url = link_for(target, record.url, answer.route.hops)
         self.provider_name = record.card.site_name or name_of_host(host_of(record.url))
         self.provider_url = record.card.site_url or origin_of(record.url)
-        self._target = target
+        self.target = target
         self.options = options
         self._signer = signer
 
@@ -65,7 +65,7 @@ class View:
         embed = card.embed
         if self.options.videosrc and (embed is None or embed.type == "photo"):
             embed = card.declared_player or embed
-        return embed and self.present(embed, self._target.fragment)
+        return embed and self.present(embed, self.target.fragment)
 
     def present(self, embed: Embed, fragment: str = "", index: int | None = None) -> Embed | None:
         """`index` is the embed's place among those inside the article, if it is one of them."""

@@ -74,10 +74,14 @@ def error_format(arguments: Arguments, xml_allowed: bool) -> Format:
     return Format(callback=callback if CALLBACK.fullmatch(callback) else "")
 
 
+def without_credentials(url: str) -> str:
+    return _CREDENTIALS.sub(r"\1", url)
+
+
 def error_fields(failure: Failure, url: str | None = None) -> dict[str, Any]:
     fields = {"type": "error", "error_code": failure.status, "error_message": failure.message}
     if url is not None:
-        fields["url"] = fields["original_url"] = _CREDENTIALS.sub(r"\1", url)
+        fields["url"] = fields["original_url"] = without_credentials(url)
     return fields
 
 

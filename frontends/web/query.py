@@ -11,6 +11,8 @@ from unfurld.errors import Cause, Failure
 T = TypeVar("T")
 Arguments = Mapping[str, str]
 
+LARGEST_NUMBER = 999_999_999
+
 _UTF16_ESCAPES = re.compile(r"((?:%u[0-9a-fA-F]{4})+)")
 _BOOLEANS = {"": False, "0": False, "false": False, "1": True, "true": True}
 
@@ -74,7 +76,7 @@ def boolean(arguments: Arguments, name: str) -> bool:
     return value
 
 
-def number(arguments: Arguments, name: str, most: int = 999_999_999) -> int | None:
+def number(arguments: Arguments, name: str, most: int = LARGEST_NUMBER) -> int | None:
     """Empty and 0 both mean that the argument is not set."""
     text = arguments.get(name, "").strip() or "0"
     if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= most):

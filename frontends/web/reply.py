@@ -15,7 +15,7 @@ JSON = "application/json; charset=utf-8"
 
 _STATUS_LINES = {status.value: f"HTTP/1.1 {status.value} {status.phrase}" for status in HTTPStatus}
 _SMALLEST_TO_COMPRESS = 1400  # Anything shorter already fits in one packet.
-_ACCEPTS_GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))", re.IGNORECASE)
+_REFUSED = re.compile(r"\s*;\s*q=0(?:\.0*)?\s*(?:,|$)")
 
 
 class Reply(msgspec.Struct, gc=False):
@@ -30,6 +30,12 @@ class Reply(msgspec.Struct, gc=False):
 
 def json_reply(value: Any, status: int = 200, max_age: int | None = None) -> Reply:
     return Reply(msgspec.json.encode(value), JSON, status, max_age)
+
+
+def accepts(header: str, name: str) -> bool:
+    """Whether an Accept or Accept-Encoding header names something outright."""
+    _, found, rest = header.lower().partition(name)
+    return bool(found) and not _REFUSED.match(rest)
 
 
 def fingerprint(body: bytes) -> int:
@@ -79,7 +85,7 @@ def serialise(
             return 304, head_of(304, fields), b""
     if status == 204:
         return status, head_of(status, fields), b""
-    if compressible and _ACCEPTS_GZIP.search(asked.get("Accept-Encoding", "")):
+    if compressible and accepts(asked.get("Accept-Encoding", ""), "gzip"):
         body = zlib_ng.compress(body, 2, 31)
         fields += "Content-Encoding: gzip\r\n"
     fields = f"Content-Type: {reply.content_type}\r\nContent-Length: {len(body)}\r\n{fields}"

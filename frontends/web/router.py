@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.gate import Gate
+from unfurld.frontends.access.sites import Stranger
 from unfurld.frontends.web.formats import Format, error_format, error_reply
 from unfurld.frontends.web.query import decode
 from unfurld.frontends.web.reply import Reply, head_of, serialise
@@ -64,12 +65,11 @@ class Router:
     def _dispatch(self, request: Request) -> Reply | Stream | Pending:
         route = self.routes.get(request.path) or self._respell(request)
         method = request.method
-        if refusal := self._gate.sites.refusal(request, route.keyed):
-            FAILURES.add(refusal.cause.value)
-            return error_reply(refusal, Format())
+        self._gate.sites.keep_frames_apart(request)
         if method not in route.methods and not (method == "HEAD" and "GET" in route.methods):
             return _other_method(method, route)
         if route.keyed:
+            self._gate.sites.refuse_strangers(request)
             self._gate.admit(request)
         return route.handler(request)
 
@@ -92,6 +92,8 @@ class Router:
             log.error("failed to answer %s", request.path, exc_info=error)
             error = Failure(Cause.INTERNAL, "Internal error; the server's log has the details")
         FAILURES.add(error.cause.value)
+        if isinstance(error, Stranger):
+            return error_reply(error, Format())
         route = self.routes.get(request.path)
         url = decode(request.pieces[0]) if request.pieces and not request.batch else None
         return error_reply(error, error_format(request.arguments, bool(route and route.xml)), url)

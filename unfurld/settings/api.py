@@ -28,12 +28,13 @@ class KeySettings(Section, frozen=True, kw_only=True):
         tuple[str, ...],
         about("If set, globs or CIDR ranges of which the caller's address must match one."),
     ] = ()
-    urls_per_second: Annotated[
-        float | None, about("The rate limit. A batch counts each URL.", ge=1e-6, le=1e9)
-    ] = None
-    burst_urls: Annotated[
-        int | None, about("URLs allowed at once after a pause. By default, one second's.", gt=0)
-    ] = None
+    urls_per_second: (
+        Annotated[float, about("The rate limit. A batch counts each URL.", ge=1e-6, le=1e9)] | None
+    ) = None
+    burst_urls: (
+        Annotated[int, about("URLs allowed at once after a pause. By default, one second's.", gt=0)]
+        | None
+    ) = None
 
     def __post_init__(self) -> None:
         if not self.name.isascii() or self.name != self.name.strip():
@@ -65,14 +66,17 @@ class ApiSettings(Section, frozen=True, kw_only=True):
         str | None,
         about("A second origin that leads here and serves only frames. `frame` needs it."),
     ] = None
-    signing_secret: Annotated[
-        str | None,
-        about(
-            "Signs image and frame URLs; give every box the same. "
-            "By default one is made and kept in the state folder.",
-            min_length=16,
-        ),
-    ] = None
+    signing_secret: (
+        Annotated[
+            str,
+            about(
+                "Signs image and frame URLs; give every box the same. "
+                "By default one is made and kept in the state folder.",
+                min_length=16,
+            ),
+        ]
+        | None
+    ) = None
     sample_urls: Annotated[tuple[str, ...], about("URLs that the playground offers to try.")] = ()
     max_url_bytes: Annotated[int, about("Longest URL to accept.", gt=0)] = 8192
     max_batch_urls: Annotated[int, about("Most URLs in one request.", gt=0)] = 20

@@ -1,0 +1,112 @@
+"""`/1/display`: a proxy for images, which workers fetch and transform."""
+
+from unfurld.errors import Cause, Failure
+from unfurld.frontends.access.gate import Gate
+from unfurld.frontends.answers import PictureAnswer
+from unfurld.frontends.endpoints.embeds import checked_target
+from unfurld.frontends.render.options import Method, color
+from unfurld.frontends.resolver import Resolver
+from unfurld.frontends.web.query import Arguments, boolean, decode, number
+from unfurld.frontends.web.reply import Reply, accepts, seconds_until
+from unfurld.frontends.web.request import Request
+from unfurld.metrics.names import URLS
+from unfurld.records import Transform
+from unfurld.settings.api import ApiSettings
+
+ARGUMENTS = ("url", "key", "width", "height", "grow", "color", "quality", "errorurl", "force")
+
+# Opened by itself, an image is a document in the API's origin. This leaves it no powers.
+_INERT = {"Content-Security-Policy": "default-src 'none'; img-src data:; sandbox"}
+_NEGOTIATED = _INERT | {"Vary": "Accept"}
+_OUR_OWN_TROUBLE = (Cause.OVERLOADED, Cause.UNAVAILABLE)
+
+
+class _BadRequest(Failure):
+    @property
+    def status(self) -> int:
+        return 400
+
+
+class Display:
+    def __init__(self, settings: ApiSettings, resolver: Resolver, gate: Gate) -> None:
+        self._settings = settings
+        self._resolver = resolver
+        self._gate = gate
+
+    async def answer(self, method: Method, request: Request) -> Reply:
+        try:
+            return await self._answer(method, request)
+        except Failure as failure:
+            # Embedly's display says 400 for a bad key, and for a target that is not public.
+            if failure.status in (401, 403) or failure.cause is Cause.REFUSED:
+                raise _BadRequest(failure.cause, failure.message) from None
+            raise
+
+    async def _answer(self, method: Method, request: Request) -> Reply:
+        arguments = request.arguments
+        if "sig" in arguments and "key" not in arguments:
+            self._gate.admit_signed(request)
+        else:
+            self._gate.sites.refuse_strangers(request)
+            self._gate.admit(request)
+        if request.batch or not request.pieces:
+            raise Failure(Cause.BAD_REQUEST, "Give the image's URL as url=")
+        webp = accepts(request.headers.get("Accept", ""), "image/webp")
+        transform = _transform(method, arguments, webp, self._settings.max_image_side)
+        force = boolean(arguments, "force")
+        URLS.add()
+        try:
+            answer = await self._picture(_image_url(request), transform, force)
+            max_age = seconds_until(answer.fresh_until)
+        except Failure as failure:
+            spare = arguments.get("errorurl") or arguments.get("errorUrl")
+            if not spare or failure.cause in _OUR_OWN_TROUBLE:
+                raise
+            try:
+                answer = await self._picture(spare, transform, force)
+            except Failure:
+                raise failure from None
+            max_age = min(seconds_until(answer.fresh_until), 60)  # The real one may come back.
+        picture = answer.picture
+        if picture.max_age is not None:
+            max_age = min(max_age, picture.max_age)
+        headers = _INERT if transform.method == "plain" else _NEGOTIATED
+        return Reply(picture.data, picture.content_type, 200, max_age, answer.source, None, headers)
+
+    async def _picture(self, url: str, transform: Transform, force: bool) -> PictureAnswer:
+        target = checked_target(url, self._settings)
+        return await self._resolver.picture(target.url, transform, force)
+
+
+def _image_url(request: Request) -> str:
+    """Some callers do not escape the URL, so its own arguments arrive among ours."""
+    piece = request.pieces[0]
+    if not piece.startswith(("http://", "https://")):
+        return decode(piece)
+    if "?" not in piece:
+        return decode(piece.replace("+", "%2B"))
+    following = f"&{request.query}".rpartition(f"&url={piece}")[2].split("&")
+    own = [part for part in following if part and part.partition("=")[0].lower() not in ARGUMENTS]
+    return "&".join([piece, *own]).encode("latin-1").decode(errors="replace")
+
+
+def _transform(method: Method, arguments: Arguments, webp: bool, max_side: int) -> Transform:
+    """Arguments that have no effect are left out, so that they make no second cache entry."""
+    if method == "plain":
+        return Transform()
+    width, height = number(arguments, "width", max_side), number(arguments, "height", max_side)
+    grow, quality = boolean(arguments, "grow"), number(arguments, "quality", 100)
+    if method != "resize" and not (width and height):
+        raise Failure(Cause.BAD_REQUEST, f"{method} needs both width and height")
+    if not (width or height):
+        return Transform()
+    red, green, blue = bytes.fromhex(color(arguments, "color")) if method == "fill" else (0, 0, 0)
+    return Transform(
+        method=method,
+        width=width,
+        height=height,
+        grow=grow and method != "crop",
+        color=(red, green, blue),
+        quality=quality,
+        webp=webp,
+    )

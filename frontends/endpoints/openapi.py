@@ -1,0 +1,158 @@
+"""`/openapi.json`: each route brings its own item, and this adds what they share."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from unfurld import __version__
+from unfurld.frontends.endpoints.schemas import BOOLEAN, SCHEMAS, TEXT, Schema, list_of, ref
+from unfurld.frontends.render.options import COLOR, LANGUAGE, Endpoint, Method
+from unfurld.frontends.web.formats import CALLBACK
+from unfurld.frontends.web.query import LARGEST_NUMBER
+from unfurld.frontends.web.router import Route
+from unfurld.settings.api import ApiSettings
+
+Item = dict[str, Any]
+
+_ERRORS = {
+    "400": "A bad argument or URL.",
+    "401": "A wrong key, or a target that is private.",
+    "403": "No key, or a caller that the key does not allow.",
+    "404": "The target is not found, or may not be fetched.",
+    "429": "The key is past its rate limit. See Retry-After.",
+    "500": "Any other trouble with the target.",
+    "501": "The format is not supported.",
+    "503": "The service is overloaded. See Retry-After.",
+}
+_RENDERING = (
+    "maxwidth maxheight width height words chars autoplay videosrc allowscripts nostyle frame "
+    "secure image_method image_width image_height image_grow image_color image_error_url"
+)
+
+
+def _matching(pattern: str) -> Schema:
+    return {"type": "string", "pattern": f"^(?:{pattern})?$"}
+
+
+def _up_to(most: int) -> Schema:
+    return {"type": "integer", "minimum": 0, "maximum": most}
+
+
+def _parameters(settings: ApiSettings) -> dict[str, Item]:
+    number, side = _up_to(LARGEST_NUMBER), _up_to(settings.max_image_side)
+    color = _matching(COLOR.pattern)
+    url = TEXT | {"examples": list(settings.sample_urls)} if settings.sample_urls else TEXT
+    batch = list_of(url) | {"minItems": 1, "maxItems": settings.max_batch_urls}
+    described = {
+        "url": (url, "One URL. The reply is one object."),
+        "urls": (batch, "Several URLs, repeated or joined by commas. The reply is an array."),
+        "format": ({"type": "string", "enum": ["json", "xml"]}, "The reply's format."),
+        "callback": (_matching(CALLBACK.pattern), "A JSONP function. The status is then 200."),
+        "force": (BOOLEAN, "Fetch again, whatever is cached."),
+        "lang": (_matching(LANGUAGE.pattern), "The Accept-Language to send to the target."),
+        "maxwidth": (number, "Shrink a player to at most this width."),
+        "maxheight": (number, "Shrink a player to at most this height."),
+        "width": (number, "Scale to this width."),
+        "height": (number, "Scale to this height."),
+        "words": (number, "End the description at the sentence nearest this many words (50)."),
+        "chars": (number, "Cut the description to this many characters."),
+        "autoplay": (BOOLEAN, "Make the player start by itself."),
+        "videosrc": (BOOLEAN, "Build a player from the page's own video tags."),
+        "allowscripts": (BOOLEAN, "Keep embeds that need a script in a JSONP reply."),
+        "nostyle": (BOOLEAN, "Drop the styling of players that this service builds."),
+        "frame": (BOOLEAN, "Wrap the embed in an iframe that this service serves."),
+        "secure": (BOOLEAN, "Load embeds over HTTPS, and images through /1/display."),
+        "image_method": (
+            {"type": "string", "enum": ["resize", "crop", "fill"]},
+            "The display endpoint that image URLs are rewritten to.",
+        ),
+        "image_width": (side, "The width of rewritten images."),
+        "image_height": (side, "The height of rewritten images."),
+        "image_grow": (BOOLEAN, "Let rewritten images be enlarged."),
+        "image_color": (color, "The padding of rewritten images, in hex."),
+        "image_error_url": (TEXT, "The image to show where a rewritten one fails."),
+        "grow": (BOOLEAN, "Enlarge an image that is smaller than the box."),
+        "color": (color, "The padding, in hex (000)."),
+        "quality": (_up_to(100), "The quality of a JPEG or WebP."),
+        "errorurl": (TEXT, "The image to use if `url` fails."),
+        "depth": ({"type": "string", "enum": ["card", "article"]}, "How much to read (article)."),
+    }
+    return {
+        name: {"name": name, "in": "query", "description": about, "schema": schema}
+        for name, (schema, about) in described.items()
+    }
+
+
+def _get(summary: str, parameters: str, content: Mapping[str, Schema | None]) -> Item:
+    bodies = {kind: {"schema": schema} if schema else {} for kind, schema in content.items()}
+    return {
+        "get": {
+            "summary": summary,
+            "parameters": [{"$ref": f"#/components/parameters/{n}"} for n in parameters.split()],
+            "responses": {"200": {"description": summary, "content": bodies}},
+        }
+    }
+
+
+def embeds_item(endpoint: Endpoint, summary: str) -> Item:
+    one = ref(endpoint.capitalize())
+    content = {
+        "application/json": {"anyOf": [one, list_of({"anyOf": [one, ref("Error")]})]},
+        "application/javascript": None,
+    }
+    parameters = f"url urls callback force lang {_RENDERING}"
+    if endpoint == "oembed":
+        return _get(summary, f"{parameters} format", content | {"text/xml": None})
+    return _get(summary, parameters, content)
+
+
+def display_item(method: Method, summary: str) -> Item:
+    extra = {"resize": "grow", "fill": "grow color"}.get(method, "")
+    sizing = "" if method == "plain" else f"width height quality {extra}"
+    item = _get(summary, f"url errorurl force {sizing}", {"image/*": None})
+    item["get"]["security"] = [{"key": []}]
+    return item
+
+
+def json_item(summary: str, schema: Schema, parameters: str = "") -> Item:
+    jsonp = {"application/javascript": None} if "callback" in parameters else {}
+    return _get(summary, parameters, {"application/json": schema, **jsonp})
+
+
+def document(routes: Mapping[str, Route], settings: ApiSettings) -> Item:
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "unfurld",
+            "version": __version__,
+            "description": "Turns a URL into an embed. It speaks the Embedly API.",
+        },
+        "servers": [{"url": (settings.public_url or "").rstrip("/") or "/"}],
+        "paths": {
+            path: dict(_operations(route, bool(settings.keys)))
+            for path, route in routes.items()
+            if route.spec
+        },
+        "components": {
+            "schemas": SCHEMAS,
+            "parameters": _parameters(settings),
+            "responses": {
+                status: {
+                    "description": about,
+                    "content": {"application/json": {"schema": ref("Error")}, "text/xml": {}},
+                }
+                for status, about in _ERRORS.items()
+            },
+            "securitySchemes": {"key": {"type": "apiKey", "in": "query", "name": "key"}},
+        },
+    }
+
+
+def _operations(route: Route, has_keys: bool) -> Iterable[tuple[str, Any]]:
+    errors = {status: {"$ref": f"#/components/responses/{status}"} for status in _ERRORS}
+    for name, operation in (route.spec or {}).items():
+        if name.upper() not in route.methods:
+            yield name, operation
+            continue
+        keyed = has_keys and (route.keyed or "security" in operation)
+        responses = errors | operation["responses"]
+        yield name, operation | {"responses": responses, "security": [{"key": []}] if keyed else []}

@@ -1,0 +1,118 @@
+"""The shapes of replies, as JSON Schema for the OpenAPI document."""
+
+from typing import Any, get_args
+
+from unfurld.errors import Cause
+from unfurld.records import Kind
+
+Schema = dict[str, Any]
+
+TEXT: Schema = {"type": "string"}
+WHOLE: Schema = {"type": "integer"}
+NUMBER: Schema = {"type": "number"}
+BOOLEAN: Schema = {"type": "boolean"}
+OBJECT: Schema = {"type": "object"}
+
+
+def ref(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def list_of(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def _or_null(schema: Schema) -> Schema:
+    return schema | {"type": [schema["type"], "null"]}
+
+
+def _object(always: dict[str, Schema], sometimes: dict[str, Schema] | None = None) -> Schema:
+    properties = always | (sometimes or {})
+    closed = {"type": "object", "additionalProperties": False}
+    return closed | {"properties": properties, "required": list(always)}
+
+
+def _all(schema: Schema, names: str) -> dict[str, Schema]:
+    return dict.fromkeys(names.split(), schema)
+
+
+_IMAGE = {"url": TEXT, "width": WHOLE, "height": WHOLE}
+_COLORS = list_of(_object({"color": list_of(WHOLE), "weight": NUMBER}))
+_AUTHORS = list_of(_object({"name": TEXT, "url": _or_null(TEXT)}))
+_DOCUMENT = (
+    _all(TEXT, "original_url url provider_name provider_url provider_display")
+    | _all(_or_null(TEXT), "favicon_url title description")
+    | _all(BOOLEAN, "safe safe_checked")
+    | {"type": {"enum": list(get_args(Kind))}, "cache_age": WHOLE, "embeds": list_of(ref("Media"))}
+)
+_EXTRACTED_IMAGE = _IMAGE | {
+    "size": _or_null(WHOLE),
+    "caption": _or_null(TEXT),
+    "entropy": _or_null(NUMBER),
+    "colors": _COLORS,
+}
+_ENTRY = {"id": TEXT, "authors": _AUTHORS, "published": _or_null(WHOLE)} | _all(
+    _or_null(TEXT), "title url description"
+)
+_FAILURE = {
+    "cause": {"enum": list(Cause)},
+    "status": WHOLE,
+    "message": TEXT,
+    "retry_after": _or_null(NUMBER),
+}
+
+SCHEMAS = {
+    "Error": _object(
+        {"type": {"const": "error"}, "error_code": WHOLE, "error_message": TEXT},
+        _all(TEXT, "url original_url"),
+    ),
+    "Media": _object(
+        {},
+        {"type": {"enum": ["photo", "video", "rich"]}, "duration": WHOLE}
+        | _all(TEXT, "url html")
+        | _all(_or_null(WHOLE), "width height"),
+    ),
+    "Oembed": _object(
+        {"type": {"enum": ["photo", "video", "rich", "link"]}, "version": {"const": "1.0"}}
+        | _all(TEXT, "url provider_name provider_url"),
+        _all(TEXT, "title description author_name author_url html thumbnail_url")
+        | _all(WHOLE, "width height thumbnail_width thumbnail_height cache_age"),
+    ),
+    "Extract": _object(
+        _DOCUMENT
+        | _all(_or_null(TEXT), "language content lead")
+        | _all(_or_null(WHOLE), "published offset")
+        | _all(list_of(OBJECT), "entities related app_links")
+        | {
+            "images": list_of(_object(_EXTRACTED_IMAGE)),
+            "favicon_colors": _COLORS,
+            "media": ref("Media"),
+            "authors": _AUTHORS,
+            "keywords": list_of(_object({"name": TEXT, "score": WHOLE})),
+            "entries": list_of(_object(_ENTRY)),
+        }
+    ),
+    "Preview": _object(
+        _DOCUMENT
+        | _all(_or_null(TEXT), "author_name author_url content")
+        | _all(OBJECT, "place event")
+        | {"images": list_of(_object(_IMAGE | {"size": _or_null(WHOLE)})), "object": ref("Media")}
+    ),
+    "Objectify": _object(
+        _DOCUMENT
+        | _all(OBJECT, "place event meta open_graph microformats entry payload")
+        | {"images": list_of(_object(_IMAGE)), "oembed": ref("Oembed")}
+    ),
+    "Service": _object(
+        _all(TEXT, "name displayname provider_name domain favicon about type")
+        | _all(list_of(TEXT), "subdomains regex")
+    ),
+    "Explanation": _object(
+        {"original_url": TEXT, "milliseconds": NUMBER, "failure": _or_null(_object(_FAILURE))},
+        _all(TEXT, "target url kind source")
+        | _all(WHOLE, "age_seconds fresh_seconds")
+        | _all(OBJECT, "timings rules")
+        | {"hops": list_of(TEXT), "from_provider": BOOLEAN},
+    ),
+    "Health": _object({"status": {"const": "ok"}}),
+}
