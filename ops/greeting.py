@@ -5,6 +5,14 @@ import click
 from unfurld.settings import Settings
 
 
-def greet(address: str, settings: Settings, sample_url: str = "https://example.com/") -> None:
+def greet(address: str, settings: Settings, hint: str) -> None:
+    """Write to standard output, which the log leaves free, unless programs read the output."""
+    if settings.log.format == "json":
+        return
     address = address.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
-    click.echo(f"\nunfurld is ready at {address}\n\n  curl '{address}/1/oembed?url={sample_url}'\n")
+    sample = next(iter(settings.api.sample_urls), "https://example.com/")
+    key = "&key=YOUR_KEY" if settings.api.keys else ""
+    click.echo(
+        f"\nunfurld is ready. Open {address}/ in a browser, or try:\n\n"
+        f"    curl '{address}/1/oembed?url={sample}{key}'\n\n{hint}\n"
+    )

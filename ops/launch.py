@@ -6,12 +6,12 @@ import logging
 import os
 import re
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from unfurld.errors import OperatorError
 from unfurld.ops.changes import checked
+from unfurld.ops.greeting import greet
 from unfurld.ops.listening import address_of, listen, listen_with_siblings
 from unfurld.ops.makers import role_maker
 from unfurld.ops.roles import Runner
@@ -22,14 +22,20 @@ from unfurld.settings.load import Sources
 log = logging.getLogger(__name__)
 
 
-def run_farm(sources: Sources, on_open: Callable[[str], None]) -> None:
-    """Supervise until stopped. `on_open` gets the address once requests can be served."""
+def run_farm(sources: Sources, hint: str) -> None:
+    """Supervise until stopped. The hint ends the greeting, once requests can be served."""
     settings = checked(sources.load())
     runner = Runner("supervisor", settings, sources)
     with _claim(runner.rundir):
         _sweep_the_dead(runner.rundir)
         supervisor = Supervisor(settings, runner.rundir, listen(settings))
-        asyncio.run(runner.run(supervisor, until=partial(supervisor.watch, on_open)))
+
+        async def supervise() -> None:
+            await supervisor.open()
+            greet(supervisor.address, settings, hint)
+            await supervisor.watch()
+
+        asyncio.run(runner.run(supervisor, until=supervise))
 
 
 def run_alone(name: RoleName, sources: Sources) -> None:

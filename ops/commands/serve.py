@@ -1,6 +1,5 @@
 import click
 
-from unfurld.ops.greeting import greet
 from unfurld.ops.launch import run_farm
 from unfurld.ops.options import with_sources
 from unfurld.settings.load import Sources
@@ -10,5 +9,6 @@ from unfurld.settings.load import Sources
 @with_sources
 def command(sources: Sources) -> None:
     """Run a farm of frontends and workers."""
-    settings = sources.load()
-    run_farm(sources, lambda address: greet(address, settings))
+    run_farm(
+        sources, "With no internet, run `make demo` or `unfurld demo`: it brings its own site."
+    )

@@ -6,6 +6,7 @@ import click
 
 from unfurld.ops.box import ROLES, survey
 from unfurld.ops.options import with_rundir
+from unfurld.ops.summary import describe
 from unfurld.rundir import RunDir
 
 
@@ -20,4 +21,4 @@ def command(rundir: RunDir, as_json: bool) -> None:
         for role in ROLES
     }
     report["supervisor"] = next(iter(report.pop("supervisors")), None)
-    click.echo(json.dumps(report, indent=2))
+    click.echo(json.dumps(report, indent=2) if as_json else describe(found))

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import socket
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -39,15 +38,17 @@ class Supervisor:
     async def start(self) -> None:
         self._resize(*self._counts(self.settings))
 
-    async def watch(self, on_open: Callable[[str], None]) -> None:
-        """Wait for the first processes, then look after the workers' size and number."""
+    async def open(self) -> None:
+        """Wait for the first processes. If one cannot start, nor can the farm."""
         await asyncio.gather(*(pool.settle() for pool in self._pools))
         self._opened = True
         log.info(
             "Serving on %s (frontends=%d workers=%d)",
             *(self.address, self._frontends.wanted, self._workers.wanted),
         )
-        on_open(self.address)
+
+    async def watch(self) -> None:
+        """Look after the workers' size and number, for ever."""
         autoscaler = Autoscaler()
         while True:
             await asyncio.sleep(_ROUND_SECONDS)

@@ -58,11 +58,8 @@ def _entries(section: inspect.Type, prefix: str) -> Iterator[Entry]:
     if not isinstance(section, inspect.StructType):
         return
     for field in section.fields:
-        name, kind, about = prefix + field.encode_name, field.type, ""
-        if isinstance(kind, inspect.Metadata):
-            kind, about = kind.type, (kind.extra_json_schema or {}).get("description", "")
-        if isinstance(kind, inspect.UnionType):  # `X | None`: TOML has no way to say None.
-            kind = kind.types[0]
+        name = prefix + field.encode_name
+        kind, about = _unwrapped(field.type)
         if isinstance(kind, inspect.StructType):
             yield from _entries(kind, f"{name}.")
             continue
@@ -70,3 +67,11 @@ def _entries(section: inspect.Type, prefix: str) -> Iterator[Entry]:
         yield Entry(name, kind, about, default, field.required)
         if isinstance(kind, inspect.CollectionType):
             yield from _entries(kind.item_type, f"{name}[].")
+
+
+def _unwrapped(kind: inspect.Type, about: str = "") -> tuple[inspect.Type, str]:
+    if isinstance(kind, inspect.Metadata):
+        return _unwrapped(kind.type, (kind.extra_json_schema or {}).get("description", about))
+    if isinstance(kind, inspect.UnionType):  # `X | None`: TOML has no way to say None.
+        return _unwrapped(kind.types[0], about)
+    return kind, about

@@ -21,9 +21,12 @@ class FarmSettings(Section, frozen=True, kw_only=True):
     max_worker_bytes: Annotated[
         int, about("Resident memory, side processes included, at which a worker is replaced.", gt=0)
     ] = 1_500_000_000
-    max_workers: Annotated[
-        int | None, about("Setting this lets the number of workers follow the load.", gt=0, le=256)
-    ] = None
+    max_workers: (
+        Annotated[
+            int, about("Setting this lets the number of workers follow the load.", gt=0, le=256)
+        ]
+        | None
+    ) = None
     min_workers: Annotated[int, about("Fewest workers when they follow the load.", gt=0)] = 1
     calm_seconds: Annotated[
         float, about("How long the load must be low before a worker is given up.", gt=0)

@@ -111,7 +111,11 @@ def settings_from(table: Table) -> Settings:
     if isinstance(tiers := table.get("tiers"), list):
         table["tiers"] = [{"url": tier} if isinstance(tier, str) else tier for tier in tiers]
     try:
-        return msgspec.convert(table, Settings, strict=False)
+        settings = msgspec.convert(table, Settings, strict=False)
+        # They travel to each process as JSON, which has no `inf`: find that out now.
+        return msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
+    except UnicodeError:
+        raise OperatorError("A flag or an UNFURLD_ variable is not UTF-8 text") from None
     except msgspec.ValidationError as error:
         raise OperatorError(_explain(str(error))) from None
 

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
+RECIPE := setup.cfg pyproject.toml constraints.txt
+
+.PHONY: run demo test lint bench docs constraints
+
+run: $(VENV)/.installed  ## Serve on port 8000. Flags go in ARGS.
+	@$(BIN)/unfurld serve $(ARGS)
+
+demo: $(VENV)/.installed  ## Serve beside a sample site, which needs no internet.
+	@$(BIN)/unfurld demo $(ARGS)
+
+test: $(VENV)/.installed-dev  ## Tests whose server is missing are skipped; see .ci/install.
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.installed
+	$(BIN)/unfurld bench $(ARGS)
+
+docs: $(VENV)/.installed  ## Write the settings reference.
+	$(BIN)/python -m unfurld.ops.reference docs/settings.md
+
+constraints: $(VENV)/.installed-dev  ## Pin the versions that are installed.
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "unfurld needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: $(RECIPE) | $(BIN)/python
+	@echo "Installing unfurld into $(VENV)"
+	@$(PIP) -c constraints.txt -e .
+	@touch $@
+
+$(VENV)/.installed-dev: $(RECIPE) | $(BIN)/python
+	@echo "Installing unfurld and its development tools into $(VENV)"
+	@$(PIP) "pip>=25.1"
+	@$(PIP) -c constraints.txt --group dev -e ".[load,memcached,mongodb]"
+	@touch $(VENV)/.installed $@

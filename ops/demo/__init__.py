@@ -1,0 +1,1 @@
+"""A small invented site, for trying unfurld with no internet."""

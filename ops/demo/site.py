@@ -1,0 +1,94 @@
+"""Serves the sample site on loopback, from a thread."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
+from typing import Any
+
+from unfurld.ops.demo.pictures import seascape
+
+HOST = "127.0.0.1"
+
+# One of each kind: article, photo, video, feed, PDF, redirect, broken link and bot wall.
+SAMPLE_PATHS = (
+    "/tides",
+    "/pictures/dusk.jpg",
+    "/watch/harbour",
+    "/feed.xml",
+    "/almanac.pdf",
+    "/latest",
+    "/broken-link",
+    "/bot-wall",
+)
+
+_HTML = "text/html; charset=utf-8"
+_DOCUMENTS = {
+    "/tides": ("article.html", _HTML),
+    "/watch/harbour": ("video.html", _HTML),
+    "/player": ("player.html", _HTML),
+    "/bot-wall": ("wall.html", _HTML),
+    "/oembed.json": ("oembed.json", "application/json"),
+    "/feed.xml": ("feed.xml", "application/rss+xml"),
+    "/site.css": ("site.css", "text/css"),
+}
+_DRAWINGS: dict[str, tuple[tuple[Any, ...], str]] = {
+    "/pictures/dawn.jpg": (("dawn", 1200, 630), "image/jpeg"),
+    "/pictures/dusk.jpg": (("dusk", 1200, 800), "image/jpeg"),
+    "/pictures/noon.jpg": (("noon", 1280, 720), "image/jpeg"),
+    "/icon.png": (("dusk", 64, 64, "PNG"), "image/png"),
+    "/almanac.pdf": (("noon", 842, 595, "PDF", "The Harbour Almanac"), "application/pdf"),
+}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: "_Site"
+
+    def do_GET(self) -> None:
+        path = self.path.partition("?")[0]
+        if path in _DOCUMENTS:
+            name, content_type = _DOCUMENTS[path]
+            text = (files(__package__) / "static" / name).read_bytes()
+            body = text.replace(b"$base", self.server.base.encode())
+            self._reply(403 if path == "/bot-wall" else 200, {"Content-Type": content_type}, body)
+        elif path in _DRAWINGS:
+            arguments, content_type = _DRAWINGS[path]
+            self._reply(200, {"Content-Type": content_type}, seascape(*arguments))
+        elif path in ("/", "/latest"):
+            self._reply(302, {"Location": "/tides"})
+        else:
+            self.send_error(404)
+
+    def _reply(self, status: int, headers: dict[str, str], body: bytes = b"") -> None:
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": str(len(body))}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # A worker hangs up once it has read enough.
+            super().handle()
+
+    def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
+        pass
+
+
+class _Site(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    @property
+    def base(self) -> str:
+        return f"http://{HOST}:{self.server_port}"
+
+
+@contextmanager
+def sample_site() -> Iterator[str]:
+    """Give the site's address."""
+    with _Site((HOST, 0), _Handler) as site:
+        threading.Thread(target=site.serve_forever, args=(0.1,), daemon=True).start()
+        try:
+            yield site.base
+        finally:
+            site.shutdown()
