@@ -56,13 +56,15 @@ class EmbedSettings(Section, frozen=True, kw_only=True):
         str, about("The Graph API version for Facebook and Instagram.", pattern=r"^v\d+\.\d+$")
     ] = "v25.0"
     dailymotion_player: Annotated[
-        str | None, about("Your Dailymotion player id, which its player needs.", pattern=r"^\w+$")
+        str | None, about("Your Dailymotion player id, which its player needs.")
     ] = None
     twitch_parents: Annotated[
         tuple[str, ...], about("The hosts that will show Twitch players, which Twitch requires.")
     ] = ()
 
     def __post_init__(self) -> None:
+        if self.dailymotion_player and not self.dailymotion_player.isalnum():
+            raise ValueError("dailymotion_player must be letters and digits, such as x1abc")
         for host in self.twitch_parents:
             if not re.fullmatch(r"[\w.-]+", host, re.ASCII):
                 raise ValueError(f"twitch_parents: {host!r} is not a bare host name")

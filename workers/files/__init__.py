@@ -1,14 +1,16 @@
 """Readers for every kind of document but pages and images."""
 
+import re
 from typing import Literal
 from urllib.parse import unquote
 
 from unfurld.records import Article, Card, Kind
-from unfurld.workers.files.feeds import read_json_feed, read_xml_feed
 from unfurld.workers.files.fields import credited, line
+from unfurld.workers.files.json_feeds import read_json_feed
 from unfurld.workers.files.media import read_media
 from unfurld.workers.files.parsing import text_in
 from unfurld.workers.files.sniff import Format
+from unfurld.workers.files.xml_feeds import read_xml_feed
 from unfurld.workers.findings import Document, Finding
 
 _START_BYTES = 1024
@@ -63,5 +65,5 @@ def _read(form: Format, document: Document) -> tuple[Kind, Finding | None]:
 def _read_text(document: Document) -> Finding:
     text = text_in(document)
     if len(document.body) == _START_BYTES:  # The last word, or letter, is cut.
-        text = text[: space if (space := text.rfind(" ", -40)) > 0 else -1]
+        text = re.sub(r"\s\S{0,40}\Z|.\Z", "", text)
     return Finding(card=Card(description=line(text)))

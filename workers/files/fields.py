@@ -21,15 +21,12 @@ def encodable(text: str) -> bytes:
 
 
 def line(value: object) -> str | None:
-    if not isinstance(value, str):
-        return None
-    return one_line(encodable(value.lstrip()[:_MAX_TEXT]).decode())
+    return one_line(value, _MAX_TEXT) if isinstance(value, str) else None
 
 
 def link(base: str, value: object) -> str | None:
-    if not isinstance(value, str) or len(value) > _MAX_URL:
-        return None
-    return web_url(base, encodable(value).decode())
+    url = web_url(base, encodable(value).decode()) if isinstance(value, str) else None
+    return url if url and len(url) <= _MAX_URL else None
 
 
 def parse_html(markup: str) -> etree._Element | None:
@@ -46,16 +43,11 @@ def line_of_html(markup: object) -> str | None:
     if root is None:
         return None
     etree.strip_elements(root, "script", "style", with_tail=False)
-    for block in root.iter(_BLOCKS):
-        block.insert(0, _space())
-        block.append(_space())
-    return line(etree.tostring(root, method="text", encoding="unicode"))
-
-
-def _space() -> etree._Element:
-    space = etree.Element("span")
-    space.text = " "
-    return space
+    pieces = []
+    for event, element in etree.iterwalk(root, ("start", "end")):
+        pieces.append(" " if element.tag in _BLOCKS else "")
+        pieces.append((element.text if event == "start" else element.tail) or "")
+    return line("".join(pieces))
 
 
 def author(base: str, name: object, url: object = None) -> list[Author]:

@@ -78,7 +78,8 @@ def _by_markup(declared: str, start: bytes) -> Format | None:
     root = _root_of(start)
     if root in (b"rss", b"feed", b"rdf"):
         return "xml"
-    if root == b"svg" and declared != "text/html":  # A page may open with its icons.
+    # A page may open with its icons.
+    if root == b"svg" and (declared != "text/html" or start.startswith(b"<?xml")):
         return "image"
     if root in _HTML_ROOTS or (root in _FRAGMENT_ROOTS and not declared.startswith("text/")):
         return "xml" if declared.endswith("/xml") and root != b"html" else "html"

@@ -4,7 +4,7 @@ from PIL import Image
 
 from unfurld.errors import Failure
 from unfurld.records import Color
-from unfurld.workers.images.decode import in_srgb, opened, smooth
+from unfurld.workers.images.decode import draft, in_srgb, opened, smooth
 
 _SAMPLE_SIDE = 64
 _COLORS = 5
@@ -15,7 +15,7 @@ def analyse(data: bytes, max_pixels: int) -> tuple[list[Color], float] | None:
     """Colours, heaviest first, and the entropy of brightness in bits: 0 if flat, 8 at most."""
     try:
         with opened(data, max_pixels) as image:
-            image.draft(None, (_SAMPLE_SIDE, _SAMPLE_SIDE))
+            draft(image, data, (_SAMPLE_SIDE, _SAMPLE_SIDE))
             size = min(image.width, _SAMPLE_SIDE), min(image.height, _SAMPLE_SIDE)
             # Picking pixels, where blending would invent colours along every edge.
             sample = smooth(image.resize(size, Image.Resampling.NEAREST))

@@ -6,10 +6,15 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from PIL import Image, ImageCms
+from PIL.JpegImagePlugin import JpegImageFile
 
 from unfurld.errors import Cause, Failure
 from unfurld.workers.files.sniff import image_format
+from unfurld.workers.images.orientation import Size
+from unfurld.workers.images.progressive import without_detail
+from unfurld.workers.images.reader import BoundedReader
 
+_MAX_SIDE = 65_535  # Each row costs memory, however narrow.
 _PROFILED_MODES = {"RGB": "RGB", "RGBA": "RGBA", "CMYK": "RGB"}
 
 
@@ -17,17 +22,21 @@ _PROFILED_MODES = {"RGB": "RGB", "RGBA": "RGBA", "CMYK": "RGB"}
 def opened(data: bytes, max_pixels: int) -> Iterator[Image.Image]:
     """Pillow decodes lazily, so whatever goes wrong within the block becomes a `Failure`."""
     form = image_format(data)
-    if form in (None, "svg"):
+    if form is None or form == "svg":
         raise not_an_image()
     # Only the reader for this format is loaded, and no other gets to see the bytes.
-    import_module(f"PIL.{'WebP' if form == 'webp' else str(form).title()}ImagePlugin")
+    import_module(f"PIL.{'WebP' if form == 'webp' else form.title()}ImagePlugin")
     # Pillow refuses twice this number, also in an icon's inner image and a GIF's later frames.
     usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, (max_pixels + 1) // 2
     try:
-        with Image.open(io.BytesIO(data), formats=[str(form).upper()]) as image:
+        reader = BoundedReader(data, 20_000 + len(data) // 16)
+        with Image.open(reader, formats=[form.upper()]) as image:
+            if max(image.size) > _MAX_SIDE:
+                raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError:
-        raise Failure(Cause.TOO_LARGE, f"The image has more than {max_pixels:,} pixels") from None
+        limits = f"{max_pixels:,} pixels, or {_MAX_SIDE:,} on a side"
+        raise Failure(Cause.TOO_LARGE, f"The image has more than {limits}") from None
     except Exception as error:
         raise Failure(Cause.NOT_AN_IMAGE, "The image is damaged or cut short") from error
     finally:
@@ -36,6 +45,21 @@ def opened(data: bytes, max_pixels: int) -> Iterator[Image.Image]:
 
 def not_an_image() -> Failure:
     return Failure(Cause.NOT_AN_IMAGE, "This is not a JPEG, PNG, GIF, WebP, AVIF, ICO or SVG image")
+
+
+def draft(image: Image.Image, data: bytes, least: Size) -> tuple[float, float]:
+    """Have a JPEG decoded at a half, a quarter or an eighth. Return the exact size it then has."""
+    if not isinstance(image, JpegImageFile):
+        return image.size
+    full_width = image.width
+    drafted = image.draft(None, least)
+    width, height = drafted[1][2:] if drafted else image.size
+    if image.info.get("progressive"):
+        # Subsampled colour needs its detail even at an eighth, so only the finest layers lose it.
+        finest = max(across for _, across, _, _ in image.layer)
+        layers = [name for name, across, _, _ in image.layer if across == finest]
+        image.fp = io.BytesIO(without_detail(data, layers if width * 8 == full_width else ()))
+    return width, height
 
 
 def smooth(image: Image.Image) -> Image.Image:

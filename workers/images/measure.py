@@ -4,7 +4,6 @@ Pillow reads JPEG and GIF headers. For the other formats it needs the whole file
 decodes as it opens one, so their few fields are read here.
 """
 
-import io
 import struct
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -14,6 +13,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from unfurld.workers.files.sniff import image_format
 from unfurld.workers.images.orientation import Size, turn_for, turned
+from unfurld.workers.images.reader import BoundedReader
 from unfurld.workers.images.svg import svg_size
 
 _MAX_PARTS = 500  # Of a header. Real ones have a few dozen.
@@ -31,23 +31,13 @@ def measure(start: bytes) -> Size | None:
     return size if size and min(size) > 0 and max(size) <= _MAX_SIDE else None
 
 
-class _Header(io.BytesIO):
-    """Ends early for a file made of countless tiny parts, which would hold up the loop."""
-
-    reads = 0
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        self.reads += 1
-        return super().read(size) if self.reads < 4 * _MAX_PARTS else b""
-
-
 def _jpeg(start: bytes) -> Size:
-    image = JpegImageFile(_Header(start))
+    image = JpegImageFile(BoundedReader(start, 4 * _MAX_PARTS))
     return turned(image.size, turn_for(image.info.get("exif")))
 
 
 def _gif(start: bytes) -> Size:
-    return GifImageFile(_Header(start)).size
+    return GifImageFile(BoundedReader(start, 4 * _MAX_PARTS)).size
 
 
 def _png(start: bytes) -> Size | None:

@@ -8,7 +8,7 @@ from PIL import Image, ImageSequence
 
 from unfurld.records import Picture, Transform
 from unfurld.workers.files.sniff import image_format
-from unfurld.workers.images.decode import in_srgb, not_an_image, opened, smooth
+from unfurld.workers.images.decode import draft, in_srgb, not_an_image, opened, smooth
 from unfurld.workers.images.measure import measure
 from unfurld.workers.images.orientation import Size, turn_for, turned
 from unfurld.workers.images.svg import inert_svg
@@ -39,7 +39,7 @@ def transform(data: bytes, how: Transform, max_pixels: int) -> Picture:
             data = inert_svg(data, *layout, background)
         return _picture(form, data)
     with opened(data, max_pixels) as image:
-        return _redraw(image, how, max_pixels)
+        return _redraw(image, data, how, max_pixels)
 
 
 def _picture(form: str, data: bytes) -> Picture:
@@ -56,16 +56,17 @@ def _layout(size: Size, how: Transform) -> Layout:
     return Layout(drawn if how.method == "resize" else box, drawn)
 
 
-def _redraw(image: Image.Image, how: Transform, max_pixels: int) -> Picture:
+def _redraw(image: Image.Image, data: bytes, how: Transform, max_pixels: int) -> Picture:
     turn, profile = turn_for(image.info.get("exif")), image.info.get("icc_profile")
     upright = _layout(turned(image.size, turn), how)
     # The work is done as the pixels are stored, so that only the small result is turned.
     layout = Layout(turned(upright.canvas, turn), turned(upright.drawn, turn))
-    drafted = image.draft(None, layout.drawn)
-    extent = drafted[1][2:] if drafted else image.size
+    extent, size = draft(image, data, layout.drawn), image.size
     frames, durations = [], []
     count = _frames_to_keep(image, layout, max_pixels)
     for frame in islice(ImageSequence.Iterator(image), count):
+        if frame.size != size:  # A GIF can grow as it plays, past what was budgeted.
+            break
         result = in_srgb(_scaled(smooth(frame), extent, layout), profile)
         if how.method == "fill":
             result = _padded(result, layout.canvas, how.color)
@@ -73,7 +74,7 @@ def _redraw(image: Image.Image, how: Transform, max_pixels: int) -> Picture:
         frames.append(result if turn is None else result.transpose(turn))
         durations.append(frame.info.get("duration", 100))
     options: dict[str, Any] = {}
-    if count > 1:
+    if len(frames) > 1:
         options = {"save_all": True, "append_images": frames[1:], "duration": durations}
         options |= {"loop": image.info["loop"]} if "loop" in image.info else {}
     return _encode(frames[0], image.format, how, options)
@@ -90,7 +91,7 @@ def _frames_to_keep(image: Image.Image, layout: Layout, max_pixels: int) -> int:
     return count if count <= min(_MAX_FRAMES, max_pixels // cost) else 1
 
 
-def _scaled(image: Image.Image, extent: tuple[float, ...], layout: Layout) -> Image.Image:
+def _scaled(image: Image.Image, extent: tuple[float, float], layout: Layout) -> Image.Image:
     """The part that will show, at its final size."""
     (canvas_width, canvas_height), (drawn_width, drawn_height) = layout
     size = min(canvas_width, drawn_width), min(canvas_height, drawn_height)

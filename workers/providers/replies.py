@@ -14,9 +14,10 @@ from unfurld.workers.providers.markup import controls_of, iframe_embed
 Reply = dict[str, Any]
 
 _RULE = "oembed"
-_MAX_REPLY_BYTES = 500_000
+_MAX_XML = 150_000  # Replies are read on the worker's loop.
 _MAX_HTML = 100_000
 _MAX_SIDE = 100_000
+_FRAME_AND_CAPTION = {"html", "body", "iframe", "div", "figure", "p", "span", "a", "strong", "br"}
 _NUMBER = re.compile(r"\s*(\d{1,12})(?:\.\d*)?(?:px)?\s*", re.ASCII)
 
 
@@ -47,12 +48,10 @@ def read_reply(document: Document, *, trusted: bool) -> Finding | None:
 
 
 def _fields_of(document: Document) -> Reply:
-    if len(document.body) > _MAX_REPLY_BYTES:
-        return {}
     text = text_in(document)
     if not text.lstrip().startswith("<"):
         return parse_json_object(text)
-    root = parse_xml(text)
+    root = parse_xml(text) if len(text) <= _MAX_XML else None
     if root is None or root.tag.rpartition("}")[2] != "oembed":
         return {}
     return {field.tag.rpartition("}")[2]: field.text for field in root.iterchildren(etree.Element)}
@@ -90,7 +89,7 @@ def _player(reply: Reply, kind: Literal["video", "rich"], trusted: bool) -> Embe
     if trusted:
         embed = Embed(type=kind, html=encodable(html).decode(), width=width, height=height)
         embed.autoplay, embed.seek = controls_of(src or "")
-    elif src and root.find(".//script") is None:
+    elif src and all(element.tag in _FRAME_AND_CAPTION for element in root.iter()):
         embed = iframe_embed(src, kind, width, height)
     else:
         return None
