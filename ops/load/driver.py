@@ -16,6 +16,7 @@ import httptools
 from unfurld.ops.load.traffic import Ask, Outcome, judge
 
 _REPLY_SECONDS = 30
+_TIMER_SECONDS = 0.002  # How late a timer may fire with nobody to blame.
 _MOST_FAULTS = 100_000
 
 
@@ -164,7 +165,7 @@ async def open_loop(
         if len(in_hand) >= most:
             run.tally.note(ask, due, "unsent")
             continue
-        task = asyncio.create_task(run.send(ask, min(due, time.monotonic())))
+        task = asyncio.create_task(run.send(ask, min(due + _TIMER_SECONDS, time.monotonic())))
         in_hand.add(task)
         task.add_done_callback(in_hand.discard)
     await asyncio.gather(*in_hand)

@@ -25,14 +25,14 @@ class Caller(FastHttpUser):
     network_timeout = connection_timeout = 30
 
     def on_start(self) -> None:
-        self.start = time.monotonic()
-        self.due = self.start + random.random()  # Or all would ask at the same instant.
+        self.began = time.monotonic()
+        self.due = self.began + random.random()  # Or all would ask at the same instant.
 
     @task
     def take_turn(self) -> None:
         time.sleep(max(self.due - time.monotonic(), 0))
         self.due += 1
-        passed = (time.monotonic() - self.start) / PLAN.seconds
+        passed = (time.monotonic() - self.began) / PLAN.seconds
         COUNTS["turns"] += 1
         if not (ask := SCENARIOS[PLAN.scenario].turn(TRAFFIC, passed)):
             return

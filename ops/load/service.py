@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -66,6 +66,7 @@ class Service:
 
     pid: int
     port: int = 0
+    state_dir: str = ""
 
     def processes(self) -> list[psutil.Process]:
         root = psutil.Process(self.pid)
@@ -150,4 +151,4 @@ def running_farm(
         with running(
             command, port, ready=lambda port: status_of(port, "/health") == 200, core=core
         ) as farm:
-            yield farm
+            yield replace(farm, state_dir=folder)

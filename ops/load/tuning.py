@@ -1,6 +1,5 @@
 """Which numbers of frontends and workers serve this box best."""
 
-import os
 from typing import NamedTuple
 
 from unfurld.ops.load.driver import closed_loop
@@ -8,6 +7,7 @@ from unfurld.ops.load.measure import Measure, measure, warm
 from unfurld.ops.load.origin import Origin
 from unfurld.ops.load.service import running_farm
 from unfurld.ops.load.traffic import Traffic
+from unfurld.ops.supervisor.sizing import usable_cores
 from unfurld.settings.farm import FarmSettings
 
 _AS_GOOD = 0.95  # Runs differ by about this much, and fewer processes need less memory.
@@ -22,10 +22,6 @@ class Layout(NamedTuple):
         return f"{self.frontends}x{self.workers}"
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def layouts_for(cores: int) -> list[Layout]:
     def shares(*parts: float) -> set[int]:
         return {min(max(round(cores * part), 1), 256) for part in parts}
@@ -37,7 +33,7 @@ def try_layout(
     layout: Layout, origin: Origin, *, hit_ratio: float, delay_ms: float, seconds: float
 ) -> Measure:
     # Enough clients to keep every core busy while most wait for the origin, yet shed nothing.
-    wanted = cores() * (32 + (delay_ms if hit_ratio < 1 else 0))
+    wanted = usable_cores() * (32 + (delay_ms if hit_ratio < 1 else 0))
     clients = int(min(wanted, layout.workers * FarmSettings().max_jobs * 0.8, 4000))
     traffic = Traffic(origin)
     asks = iter(lambda: traffic.blend(hit_ratio), None)

@@ -1,7 +1,7 @@
-"""Metrics and logs."""
+"""What is sent to statsd."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 from unfurld.settings.base import Section, about
 
@@ -29,11 +29,3 @@ class MetricsSettings(Section, frozen=True, kw_only=True):
             raise ValueError(
                 f"prefix: {self.prefix!r} must be letters, digits, - and _, with dots between parts"
             )
-
-
-class LogSettings(Section, frozen=True, kw_only=True):
-    access: Annotated[bool, about("Log every request.")] = False
-    json: Annotated[bool, about("Write each event as a JSON object.")] = False
-    level: Annotated[
-        Literal["debug", "info", "warning", "error"], about("The least severe events to log.")
-    ] = "info"

@@ -1,0 +1,88 @@
+"""`unfurld loadtest`: one locust scenario, with its own origin and farm."""
+
+import json
+import subprocess
+import sys
+from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from unfurld.errors import OperatorError
+from unfurld.ops.load import scenarios
+from unfurld.ops.load.measure import warm
+from unfurld.ops.load.origin import running_origin
+from unfurld.ops.load.service import clean_environment, prepare_for_load, running_farm
+from unfurld.ops.load.traffic import Traffic
+
+_LOCUSTFILE = Path(scenarios.__file__).with_name("locustfile.py")
+_PERCENT, _TIME = click.FloatRange(0, 100), click.FloatRange(0)
+
+
+def _locust(plan: scenarios.Plan, port: int, report: Path) -> int:
+    command = [
+        *(sys.executable, "-m", "locust", "-f", str(_LOCUSTFILE), "--headless", "--only-summary"),
+        *("--host", f"http://127.0.0.1:{port}", "--loglevel", "WARNING"),
+        *("--users", str(plan.users), "--spawn-rate", str(plan.users)),
+        *("--run-time", f"{plan.seconds}s", "--stop-timeout", "15"),
+        *("--html", f"{report}.html", "--csv", str(report)),
+    ]
+    return subprocess.call(command, env=clean_environment() | {"LOAD_PLAN": json.dumps(plan)})
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("scenario", type=click.Choice(list(scenarios.SCENARIOS)))
+@click.option("--scale", type=click.FloatRange(0.001, 4), default=0.25, help="1 is Embedly's load.")
+@click.option("--seconds", type=click.IntRange(1, 86_400), default=60)
+@click.option("--delay", type=click.FloatRange(0, 2000), default=50, help="Origins' delay in ms.")
+@click.option("--port", type=click.IntRange(1, 65535), help="Load the farm on this loopback port.")
+@click.option("--frontends", type=click.IntRange(1), default=1, help="For the test's own farm.")
+@click.option("--workers", type=click.IntRange(1), default=2, help="For the test's own farm.")
+@click.option("--statsd", metavar="HOST:PORT", help="For the test's own farm.")
+@click.option("--reports", type=click.Path(file_okay=False, path_type=Path), default="reports")
+@click.option("--max-failed", type=_PERCENT, default=0.1, help="Percent of requests.")
+@click.option("--min-pace", type=_PERCENT, default=90, help="Percent of the planned load.")
+@click.option("--max-hit-ms", type=_TIME, default=100, help="For the p95 of hits and batches.")
+@click.option(
+    "--max-miss-ms", type=_TIME, default=500, help="For their p95, beyond origins' delay."
+)
+def command(
+    scenario: str,
+    scale: float,
+    seconds: int,
+    delay: float,
+    port: int | None,
+    frontends: int,
+    workers: int,
+    statsd: str | None,
+    reports: Path,
+    max_failed: float,
+    min_pace: float,
+    max_hit_ms: float,
+    max_miss_ms: float,
+) -> None:
+    """Run a locust scenario on loopback; exit with 1 if it misses a threshold."""
+    if not find_spec("locust"):
+        raise OperatorError("locust is not installed; `pip install 'unfurld[load]'` installs it")
+    try:
+        reports.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OperatorError(f"--reports: cannot make {reports}: {error.strerror}") from None
+    prepare_for_load()
+    with ExitStack() as stack:
+        origin = stack.enter_context(running_origin(delay))
+        if port is None:
+            flags = ("--statsd", statsd) if statsd else ()
+            farm = running_farm(*flags, frontends=frontends, workers=workers)
+            port = stack.enter_context(farm).port
+        warm(port, Traffic(origin))
+        users = max(round(scenarios.SCENARIOS[scenario].users * scale), 1)
+        # A miss waits for the origin twice: for the page, and for its picture.
+        p95 = {"hit": max_hit_ms, "batch": max_hit_ms, "uncached": max_miss_ms + 2 * delay}
+        plan = scenarios.Plan(
+            scenario, users, seconds, origin.port, origin.hosts, max_failed, min_pace, p95
+        )
+        status = _locust(plan, port, reports / scenario)
+    click.echo(f"Report: {reports / scenario}.html")
+    sys.exit(status)
