@@ -27,6 +27,10 @@ class _CommandFiles(click.Group):
             return super().invoke(ctx)
         except (OperatorError, Failure) as error:
             raise click.ClickException(str(error)) from None
+        except OSError as error:
+            if not error.filename:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}") from None
 
 
 @click.group("unfurld", cls=_CommandFiles, context_settings={"help_option_names": ["-h", "--help"]})

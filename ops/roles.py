@@ -6,7 +6,6 @@ import logging
 import os
 import resource
 import signal
-import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -90,9 +89,11 @@ class Runner:
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._stopping.set)
-        # In a terminal, SIGHUP means that the window has closed, and should end the process.
-        if self._sources and not sys.stderr.isatty():
-            loop.add_signal_handler(signal.SIGHUP, self._reload_unasked)
+        # In a terminal, SIGHUP means that the window has closed.
+        reloads = self._sources and not os.isatty(2)
+        loop.add_signal_handler(
+            signal.SIGHUP, self._reload_unasked if reloads else self._stopping.set
+        )
 
     def _commands(self) -> control.Commands:
         commands = {"status": self._status, "metrics": self._metrics, **self._role.commands}

@@ -53,15 +53,15 @@ class Child:
     def __str__(self) -> str:
         return f"{self.role} {self.pid}"
 
-    async def live(self, on_ready: Callable[[], None]) -> int:
-        """Run the process, and return its exit code."""
+    async def live(self, on_change: Callable[[], None]) -> int:
+        """Run the process, and return its exit code. `on_change` follows each check-up."""
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
                 process = await self._spawn(theirs)
             self.pid = process.pid
             ours.setblocking(False)
-            minding = asyncio.create_task(self._mind(ours, on_ready))
+            minding = asyncio.create_task(self._mind(ours, on_change))
             try:
                 return await process.wait()
             finally:
@@ -75,21 +75,20 @@ class Child:
         return await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "unfurld.ops.supervisor", self.role),
             *map(str, descriptors),
-            stdin=lifeline,
+            stdin=lifeline.fileno(),
             pass_fds=descriptors,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             process_group=0,  # Ctrl-C then reaches only the supervisor, which stops us in order.
         )
 
-    async def _mind(self, lifeline: socket.socket, on_ready: Callable[[], None]) -> None:
+    async def _mind(self, lifeline: socket.socket, on_change: Callable[[], None]) -> None:
         try:
             await _patiently(self._bring_up(lifeline), _START_SECONDS)
             self.ready = True
-            on_ready()
             while not self.retiring:
-                with suppress(OperatorError):
-                    await _patiently(self._check_up(), self._parent.settings.farm.hung_seconds)
-                await asyncio.sleep(_TICK_SECONDS * 2)
+                on_change()
+                await asyncio.sleep(_TICK_SECONDS)
+                await _patiently(self._check_up(), self._parent.settings.farm.hung_seconds)
         except TimeoutError:
             if not self.retiring:
                 log.error("The %s does not answer, and is killed", self)
@@ -106,14 +105,18 @@ class Child:
         await self._parent.wait_for_turn(self)
         self._settings = self._parent.settings
         await loop.sock_sendall(lifeline, json.encode(self._settings) + b"\n")
-        while not self.status:
-            await asyncio.sleep(0.01)
-            with suppress(control.Unreachable):
-                await self._check_up()
+        await self._check_up()
         await self._parent.wait_until_known(self)
 
     async def _check_up(self) -> None:
-        self.status = await self.ask("status", wait_seconds=None)
+        while True:
+            try:
+                self.status = await self.ask("status", wait_seconds=None)
+                break
+            except control.Unreachable:
+                await asyncio.sleep(0.02)
+            except OperatorError:  # Its status is faulty, and it has logged why.
+                await asyncio.sleep(_TICK_SECONDS)
         with suppress(OperatorError):
             await self.update()
 

@@ -27,7 +27,7 @@ class Pool:
         self._failed_starts = 0
         self._crashes_in_a_row = 0
         self._last_crash_at = 0.0
-        self._paused_until = 0.0
+        self._pause: asyncio.TimerHandle | None = None
 
     @property
     def children(self) -> list[Child]:
@@ -46,11 +46,13 @@ class Pool:
         """One at a time, and each only once its successor is ready."""
         for child in children:
             child.outdated = True
-        self._paused_until = 0
         self._adjust()
 
     async def settle(self) -> None:
         """Wait until exactly the wanted processes are there, and all of them serve."""
+        if self._pause:  # An operator who has mended the fault need not wait it out.
+            self._pause.cancel()
+            self._resume()
         failed_starts = self._failed_starts
         while len(self._lives) != self.wanted or any(
             not child.ready or child.outdated or child.retiring for child in self._lives
@@ -68,12 +70,14 @@ class Pool:
 
     def _adjust(self) -> None:
         """Take the next step towards the wanted state. Every change of state leads here."""
+        for child in self.serving:
+            if child.status["state"] == "draining":  # Someone else has told it to stop.
+                child.outdated = True
+                self._retire(child)
         spare = sorted(self.serving, key=lambda child: (not child.outdated, -child.born))
         for child in spare[: max(0, len(spare) - self.wanted)]:
             self._retire(child)
-        pause = self._paused_until - time.monotonic()
-        if pause > 0:
-            asyncio.get_running_loop().call_later(pause, self._adjust)
+        if self._pause:
             return
         successors = any(child.outdated for child in self.children)
         for _ in range(self.wanted + successors - len(self.children)):
@@ -88,13 +92,13 @@ class Pool:
 
     async def _keep(self, child: Child) -> None:
         try:
-            code = await child.live(on_ready=self._adjust)
+            code = await child.live(on_change=self._adjust)
             ending = f"exit code {code}" if code >= 0 else f"signal: {signal.strsignal(-code)}"
         except OSError as error:  # No memory, processes or open files are left.
             code, ending = 1, str(error)
         del self._lives[child]
         if not child.retiring:
-            self._failed_starts += code > 0 and not child.ready
+            self._failed_starts += not child.ready and -code not in (signal.SIGKILL, signal.SIGTERM)
             pause = self._back_off(child)
             log.warning("The %s ended (%s); another starts in %g s", child, ending, pause)
             self._count_restart()
@@ -112,8 +116,13 @@ class Pool:
         # One that served is worth having back soon: callers' URLs may be what kills it.
         longest = 2 if child.ready else _LONGEST_PAUSE_SECONDS
         pause = min(0.125 * 2.0**repeats, longest) if repeats > 0 else 0
-        self._paused_until = now + pause
+        if pause and not self._pause:
+            self._pause = asyncio.get_running_loop().call_later(pause, self._resume)
         return pause
+
+    def _resume(self) -> None:
+        self._pause = None
+        self._adjust()
 
     def _count_restart(self) -> None:
         self.restarts += 1

@@ -63,6 +63,22 @@ def test_what_dies_is_replaced_and_leaves_no_file(start_farm, site):
     assert farm.status()["supervisor"]["restarts"] == {"frontends": 1, "workers": 1}
 
 
+def test_a_worker_told_to_stop_is_replaced_while_it_drains(start_farm, site):
+    farm = start_farm(config="fetch.deadline_seconds = 60")
+    (old,) = members(farm.state_dir, "worker")
+    url = site.route(lambda exchange: site.closing.wait(60) and exchange.reply("<title>Late"))
+
+    with ThreadPoolExecutor() as pool:
+        embed = pool.submit(farm.oembed, url)
+        wait_until(lambda: site.hits(url))
+        os.kill(old, signal.SIGTERM)
+        wait_until(lambda: len(members(farm.state_dir, "worker")) == 2)
+        site.closing.set()
+
+    assert embed.result()["title"] == "Late"
+    successor(farm, "worker", old)
+
+
 def test_a_hung_worker_is_killed_and_replaced(start_farm):
     farm = start_farm(config="farm.hung_seconds = 2")
     (old,) = members(farm.state_dir, "worker")
