@@ -1,6 +1,7 @@
 """The private folder in which the processes of one box find each other's sockets."""
 
 import os
+import time
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -51,6 +52,8 @@ class RunDir:
 
     def sweep(self, role: RoleName, pid: int) -> None:
         """Remove the files of a process that has ended."""
-        for path in self.folder.glob(f"{role}-{pid}.*"):
+        for path in (*self.folder.glob(f"{role}-{pid}.*"), *self.folder.glob("*.suspects")):
             with suppress(OSError):
-                path.unlink()
+                # Frontends have yet to read a dead worker's list of suspects.
+                if path.suffix != ".suspects" or time.time() - path.stat().st_mtime > 600:
+                    path.unlink()

@@ -31,4 +31,7 @@ class Suspects:
 
     def _write(self) -> None:
         with suppress(OSError):  # On a full disk nobody is blamed, and attempts are still capped.
-            self._path.write_text("\n".join(set(self._running)))
+            if self._running:
+                self._path.write_text("\n".join(set(self._running)))
+            else:
+                self._path.unlink()

@@ -16,7 +16,8 @@ _LITERAL = re.compile(r"[\d.]+|\[.*]")
 
 class Names:
     def __init__(self, nameservers: tuple[str, ...]) -> None:
-        self._resolver = aiodns.DNSResolver(nameservers, timeout=2, tries=2)
+        # After quick answers c-ares waits only 250 ms for a first try, and doubles that each time.
+        self._resolver = aiodns.DNSResolver(nameservers, timeout=2, tries=6)
         self._lookups: TTLCache[str, asyncio.Task[list[str] | str]] = TTLCache(8192, _KEEP_SECONDS)
 
     async def addresses(self, host: str) -> list[str]:
