@@ -94,7 +94,7 @@ class Authority:
 class Proxied(Exchange):
     tunnel_to = None
 
-    def do_CONNECT(self):
+    def do_CONNECT(self):  # noqa: N802
         self.start()
         self.tunnel_to = self.path.rpartition(":")[0]
         context = self.server.authority.context(self.tunnel_to)
@@ -102,7 +102,7 @@ class Proxied(Exchange):
         self.setup()
         self.close_connection = False
 
-    def do_GET(self):
+    def do_GET(self):  # noqa: N802
         if self.tunnel_to:
             self.path = f"https://{self.tunnel_to}{self.path}"
         super().do_GET()
