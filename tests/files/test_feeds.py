@@ -59,6 +59,13 @@ def test_a_feed_as_people_write_it_reads_like_a_clean_one(body):
     assert read(body) == read(RSS)
 
 
+@pytest.mark.parametrize("given_id", ['"1"', "1", "1.0"])
+def test_a_json_feed_may_number_its_entries(given_id):
+    _, finding = read(JSON_FEED.replace('"id": 1', f'"id": {given_id}'), "json")
+
+    assert finding.article.entries[0].id == "1"
+
+
 def test_angle_brackets_in_a_title_stay_text():
     assert entries("<item><title>Why Vec&lt;T&gt;</title></item>")[0].title == "Why Vec<T>"
 

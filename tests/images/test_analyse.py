@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 from PIL import Image
 
@@ -28,8 +30,13 @@ def test_entropy_rises_from_a_flat_colour_to_a_logo_to_a_photo():
     assert 5 < photo <= 8
 
 
-def test_there_are_at_most_five_colours():
-    assert 2 <= len(analyse(encoded(noise(), "PNG"), PIXELS)[0]) <= 5
+def test_five_colours_at_most_are_given_each_with_its_true_share():
+    image = Image.new("RGB", (8, 1))
+    image.putdata(list(product((0, 255), repeat=3)))
+
+    colors, _ = analyse(encoded(image, "PNG"), PIXELS)
+
+    assert [color.weight for color in colors] == [0.125] * 5
 
 
 def test_what_is_transparent_has_no_colour():

@@ -12,6 +12,8 @@ from unfurld.errors import Cause, Failure
 from unfurld.records import Transform
 from unfurld.workers.images.transform import transform
 
+pytestmark = pytest.mark.filterwarnings("ignore:::PIL.Image")
+
 FORMS = ["JPEG", "PNG", "GIF", "WEBP", "AVIF", "ICO"]
 
 

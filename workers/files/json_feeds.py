@@ -25,8 +25,10 @@ def read_json_feed(document: Document) -> Finding | None:
 
 def _read_entry(base: str, item: dict[str, Any]) -> FeedEntry | None:
     given_id = item.get("id")
+    if isinstance(given_id, int | float):
+        given_id = str(given_id).removesuffix(".0")
     return feed_entry(
-        line(str(given_id) if isinstance(given_id, int) else given_id),
+        line(given_id),
         title=line(item.get("title")),
         url=link(base, item.get("url")) or link(base, item.get("external_url")),
         description=line(item.get("summary"))

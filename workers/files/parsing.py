@@ -15,10 +15,9 @@ _XML_PARSER = etree.XMLParser(
     encoding="utf-8", recover=True, resolve_entities=False, remove_comments=True, remove_pis=True
 )
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
-# A CDATA section, to be left alone, or an ampersand that starts none of XML's own references.
-_LOOSE_AMPERSAND = re.compile(
-    r"<!\[CDATA\[.*?(?:]]>|\Z)|&(?!(?:amp|lt|gt|quot|apos);)(#?\w{1,32};)?", re.DOTALL | re.ASCII
-)
+_CDATA = re.compile(r"(<!\[CDATA\[.*?(?:]]>|\Z))", re.DOTALL)
+_BARE_AMPERSAND = re.compile(r"&(?!#?\w{1,32};)", re.ASCII)
+_FOREIGN_REFERENCE = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(#?\w+;)", re.ASCII)
 
 
 def text_in(document: Document) -> str:
@@ -27,17 +26,26 @@ def text_in(document: Document) -> str:
 
 def parse_xml(text: str) -> etree._Element | None:
     """HTML's entities are understood. Those that the document defines stay text, unexpanded."""
-    mended = _LOOSE_AMPERSAND.sub(_mend, text[max(text.find("<"), 0) :])
+    pieces = _CDATA.split(text[max(text.find("<"), 0) :])
+    pieces[::2] = [
+        _FOREIGN_REFERENCE.sub(_as_numbers, _BARE_AMPERSAND.sub("&amp;", markup))
+        for markup in pieces[::2]
+    ]
+    mended = "".join(pieces).encode().translate(None, _CONTROLS)
     try:
-        return etree.fromstring(mended.encode().translate(None, _CONTROLS), _XML_PARSER)
+        return etree.fromstring(mended, _XML_PARSER)
     except etree.XMLSyntaxError:
         return None
 
 
-def _mend(found: re.Match[str]) -> str:
-    if found[0].startswith("<"):
-        return found[0]
-    name = found[1] or ""
+def name_of(element: etree._Element) -> tuple[str, str]:
+    """Its namespace, and its name in lower case."""
+    space, _, name = str(element.tag).rpartition("}")
+    return space[1:], name.lower()
+
+
+def _as_numbers(found: re.Match[str]) -> str:
+    name = found[1]
     characters = unescape(found[0]) if name.startswith("#") else html5.get(name)
     if characters is None:
         return f"&amp;{name}"

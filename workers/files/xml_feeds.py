@@ -1,6 +1,6 @@
 """RSS and Atom feeds.
 
-They are read with lxml: feedparser takes ten times as long, and cannot stop at a number of entries.
+They are read with lxml: feedparser is several times slower, and reads every entry.
 """
 
 import re
@@ -12,7 +12,7 @@ from lxml import etree
 from unfurld.records import Author, Card, FeedEntry, Kind
 from unfurld.workers.files.feeds import MAX_AUTHORS, feed_entry, feed_finding, newest_entries
 from unfurld.workers.files.fields import author, line, line_of_html, link
-from unfurld.workers.files.parsing import parse_xml, text_in
+from unfurld.workers.files.parsing import name_of, parse_xml, text_in
 from unfurld.workers.findings import Document, Finding
 
 _MAX_CHILDREN = 20_000
@@ -36,11 +36,11 @@ class Node:
         self.element = element
         self.base = link(base, element.get(_XML_BASE)) or base
         self.children: dict[str, list[etree._Element]] = {}
-        own = element.tag.rpartition("}")[0]
+        own = name_of(element)[0]
         for child in islice(element.iterchildren(etree.Element), _MAX_CHILDREN):
-            space, _, name = child.tag.rpartition("}")
+            space, name = name_of(child)
             prefix = "" if space == own else _prefix(space)
-            self.children.setdefault(prefix + name.lower(), []).append(child)
+            self.children.setdefault(prefix + name, []).append(child)
 
     def all(self, *names: str) -> list[etree._Element]:
         return [child for name in names for child in self.children.get(name, ())]
@@ -95,7 +95,7 @@ def _prose(element: etree._Element, html: bool) -> str | None:
 
 def read_xml_feed(document: Document) -> tuple[Kind, Finding | None]:
     root = parse_xml(text_in(document))
-    name = "" if root is None else root.tag.rpartition("}")[2].lower()
+    name = "" if root is None else name_of(root)[1]
     if root is None or name not in ("rss", "rdf", "feed"):
         return "xml", None
     is_rss = name != "feed"

@@ -1,5 +1,8 @@
 """An image's main colours, and how busy it is."""
 
+from collections import Counter
+from math import dist
+
 from PIL import Image
 
 from unfurld.errors import Failure
@@ -7,6 +10,8 @@ from unfurld.records import Color
 from unfurld.workers.images.decode import draft, in_srgb, opened, smooth
 
 _SAMPLE_SIDE = 64
+_SHADES = 128  # With too few, Pillow counts the pixels that fit none under the first.
+_CLOSE = 48
 _COLORS = 5
 _LEAST_WEIGHT = 0.01
 
@@ -29,19 +34,17 @@ def analyse(data: bytes, max_pixels: int) -> tuple[list[Color], float] | None:
 
 
 def _colors(sample: Image.Image, visible: Image.Image) -> list[Color]:
-    clear = Image.new("RGBA", sample.size)
-    sample.putalpha(255)
-    # What cannot be seen is made one colour, which takes one place in the palette.
-    places = _COLORS + (visible.getextrema() != (255, 255))
-    reduced = Image.composite(sample, clear, visible).quantize(places, Image.Quantize.FASTOCTREE)
-    palette, counts = reduced.getpalette("RGBA") or [], reduced.histogram(visible)
-    total = sum(counts)
-    colors = [
-        Color(
-            color=(palette[at * 4], palette[at * 4 + 1], palette[at * 4 + 2]),
-            weight=round(count / total, 4),
-        )
-        for at, count in enumerate(counts)
-        if count / total >= _LEAST_WEIGHT
+    sample.putalpha(visible)
+    reduced = sample.quantize(_SHADES, Image.Quantize.FASTOCTREE)
+    palette, counts = reduced.getpalette() or [], reduced.histogram(visible)
+    shades = zip(counts, zip(palette[::3], palette[1::3], palette[2::3], strict=True), strict=False)
+    # Each shade joins the heaviest colour that it is close to, or starts a colour of its own.
+    groups: Counter[tuple[int, int, int]] = Counter()
+    for count, shade in sorted(shades, reverse=True):
+        if count:
+            groups[next((rgb for rgb in groups if dist(rgb, shade) < _CLOSE), shade)] += count
+    return [
+        Color(color=rgb, weight=weight)
+        for rgb, count in groups.most_common(_COLORS)
+        if (weight := round(count / groups.total(), 4)) >= _LEAST_WEIGHT
     ]
-    return sorted(colors, key=lambda color: -color.weight)[:_COLORS]

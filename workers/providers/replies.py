@@ -7,7 +7,7 @@ from lxml import etree
 
 from unfurld.records import Card, Embed
 from unfurld.workers.files.fields import author, credited, encodable, line, link, parse_html
-from unfurld.workers.files.parsing import parse_json_object, parse_xml, text_in
+from unfurld.workers.files.parsing import name_of, parse_json_object, parse_xml, text_in
 from unfurld.workers.findings import Candidate, Document, Finding
 from unfurld.workers.providers.markup import controls_of, iframe_embed
 
@@ -16,6 +16,7 @@ Reply = dict[str, Any]
 _RULE = "oembed"
 _MAX_XML = 150_000  # Replies are read on the worker's loop.
 _MAX_HTML = 100_000
+_MAX_STRANGERS_HTML = 10_000
 _MAX_SIDE = 100_000
 _FRAME_AND_CAPTION = {"html", "body", "iframe", "div", "figure", "p", "span", "a", "strong", "br"}
 _NUMBER = re.compile(r"\s*(\d{1,12})(?:\.\d*)?(?:px)?\s*", re.ASCII)
@@ -52,9 +53,9 @@ def _fields_of(document: Document) -> Reply:
     if not text.lstrip().startswith("<"):
         return parse_json_object(text)
     root = parse_xml(text) if len(text) <= _MAX_XML else None
-    if root is None or root.tag.rpartition("}")[2] != "oembed":
+    if root is None or name_of(root)[1] != "oembed":
         return {}
-    return {field.tag.rpartition("}")[2]: field.text for field in root.iterchildren(etree.Element)}
+    return {name_of(field)[1]: field.text for field in root.iterchildren(etree.Element)}
 
 
 def _number(value: object) -> int | None:
@@ -75,14 +76,14 @@ def _image(base: str, reply: Reply, prefix: str) -> list[Candidate]:
 
 
 def _player(reply: Reply, kind: Literal["video", "rich"], trusted: bool) -> Embed | None:
-    html = reply.get("html")
-    if not isinstance(html, str) or len(html) > _MAX_HTML or "wp-embedded-content" in html:
+    html, most = reply.get("html"), _MAX_HTML if trusted else _MAX_STRANGERS_HTML
+    if not isinstance(html, str) or len(html) > most or "wp-embedded-content" in html:
         return None
     root = parse_html(html)
     if root is None:
         return None
     frames = list(root.iter("iframe"))
-    frame = dict(frames[0].attrib) if len(frames) == 1 else {}
+    frame = frames[0] if len(frames) == 1 else etree.Element("none")
     src = _https(frame.get("src", ""))
     width = _side(reply.get("width")) or _side(frame.get("width"))
     height = _side(reply.get("height")) or _side(frame.get("height"))
