@@ -1,127 +1,193 @@
-"""Finds the part of a page that is the article."""
+"""Finds the article in a page: the element with the most prose and the least of anything else."""
 
 import re
-from functools import lru_cache
-
-from lxml import etree
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from unfurld.workers.extract.landmarks import WholePage
-from unfurld.workers.extract.page import Element, names_of
+from unfurld.workers.extract.outline import HEADINGS, INLINE, Box, Role, outline
+from unfurld.workers.extract.page import Element, shown_text
 
-INLINE = frozenset(
-    "a abbr acronym b bdi bdo big br cite code data del dfn em font i img ins kbd mark nobr q s"
-    " samp small span strike strong sub sup time tt u var wbr picture source ruby rt rp".split()
+# What a character costs an element, where one of prose earns it 1.
+_LINK_COST, _CLUTTER_COST = 0.6, 0.2
+_NEARLY_ALL = 0.8
+_FEW_LINES = 400  # Characters.
+_NEARBY = 300  # Elements.
+_PARTS = frozenset("p ul ol a table tbody tr blockquote pre".split())  # Never a whole article.
+_SIGNPOST = re.compile(
+    r"\W*+(?:(?:read (?:more|also|next)|see also|also read|related(?: \w+)?|more|tags?"
+    r"|lesen sie auch|mehr (?:zum thema|dazu|themen)|auch interessant|(?:à )?lire aussi"
+    r"|lee también|(?:czytaj|zobacz) (?:też|także)|(?:photo|image|foto|bild)s?(?: credits?)?"
+    r"|cr[ée]dits?(?: photos?)?) ?:"
+    r"|(?:advert(?:isement)?|anzeige|werbung|publicité|publicidad|reklama|weiterlesen|read more"
+    r"|share(?: this\b.{0,12})?|teilen)\W*$)|©",
+    re.IGNORECASE,
 )
-HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
-_NEVER_TEXT = (
-    "head script style svg noscript template iframe object embed video audio canvas map select"
-    " textarea button label title"
-).split()
-_FURNITURE_TAGS = frozenset("nav aside footer form dialog figcaption menu address".split())
-_FURNITURE_ROLES = frozenset("navigation complementary contentinfo dialog banner search".split())
-_COMMENTS = re.compile(r"comment(?!ary)|kommentare|disqus|respond\b")
-_FURNITURE = re.compile(
-    r"related|sidebar|footer|cookie|consent|newsletter|subscri|breadcrumb|share|sharing|social"
-    r"|advert|sponsor|promo|popup|modal|caption|credit|copyright|byline|author|pagina|recommend"
-    r"|navigation|navbar|toolbar|signup|outbrain|taboola|screen-reader|sr-only|visually-?hidden"
-    r"|(?<![a-z])(?:nav|menu|ads?|tags|meta|widget|banner|pager|date|rating|print|cta|login)(?![a-z])"
-)
-_BODY = re.compile(r"(?:article|entry|post|story)[-_]{0,2}(?:body|content|text)(?![a-z_-])")
-_STATE = re.compile(r"(?:^| )(?:has|with|no|is|tag|category|format)-\S*")
-_HIDDEN = re.compile(r"display: ?none|visibility: ?hidden")
-
-P=dict(short=20,noise=1.0,furn=0.2,boost=1.3,keep=0.5,link=0.6,lead=80,head=1.1)
-
-@lru_cache(maxsize=4096)
-def _kind(names: str) -> int:
-    names = _STATE.sub("", names)
-    if _COMMENTS.search(names):
-        return 3
-    if _BODY.search(names):
-        return 1
-    return 2 if _FURNITURE.search(names) else 0
+_SENTENCE_ENDS = tuple('.!?”"»。')
 
 
-def find_body(page: WholePage) -> Element | None:
-    headline = page.headline
-    around = set(headline.iterancestors()) if headline is not None else set()
-    etree.strip_elements(page.root, *_NEVER_TEXT, with_tail=False)
-    names = dict(zip(page.elements, page.names))
-    E = list(page.root.iter("*"))
-    n = len(E)
-    place = {e: i for i, e in enumerate(E)}
-    parent = [0] + [place[e.getparent()] for e in E[1:]]
-    tags = [e.tag for e in E]
-    own = [0] * n; link = [0] * n; text = [0] * n; links = [0] * n; prose = [0] * n; gain=[0]*n
-    kind = [0] * n; last=list(range(n))
-    for i in range(n - 1, 0, -1):
-        e, up, tag = E[i], parent[i], tags[i]
-        if t := e.text:
-            own[i] += len(t.strip())
-        if t := e.tail:
-            own[up] += len(t.strip())
-        if last[i]>last[up]: last[up]=last[i]
-        if tag == "a" and e.get("href"):
-            link[i] = own[i]
-            links[i] = text[i]; prose[i]=0
-        k = _kind(names.get(e, ""))
-        if tag in _FURNITURE_TAGS: k = 2
-        elif k < 2 and (own[i] or text[i]):
-            if e.get("itemprop") == "articleBody": k = 1
-            elif e.get("role") in _FURNITURE_ROLES or e.get("hidden") is not None or _HIDDEN.search(e.get("style", "")): k = 2
-        if tag == "body": k = 0
-        kind[i] = k
-        if tag in INLINE:
-            own[up] += own[i]; link[up] += link[i]
-            own[i]=link[i]=0
-        elif own[i]:
-            text[i] += own[i]; links[i] += link[i]
-            if link[i] < own[i] * P['link'] and tag not in HEADINGS:
-                gain[i] = max(0, own[i] - link[i] - P['short'])
-                prose[i] += gain[i]
-        text[up] += text[i]; links[up] += links[i]
-        if k != 3 or e in around: prose[up] += prose[i]
-    holds_body=[False]*n
-    for i in range(n-1,0,-1):
-        if holds_body[i] or (kind[i]==1 and prose[i]>prose[0]*0.25): holds_body[parent[i]]=True
-    out = [False] * n; inlink=[False]*n
-    for i in range(1, n):
-        inlink[i]=inlink[parent[i]] or tags[i]=="a" and E[i].get("href") is not None
-        if out[parent[i]]:
-            out[i] = True
-        elif kind[i] >= 2 and E[i] not in around:
-            out[i] = kind[i]==3 and prose[0]>100 or not (holds_body[i] or prose[i] > prose[0] * P['keep'])
-    score = [0.0] * n; good=[0]*n
-    for i in range(n - 1, 0, -1):
-        if own[i]:
-            if out[i]: score[i] -= min(own[i],200) * P['furn']
-            elif gain[i] and not inlink[i]: score[i] += gain[i]; good[i]+=gain[i]
-            elif tags[i] not in HEADINGS or link[i] or inlink[i]: score[i] -= (own[i] if inlink[i] else link[i]+3) * P['noise']
-        score[parent[i]] += score[i]; good[parent[i]]+=good[i]
-    hp=place.get(headline,0)
-    def worth(i):
-        return score[i]*(P['boost'] if kind[i]==1 else P['head'] if tags[i]=='article' else 1)*(0.5 if last[i]<hp else 1)
-    best=max((i for i in range(n-1,0,-1) if good[i] and tags[i] not in ('p','a')),key=worth,default=None)
-    if best is None: return None
-    # descend while one child holds nearly all
-    while True:
-        kids=[place[c] for c in E[best]]
-        k=max(kids,key=good.__getitem__,default=None)
-        if k is None or tags[k] in ('p','ul','ol') or good[k]<good[best]*P.get('desc',0.85): break
-        best=k
-    leads=[]
-    if hp and hp<best:
-        leads=[E[i] for i in range(last[hp]+1,best) if last[i]<best and not out[i] and not inlink[i] and own[i]-link[i]>P['lead'] and link[i]<own[i]*.3 and not text[i]>own[i]][:2]
-    drop=[]
-    i=best+1
-    while i<=last[best]:
-        tag=tags[i]
-        if out[i] or i==hp and P.get('droph',1) or (tag not in INLINE and text[i] and links[i]>text[i]*P.get('dens',0.7) and good[i]<100 and tag not in ('li','td','tr')):
-            drop.append(E[i]); i=last[i]+1
-        else: i+=1
-    for e in drop:
-        e.clear(keep_tail=True)
-    root=E[best]
-    for e in reversed(leads):
-        e.tail=root.text; root.text=None; root.insert(0,e)
-    return root
+class Body(NamedTuple):
+    element: Element
+    prose: int  # Roughly its characters of running text.
+
+
+def find_body(page: WholePage) -> Body | None:
+    """Return the article, with its clutter taken out. This takes the page apart."""
+    search = _Search(page)
+    if (box := search.richest()) is None:
+        return None
+    article = page.root.makeelement("div")
+    parts = [*search.standfirst(box), box]
+    for unwanted in list(search.unwanted(box)):
+        unwanted.element.clear(keep_tail=True)
+    for part in parts:
+        part.element.tail = None
+        article.append(part.element)
+    return Body(article, sum(part.prose for part in parts))
+
+
+class _Search:
+    def __init__(self, page: WholePage) -> None:
+        headline = page.headline
+        self._boxes = outline(page)
+        self._title = next((box for box in self._boxes if box.element is headline), None)
+        self._clutter = self._named_clutter()
+        self._clutter.update(self._above_title())
+        self._prose = [0] * len(self._boxes)  # Of each box, less its clutter.
+
+    def richest(self) -> Box | None:
+        scores, prose = [0.0] * len(self._boxes), self._prose
+        best, best_worth = None, 0.0
+        for box in self._boxes[:0:-1]:  # Children first.
+            at = box.place
+            if box in self._clutter:
+                scores[at] -= min(box.own, _FEW_LINES / 2) * _CLUTTER_COST
+            elif box.tag == "a" and box.linked:
+                scores[at], prose[at] = -box.linked * _LINK_COST, 0
+            else:
+                scores[at] += box.own_prose or -box.own_linked * _LINK_COST
+                prose[at] += box.own_prose
+            if prose[at] and self._is_teaser(box):
+                self._clutter.update(self._boxes[at : box.end + 1])
+                scores[at], prose[at] = min(scores[at], 0), 0
+            scores[box.parent.place] += scores[at]
+            prose[box.parent.place] += prose[at]
+            if prose[at] and box.tag != "p":
+                worth = scores[at] * self._favour(box)
+                if worth > best_worth:
+                    best, best_worth = box, worth
+        return best and self._innermost(best)
+
+    def standfirst(self, body: Box) -> list[Box]:
+        """The summary that stands between the headline and the body."""
+        between = self._boxes[self._title.end + 1 : body.place] if self._title else []
+        return [
+            box
+            for box in between[:_NEARBY]
+            if box.own == box.text > 80 + box.own_linked
+            and box.own_linked < box.own * 0.3
+            and box not in self._clutter
+            and box.tag != "li"
+            and box.parent.tag != "a"
+            and not box.holds(body)
+        ][:2]
+
+    def unwanted(self, body: Box) -> Iterator[Box]:
+        labels: list[Box] = []  # Headings and short lines that have had no text under them yet.
+        at = body.place + 1
+        while at <= body.end:
+            box = self._boxes[at]
+            at += 1
+            if box in self._clutter or box is self._title or self._leads_away(box):
+                yield box
+                at = box.end + 1
+                if labels and box.linked > 20 and box.role is not Role.FURNITURE:
+                    yield labels.pop()
+            elif box.own:
+                line = shown_text(box.element) if box.own == box.text and box.own < 200 else ""
+                if _SIGNPOST.match(line):
+                    yield box
+                elif _is_label(box, line):
+                    labels.append(box)
+                else:
+                    labels = []
+        yield from labels
+
+    def _named_clutter(self) -> set[Box]:
+        """Names mislead, so whatever holds the headline or most of the prose is not clutter."""
+        all_prose = self._boxes[0].prose
+        bodies = [box for box in self._boxes if box.role is Role.BODY and box.prose > all_prose / 4]
+        clutter: set[Box] = set()
+        for box in self._boxes:
+            if box.parent in clutter:
+                clutter.add(box)
+            elif box.role >= Role.FURNITURE and not box.holds(self._title):
+                matters = box.prose > all_prose / 2 or any(map(box.holds, bodies[:20]))
+                if not matters or (box.role is Role.OTHERS and all_prose > 100):
+                    clutter.add(box)
+        return clutter
+
+    def _above_title(self) -> list[Box]:
+        """An article begins at its headline, provided that some text follows it."""
+        if not (title := self._title):
+            return []
+        below = (box.own_prose for box in self._boxes[title.place :] if box not in self._clutter)
+        above = [box for box in self._boxes[: title.place] if box.end < title.place]
+        enough = max(
+            _FEW_LINES, sum(box.own_prose for box in above if box not in self._clutter) / 2
+        )
+        return above if sum(below) > enough else []
+
+    def _is_teaser(self, box: Box) -> bool:
+        """A few lines under a heading that is a link."""
+        if not box.linked or box.text > _FEW_LINES or box.end - box.place > 40:
+            return False
+        return not box.holds(self._title) and any(
+            inner.tag in HEADINGS
+            and inner.own
+            and (inner.own_linked == inner.own or inner.parent.tag == "a")
+            for inner in self._boxes[box.place + 1 : box.end + 1]
+        )
+
+    def _favour(self, box: Box) -> float:
+        favour = 1.3 if box.role is Role.BODY else 1.1 if box.tag == "article" else 1
+        title = self._title
+        is_far = title and (box.end < title.place or box.place > title.place + _NEARBY)
+        return favour / 2 if is_far else favour
+
+    def _innermost(self, box: Box) -> Box:
+        """Step into a child with nearly all of the prose, unless the rest is more of the same."""
+        prose = self._prose
+        while children := [child for child in self._children(box) if prose[child.place]]:
+            richest = max(children, key=lambda child: prose[child.place])
+            kind = richest.element.get("class")
+            if (
+                richest.tag in _PARTS
+                or prose[richest.place] < prose[box.place] * _NEARLY_ALL
+                or (kind and sum(child.element.get("class") == kind for child in children) > 1)
+            ):
+                break
+            box = richest
+        return box
+
+    def _children(self, box: Box) -> Iterator[Box]:
+        at = box.place + 1
+        while at <= box.end:
+            yield self._boxes[at]
+            at = self._boxes[at].end + 1
+
+    def _leads_away(self, box: Box) -> bool:
+        """A block that is mostly links. Items and cells are judged with their list or table."""
+        return (
+            box.linked > box.text * 0.6
+            and self._prose[box.place] < 100
+            and box.tag not in INLINE
+            and box.tag not in ("li", "td", "tr")
+        )
+
+
+def _is_label(box: Box, line: str) -> bool:
+    if box.tag in HEADINGS or (line.endswith(":") and len(line) < 60):
+        return True
+    is_scrap = 0 < len(line) < 40 and not line.endswith(_SENTENCE_ENDS)
+    return is_scrap and box.tag not in ("li", "td", "th", "dd", "dt", "pre")

@@ -13,19 +13,28 @@ from unfurld.workers.extract.authors import (
     credit_of,
     split_names,
 )
+from unfurld.workers.extract.dates import parse_date
 from unfurld.workers.extract.landmarks import WholePage
 from unfurld.workers.extract.page import Element, names_of, shown_text
 from unfurld.workers.extract.rules import Field, Rule
 
 _BYLINE_NAMES = re.compile(r"author|byline|by-line|autor|auteur|posted-?by|writer")
 _NOT_A_BYLINE = re.compile(r"comment|photo|image|credit|caption|twitter|quote|descr|bio\b")
-_PROFILE = re.compile(r"/(?:authors?|autor(?:en|in)?|auteurs?|staff|by|contributors?)/[^/]", re.I)
+_PROFILE = re.compile(
+    r"/(?:authors?|autor(?:en|in)?|auteurs?|staff|by|contributors?)/[^/]|[?&]author=\d", re.I
+)
 _BY_IN_LINE = re.compile(r"(?:[\d|·•,–-]\.?|Uhr|[ap]m) (?=(?:[Bb]y|[Vv]on|[Pp]ar|[Pp]or) )")
+_NAME = re.compile(r"(?<!first.)(?<!last.)name\b|\bfn\b")
+_NAME_ITSELF = re.compile(r"vcard|(?<!\S)(?:\w+[-_]+)?author(?:[-_]+(?:link|name))?(?!\S)")
+_SIGNATURE = re.compile(r"\b(?:Author|Autor(?:in)?|Auteur|Text|Redaktion): (?=\w)")
+_DIVIDER = re.compile(r" [-–|·•/] ")
 _PARTICLES = frozenset("von van de der den da di du del la le zu bin al el dos".split())
 
 
 def _is_profile(link: Element) -> bool:
-    return "author" in link.get("rel", "") or bool(_PROFILE.search(link.get("href", "")[:300]))
+    return "author" in link.get("rel", "").split() or bool(
+        _PROFILE.search(link.get("href", "")[:300])
+    )
 
 
 def _profile_links(page: WholePage) -> Iterator[Credit]:
@@ -35,7 +44,7 @@ def _profile_links(page: WholePage) -> Iterator[Credit]:
     for link in links[:5]:
         family = set(islice(link.iterancestors(), 2))
         together = [tag for tag in links if family.intersection(islice(tag.iterancestors(), 2))]
-        yield [credit_of(tag) for tag in together]
+        yield [credit for credit in map(credit_of, together) if _reads_as_people(credit[0], True)]
 
 
 def _named_elements(page: WholePage) -> Iterator[Credit]:
@@ -43,24 +52,64 @@ def _named_elements(page: WholePage) -> Iterator[Credit]:
         if element.tag in ("body", "article") or _NOT_A_BYLINE.search(names_of(element)):
             continue
         inner = [
-            tag
-            for tag in islice(element.iterdescendants("*"), 40)
-            if re.search(r"name\b|\bfn\b", names_of(tag))
+            tag for tag in islice(element.iterdescendants("*"), 40) if _NAME.search(names_of(tag))
         ]
         links = list(islice(element.iter("a"), 6))
-        for tags in (inner, [element], links):
-            credit = [credit_of(tag) for tag in tags]
-            yield [(line, url) for line, url in credit if _reads_as_people(line, BY.match(line))]
+        marked = bool(_NAME_ITSELF.search(names_of(element)))
+        for tags, vouched in ((inner, True), (links, marked), ([element], marked)):
+            yield [
+                (line, url)
+                for line, url in map(credit_of, tags)
+                if _reads_as_people(line, lone_word=vouched or BY.match(line))
+            ]
 
 
 def _by_line(page: WholePage) -> Iterator[Credit]:
     for element, line in page.lines_near_headline:
         if BY.fullmatch(line) and (parent := element.getparent()) is not None:
             line = shown_text(parent, 200)
+        links = list(islice(element.iter("a"), 6))
+        if links and BY.fullmatch((element.text or "").strip()):
+            named = [
+                credit for credit in map(credit_of, links) if _reads_as_people(credit[0], False)
+            ]
+            yield (
+                named
+                if len(links) > 1
+                and named[:1] == [credit_of(links[0])]
+                and (links[0].tail or "").strip() in (",", "and", "und", "&")
+                else [c for c in [credit_of(links[0])] if _reads_as_people(c[0], True)]
+            )
         if within := _BY_IN_LINE.search(line):
             line = line[within.end() :]
-        if BY.match(line) and _reads_as_people(line, lone_word=within):
+        if (by := BY.match(line)) and _reads_as_people(line, lone_word=within or len(by[0]) > 5):
             yield [(line, None)]
+
+
+def _beside_date(page: WholePage) -> Iterator[Credit]:
+    """A line such as "11 May 2024 | Ada Lind"."""
+    for _, line in page.lines_near_headline[:4]:
+        parts = _DIVIDER.split(line)
+        if len(parts) > 1 and any(map(parse_date, parts)):
+            names = [
+                part
+                for part in parts
+                if 1 <= part.count(" ") <= 2 and part.istitle() and part.replace(" ", "").isalpha()
+            ]
+            yield [(name, None) for name in names[:1]]
+
+
+def _signature(page: WholePage) -> Iterator[Credit]:
+    """A line such as "Text: Ada Lind", above or below the article."""
+    for element in page.elements[max(0, page.headline_place - 20) :]:
+        text = element.text
+        if text and ":" in text and len(text) < 120 and _SIGNATURE.search(text + " x"):
+            holder = (
+                element.getparent() if text.rstrip().endswith(":") and not len(element) else element
+            )
+            line = _SIGNATURE.split(shown_text(holder, 200), maxsplit=1)[-1]
+            if page.is_own(element) and _reads_as_people(line, lone_word=False):
+                yield [(line, None)]
 
 
 def _reads_as_people(line: str, lone_word: object) -> bool:
@@ -80,7 +129,9 @@ AUTHORS = Field(
         *PRECISE_RULES,
         Rule("profile link", _profile_links),
         Rule("by line", _by_line),
-        *LOOSE_RULES,
         Rule("byline class", _named_elements),
+        Rule("signature", _signature),
+        Rule("beside the date", _beside_date),
+        *LOOSE_RULES,
     ),
 )

@@ -5,7 +5,7 @@ import re
 import nh3
 from lxml import etree
 
-from unfurld.workers.extract.body import HEADINGS, INLINE
+from unfurld.workers.extract.outline import HEADINGS, INLINE
 from unfurld.workers.extract.images import picture_source
 from unfurld.workers.extract.page import Element, Page
 

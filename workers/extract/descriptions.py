@@ -42,7 +42,7 @@ def _paragraphs(page: Page) -> Iterator[str]:
     yield from short
 
 
-DESCRIPTION = Field(
+DECLARED_DESCRIPTION = Field(
     "description",
     clean=_clean,
     rules=(
@@ -54,6 +54,6 @@ DESCRIPTION = Field(
         meta("dcterms.description"),
         meta("dcterms.abstract"),
         microdata("description"),
-        Rule("paragraph", _paragraphs),
     ),
 )
+DESCRIPTION = DECLARED_DESCRIPTION.followed_by(Rule("paragraph", _paragraphs))

@@ -106,9 +106,19 @@ class WholePage(Page):
         for node in islice((element, *element.iterancestors()), 30):
             if node in self._around_headline:
                 return True
-            if stands_aside(node):
+            if stands_aside(node) and not _is_margin_of_article(node):
                 return False
         return False
+
+
+def _is_margin_of_article(element: Element) -> bool:
+    """Bylines often stand in an article's own side column, or in a bar of sharing buttons."""
+    names = names_of(element)
+    return (
+        ("author" in names or "byline" in names)
+        and "comment" not in names
+        and "widget" not in names
+    )
 
 
 def likeness(one: str, other: str) -> float:

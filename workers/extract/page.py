@@ -163,7 +163,9 @@ def stands_aside(element: Element) -> bool:
 
 
 def _describes_page(element: Element) -> bool:
-    scopes = filter(None, (parent.get("itemtype") for parent in islice(element.iterancestors(), 20)))
+    scopes = filter(
+        None, (parent.get("itemtype") for parent in islice(element.iterancestors(), 20))
+    )
     return not next(scopes, "").lower().endswith(_OTHER_ITEMS)
 
 

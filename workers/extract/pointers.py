@@ -18,7 +18,9 @@ def oembed_url(page: Page) -> str | None:
         (link.get("type", "").partition(";")[0].strip().lower(), link.get("href"))
         for link in page.tags("link")
     ]
-    urls = (page.resolve(href) for wanted in _OEMBED_TYPES for kind, href in links if kind == wanted)
+    urls = (
+        page.resolve(href) for wanted in _OEMBED_TYPES for kind, href in links if kind == wanted
+    )
     return next(filter(None, urls), None)
 
 

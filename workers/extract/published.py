@@ -25,6 +25,7 @@ _IN_SCRIPT = re.compile(
     rb'(?:datePublished|[pP]ublish(?:ed)?_?(?:[dD]ate|[aA]t)|pubDate)\\?"\s?:\s?\\?"([^"\\]{8,40})'
 )
 _YEAR = re.compile(r"\d\d\.\d\d|\d{4}")
+_DAY = 86_400_000
 _MOST_WORDS = 12  # In a line that is a date and not a sentence with a date in it.
 
 
@@ -51,7 +52,7 @@ def _stamp(element: Element) -> str:
 
 def _near_headline(page: WholePage) -> Iterator[str]:
     start = page.headline_place
-    for tag in page.elements[start : start + 60] if start else ():
+    for tag in page.elements[max(0, start - 3) : start + 60] if start else ():
         if tag.tag == "time" and page.is_own(tag):
             yield _stamp(tag)
     for element, line in page.lines_near_headline:
@@ -98,10 +99,26 @@ def _clean(page: WholePage, text: str) -> Moment | None:
     day_first = None if language in ("", "en") else language != "en-us"
     moment = parse_date(text, day_first=day_first) if text else None
     # The epoch's first day is what templates print for no date at all.
-    return moment if moment and abs(moment[0]) > 86_400_000 else None
+    return moment if moment and abs(moment[0]) > _DAY else None
 
 
-PUBLISHED = Field(
+def read_published(page: WholePage, winners: dict[str, str]) -> Moment | None:
+    """A time given in UTC takes the publisher's own offset, if the page shows that as well."""
+    moment = _PUBLISHED_FIELD.read(page, winners)
+    if not moment or moment[1] != 0:
+        return moment
+    instant = moment[0]
+    for _, (other, offset) in islice(_PUBLISHED_FIELD.offers(page), 12):
+        minutes_ahead = other // 60_000 - instant // 60_000
+        if offset and not minutes_ahead:
+            return instant, offset
+        is_clock_time = offset is None and other % _DAY
+        if is_clock_time and minutes_ahead % 60 == 0 and 0 < abs(minutes_ahead) <= 12 * 60:
+            return instant, minutes_ahead * 60_000
+    return moment
+
+
+_PUBLISHED_FIELD = Field(
     "published",
     clean=_clean,
     rules=(

@@ -36,6 +36,9 @@ class Field(Generic[Source, Raw, Value]):
             return value
         return None
 
+    def followed_by(self, *rules: Rule[Source, Raw]) -> "Field[Source, Raw, Value]":
+        return Field(self.name, self.clean, self.rules + rules)
+
     def offers(self, page: Source) -> Iterator[tuple[str, Value]]:
         """Every usable value, best first. A rule that fails yields to the next."""
         for name, find in self.rules:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 
 from unfurld.urls import host_of
-from unfurld.workers.extract.page import Element, Page, names_of, shown_text
+from unfurld.workers.extract.page import Element, Page, shown_text
 from unfurld.workers.extract.rules import Field, Rule, json_ld, meta, microdata
-from unfurld.workers.extract.text import letters, one_line, words
+from unfurld.workers.extract.text import letters, one_line
 
 MAX_TITLE = 400
 SEPARATOR = re.compile(r"( (?:[-–—·•»«›‹>/~]|::|--|//) | ?[|｜]+ ?)")
@@ -18,6 +19,10 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _ASCII_FORMS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "é": "e", "è": "e"})
+_SITE_WORDS = frozenset(
+    ["", *"blog online news magazine magazin docs documentation wiki forum shop store".split()]
+)
+_MOST_PARTS = 15
 _SITE_KEYS = ("og:site_name", "application-name", "twitter:site", "apple-mobile-web-app-title")
 
 
@@ -26,47 +31,66 @@ def stated(text: str, limit: int) -> str | None:
     return None if not line or _PLACEHOLDER.fullmatch(line) else line
 
 
+@lru_cache(maxsize=256)
 def _key(name: str) -> str:
     key = letters(name).removeprefix("www").removeprefix("the")
     return key if key.isascii() else key.translate(_ASCII_FORMS)
 
 
+@lru_cache(maxsize=16)
+def _host_keys(host: str) -> tuple[str, ...]:
+    *labels, ending = map(_key, host.split(".")[-5:])
+    return (*filter(None, labels), *("".join(labels[at:]) + ending for at in range(len(labels))))
+
+
 def _is_host(page: Page, name: str) -> bool:
-    """Is this the name that the host spells, perhaps with a short word more or less?"""
+    """Is this the name that the host spells, perhaps with a word such as "Blog" after it?"""
     key = _key(name)
-    labels = [_key(label) for label in host_of(page.url).split(".")[-5:]]
-    if key and key == "".join(labels):
-        return True
     return any(
-        key == label or (len(label) > 3 and label in key and len(key) - len(label) <= 8)
-        for label in labels[:-1]
-        if label
+        key.startswith(host) and key[len(host) :] in _SITE_WORDS
+        for host in _host_keys(host_of(page.url))
     )
 
 
 def is_site(page: Page, name: str) -> bool:
     if not (key := _key(name)):
         return False
-    declared = [page.first(tag) or "" for tag in _SITE_KEYS]
-    if any(key == _key(site[:MAX_TITLE]) for site in declared if site) or _is_host(page, name):
-        return True
-    declared += islice(_linked_names(page), 5)
-    return any(key == _key(part) for site in declared for part in SEPARATOR.split(site[:200]))
+    declared = chain(filter(None, map(page.first, _SITE_KEYS)), islice(_linked_names(page), 5))
+    return _is_host(page, name) or any(
+        key == _key(part)
+        for site in declared
+        for part in (site[:200], *SEPARATOR.split(site[:200])[::2])
+    )
+
+
+def _is_signature(page: Page, name: str) -> bool:
+    """At the very end of a title, a few words that begin with the site's name are enough."""
+    key, site = _key(name), _key((page.first("og:site_name") or "")[:200])
+    return name.count(" ") < 4 and any(
+        len(known) > 3 and (key.startswith(known) or (len(key) > 3 and known.startswith(key)))
+        for known in (site, *_host_keys(host_of(page.url)))
+        if known not in _SITE_WORDS
+    )
 
 
 def without_site(page: Page, title: str) -> str:
     parts = SEPARATOR.split(title)  # Separators stand at the odd places.
-    if len(parts) > 15:
+    if not 1 < len(parts) <= _MOST_PARTS:
         return title
     # A slogan may follow the name, so cut from the first part that names the site.
     for place in range(2, len(parts), 2):
-        if is_site(page, parts[place]) or (
-            place < len(parts) - 1 and is_site(page, "".join(parts[place:]))
-        ):
+        if is_site(page, parts[place]) or is_site(page, "".join(parts[place:])):
             return "".join(parts[: place - 1]) or title
-    if len(parts) > 1 and is_site(page, parts[0]):
-        return "".join(parts[2:]) or title
+    if is_site(page, parts[0]):
+        # On a front page the name is the title, and the rest is its slogan.
+        return title if is_front_page(page) else "".join(parts[2:]) or title
+    if _is_signature(page, parts[-1]):
+        return "".join(parts[:-2]) or title
     return title.strip(" |") or title
+
+
+def is_front_page(page: Page) -> bool:
+    return not page.url.split("/", 3)[-1]
 
 
 def _clean_title(page: Page, text: str) -> str | None:
@@ -82,7 +106,7 @@ def _clean_title(page: Page, text: str) -> str | None:
 def _names_a_page_of(page: Page, site: str) -> bool:
     """A theme may give every page the site's name as its title, though the tab knows better."""
     tab = page.title_tag
-    return tab != site and tab.endswith(site) and page.url.split("/", 3)[-1] != ""
+    return tab != site and tab.endswith(site) and not is_front_page(page)
 
 
 def headings(page: Page, *levels: str) -> Iterator[tuple[Element, str]]:
@@ -95,12 +119,12 @@ def _title_tag(page: Page) -> Iterator[str]:
     """The page's own heading shows which part of the tab's text is the title."""
     title = page.title_tag[:MAX_TITLE]
     parts = SEPARATOR.split(title)
-    if 1 < len(parts) <= 15 and without_site(page, title) == title:
+    if 1 < len(parts) <= _MOST_PARTS and without_site(page, title) == title:
         shown = {letters(text) for _, text in headings(page, "h1")}
         for end in range(len(parts), 0, -2):
             if letters(start := "".join(parts[:end])) in shown and len(start) * 3 > len(title):
                 yield start
-        if "|" in parts[-2] and len(parts[-1]) * 2 < len(title):
+        if "|" in parts[-2] and len(parts[-1]) < len(title) * 0.6:
             yield "".join(parts[:-2])
     yield title
 
