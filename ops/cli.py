@@ -13,13 +13,12 @@ from unfurld.ops import commands
 
 class _CommandFiles(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        module = import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}")
-        command: click.Command = module.command
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
