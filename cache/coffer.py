@@ -27,7 +27,7 @@ _UNSURE_FAILURE_SECONDS = 3
 class Hit(Struct, frozen=True, gc=False):
     entry: Entry
     tier: str
-    until: float  # No copy may be used after this, or a purge on another box would not hold.
+    until: float  # The end of its stay in that tier. No copy may outlive it, or purges would lag.
 
 
 class Coffer:
@@ -100,12 +100,9 @@ class Coffer:
         for shelf in self._shelves:
             shelf.outdate(key, before)
 
-    def hold_seconds(self, kind: Kind) -> float:
-        """How long a copy of a new entry may be used before the coffer is asked again."""
-        return self._memory.policy.seconds.get(kind, 0) if self._memory else 0
-
     def status(self) -> list[dict[str, Any]]:
-        return [tier.status() for tier in (self._memory, *self._shelves) if tier]
+        memory = [self._memory.status()] if self._memory else []
+        return memory + [shelf.status() for shelf in self._shelves]
 
     def _arrange(self) -> None:
         tiers = effective_tiers(self._settings)
@@ -132,7 +129,7 @@ class Coffer:
     async def _keep_up(self) -> None:
         while True:
             if self._memory:
-                TIER_FILL.set(self._memory.fill, self._memory.name)
+                TIER_FILL.set(self._memory.fill, self._memory.policy.tier.name)
             await asyncio.sleep(1)
             if not self._marks.shared:
                 self._marks.share()
@@ -140,41 +137,34 @@ class Coffer:
                 self._arrange()
 
     def _recall(self, key: str, now: float) -> Hit | None:
-        if not (self.memory_tier and self._memory):
-            return None
-        held = self._memory.get(key)
+        memory = self._memory if self.memory_tier else None
+        return self._hit(key, memory.get(key), memory.policy, now) if memory else None
+
+    def _hit(self, key: str, held: Held | None, policy: Policy, now: float) -> Hit | None:
+        name = policy.tier.name
         if held and held.entry.made_at >= self.outdated_before(key):
-            until = self._memory.policy.end_of(held)
+            until = policy.end_of(held)
             if until > now:
-                TIER_HITS.add(self.memory_tier)
-                return Hit(held.entry, self.memory_tier, until)
-        TIER_MISSES.add(self.memory_tier)
+                TIER_HITS.add(name)
+                return Hit(held.entry, name, until)
+        TIER_MISSES.add(name)
         return None
 
     async def _look_further(self, keys: list[str], best: dict[str, Hit | None]) -> None:
         shelves = self._shelves
-        floors = {key: self.outdated_before(key) for key in keys}
         for depth, shelf in enumerate(shelves):
             if not keys or not shelf.readable:
                 continue
             found = await shelf.get(keys)
             now = time.time()
             for key in keys:
-                if mark := found.get(family_of(key)):
-                    floors[key] = max(floors[key], mark.entry.made_at)
-                rival = best[key]
-                if rival and rival.entry.made_at < floors[key]:
-                    rival = best[key] = None
-                held = found.get(key)
-                until = shelf.policy.end_of(held) if held else 0
-                if not held or until <= now or held.entry.made_at < floors[key]:
-                    TIER_MISSES.add(shelf.name)
-                    continue
-                TIER_HITS.add(shelf.name)
-                if not rival or _better(held.entry, rival.entry):
-                    self._store(key, held.entry, held.entry.kind, until, shelves[:depth])
-                    until = min(until, now + self.hold_seconds(held.entry.kind))
-                    best[key] = Hit(held.entry, shelf.name, until)
+                if mark := found.get(family_of(key)):  # Some box has forced or purged it.
+                    self._marks.advance(key, mark.entry.made_at)
+                rival = best[key] = self._unless_outdated(key, best[key])
+                hit = self._hit(key, found.get(key), shelf.policy, now)
+                if hit and (not rival or _better(hit.entry, rival.entry)):
+                    self._store(key, hit.entry, hit.entry.kind, hit.until, shelves[:depth])
+                    best[key] = hit
             keys = [key for key in keys if not _fresh(best[key], now)]
 
     def _store(
@@ -184,9 +174,9 @@ class Coffer:
         if entry.made_at < outdated_before:
             return
         now, beats = time.time(), max(entry.rank, outdated_before)
-        for tier in (self._memory, *shelves):
-            held: Held | None = tier.policy.admit(entry, like, now, latest) if tier else None
-            if tier and held:
+        tiers: Sequence[Memory | Shelf] = (self._memory, *shelves) if self._memory else shelves
+        for tier in tiers:
+            if held := tier.policy.admit(entry, like, now, latest):
                 tier.put(key, held, beats)
 
     def _unless_outdated(self, key: str, hit: Hit | None) -> Hit | None:

@@ -68,7 +68,7 @@ def decode(key: str, stored: bytes) -> Held | None:
         inflater = zlib_ng.decompressobj(_RAW_DEFLATE)
         try:
             value = inflater.decompress(value, LARGEST_VALUE + 1)
-        except zlib_ng.error:
+        except zlib_ng.error:  # type: ignore[misc]  # Its stub has it as an instance.
             return None
         if not inflater.eof:
             return None

@@ -2,17 +2,16 @@
 
 import logging
 import math
-import re
 from typing import Any
-from urllib.parse import unquote
 
 from unfurld.cache.breaker import Breaker
+from unfurld.cache.tiers import without_secrets
 from unfurld.cache.tiers.base import Tier, Usage
 from unfurld.metrics.names import TIER_BREAKER, TIER_ERRORS, TIER_FILL
 
 log = logging.getLogger(__name__)
 
-_HIGH_WATER = 0.6
+HIGH_WATER = 0.6
 _SHORTEST_SHARE = 0.05
 
 
@@ -31,10 +30,7 @@ class Health:
     def failed(self, breaker: Breaker, error: Exception) -> None:
         TIER_ERRORS.add(self._tier.settings.name)
         reason = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
-        url = self._tier.settings.url
-        for secret in re.findall(r"(?i)(?://[^:/@]*:(?=[^/]*@)|password=)([^/]+(?=@)|[^&]+)", url):
-            reason = reason.replace(secret, "***").replace(unquote(secret), "***")
-        breaker.failed(" ".join(reason.split())[:200])
+        breaker.failed(without_secrets(reason, self._tier.settings.url))
 
     def measured(self, usage: Usage | None) -> None:
         if usage:
@@ -43,7 +39,7 @@ class Health:
             self.size_bytes, self._missing = min(sizes, default=None), usage.missing
             self.fill = usage.used_bytes / (self.size_bytes or math.inf)
             evicts = usage.evicts and self.size_bytes == usage.size_bytes
-            high_water = settings.high_water or (None if evicts else _HIGH_WATER)
+            high_water = settings.high_water or (None if evicts else HIGH_WATER)
             self.life_share = _life_share(self.fill, high_water) if high_water else 1.0
             TIER_FILL.set(self.fill, settings.name)
         self._report()

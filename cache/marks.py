@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _SLOTS = 1 << 18
 _SLOT = struct.Struct("d")
 _BYTES = _SLOTS * _SLOT.size
-_CLOCK_SLACK_SECONDS = 60
+CLOCK_SLACK_SECONDS = 60
 
 
 def _slot(key: str) -> int:
@@ -50,7 +50,7 @@ class Marks:
     def mend(self, key: str) -> None:
         """A mark in the future, left by a clock that was wrong, would hide every new entry."""
         now = time.time()
-        if not self.get(key) < now + _CLOCK_SLACK_SECONDS:
+        if not self.get(key) < now + CLOCK_SLACK_SECONDS:
             self._set(_slot(key), now)
 
     def share(self) -> OSError | None:

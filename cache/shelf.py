@@ -30,7 +30,7 @@ class Shelf:
         self._upkeep = asyncio.create_task(self._keep_up())
 
     def apply(self, policy: Policy) -> None:
-        self.policy, self.name = policy, policy.tier.name
+        self.policy = policy
         self._tier.settings = policy.tier
         self._survey_at = 0.0
 
@@ -45,10 +45,11 @@ class Shelf:
         stored = await self._reader.read(keys)
         found = {}
         for key in keys:
-            held = self._writer.unwritten(key)
-            if (data := stored.get(key)) and (written := decode(key, data)):
-                if not held or written.entry.rank > held.entry.rank:
-                    held = written
+            data = stored.get(key)
+            held = decode(key, data) if data else None
+            queued = self._writer.unwritten(key)
+            if queued and (not held or queued.entry.rank >= held.entry.rank):
+                held = queued
             if held:
                 found[key] = held
         return found

@@ -96,6 +96,9 @@ class Writer:
             self._task.cancel()
 
     async def probe(self, key: str) -> None:
+        if not self._tier.settings.write:
+            self._health.writes.succeeded()  # Nothing is wrong with writes that nobody wants.
+            return
         now = time.time()
         await self._send({key: (Held(Entry("failure", b"", now, now, now), now, now + 1), now)})
 
@@ -107,8 +110,8 @@ class Writer:
         return bool(self._writes or (self._removals and self._may_remove()))
 
     def _may_remove(self) -> bool:
-        settings, health = self._tier.settings, self._health
-        return (settings.read or settings.write) and not (health.reads.open or health.writes.open)
+        settings = self._tier.settings
+        return (settings.read or settings.write) and not self._health.reads.open
 
     def _unqueue(self, key: str) -> None:
         if write := self._writes.pop(key, None):

@@ -4,7 +4,7 @@ import re
 from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import NamedTuple, get_args
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from msgspec.structs import replace
 
@@ -88,6 +88,16 @@ def redacted(url: str) -> str:
     """A checked URL without its credentials and its query, which can hold some too."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def without_secrets(message: str, url: str) -> str:
+    """A client's error as one short line, less any password of the URL that it repeats."""
+    parts = urlsplit(url)
+    password = parts.password or ""
+    others = [value for name, value in parse_qsl(parts.query) if "password" in name.lower()]
+    for secret in filter(None, (password, unquote(password), *others)):
+        message = message.replace(secret, "***")
+    return " ".join(message.split())[:200]
 
 
 def check_tiers(settings: Settings) -> None:

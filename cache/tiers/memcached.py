@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import emcache
 
 from unfurld.cache.tiers.base import Item, Tier, Usage
+from unfurld.cache.tiers.ranks import outranks, with_rank, without_ranks
 from unfurld.settings.cache import TierSettings
 
 _LARGEST_ITEM_BYTES = 1_000_000
@@ -30,20 +31,16 @@ class Memcached(Tier):
         self._client: emcache.Client | None = None
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
-        names = [_name(key) for key in keys]
-        async with self._connected() as client:
-            found = await client.get_many(names)
-        return [found[name].value if name in found else None for name in names]
+        return without_ranks(await self._values(keys))
 
     async def put(self, items: Sequence[Item]) -> None:
-        """It cannot compare ranks, but a failure at least takes only a key that is free."""
+        """Ranks are compared here, so of two writes at the same moment either may win."""
+        olds = await self._values([item.key for item in items])
         async with self._connected() as client:
             await _all(
-                (client.set if item.rank else client.add)(
-                    _name(item.key), item.data, exptime=_seconds_to(item.expires_at)
-                )
-                for item in items
-                if len(item.data) <= _LARGEST_ITEM_BYTES
+                client.set(_name(item.key), with_rank(item), exptime=_seconds_to(item.expires_at))
+                for item, old in zip(items, olds, strict=True)
+                if len(item.data) <= _LARGEST_ITEM_BYTES and not (old and outranks(old, item))
             )
 
     async def delete(self, keys: Sequence[str]) -> None:
@@ -66,6 +63,12 @@ class Memcached(Tier):
         client, self._client = self._client, None
         if client:
             await client.close()
+
+    async def _values(self, keys: Sequence[str]) -> list[bytes | None]:
+        names = [_name(key) for key in keys]
+        async with self._connected() as client:
+            found = await client.get_many(names)
+        return [found[name].value if name in found else None for name in names]
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[emcache.Client]:

@@ -21,11 +21,12 @@ class Memory:
         self.apply(policy)
 
     def apply(self, policy: Policy) -> None:
-        self.policy, self.name = policy, policy.tier.name
+        self.policy = policy
         for name, size in budgets(policy.tier).items():
             old = self._pools.get(name)
             if old is None or old.maxsize != size:
-                self._pools[name] = pool = LRUCache(size, _weight)
+                pool: LRUCache[str, Held] = LRUCache(size, _weight)
+                self._pools[name] = pool
                 while old:
                     key, held = old.popitem()  # Least recently used first, which keeps the order.
                     if _weight(held) <= size:

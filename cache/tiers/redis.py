@@ -1,6 +1,5 @@
 """One Redis server, with or without TLS."""
 
-import struct
 import time
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,11 +10,12 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from unfurld.cache.keys import family_of
+from unfurld.cache.marks import CLOCK_SLACK_SECONDS
 from unfurld.cache.tiers.base import Item, Tier, Usage
+from unfurld.cache.tiers.ranks import with_rank, without_ranks
 
 Command = tuple[str, Sequence[Any]]  # The key that it touches, and its words.
 
-_RANK = struct.Struct(">d")
 # A rank beyond ARGV[4], which is in the future, can only be junk.
 _PUT_UNLESS_OUTRANKED = """
 local old = redis.pcall('GETRANGE', KEYS[1], 0, 7)
@@ -23,7 +23,6 @@ local rank = type(old) == 'string' and #old == 8 and struct.unpack('>d', old) or
 if not (rank > tonumber(ARGV[3]) and rank < tonumber(ARGV[4])) then
   redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
 end"""
-_CLOCK_SLACK_SECONDS = 60
 
 
 def stored_name(key: str) -> str:
@@ -52,10 +51,6 @@ async def run_all(client: Client, commands: Sequence[Command]) -> list[Any]:
     for _, words in commands:
         pipeline.execute_command(*words)
     return await pipeline.execute(raise_on_error=False)
-
-
-def without_ranks(values: Sequence[Any]) -> list[bytes | None]:
-    return [value[_RANK.size :] if isinstance(value, bytes) else None for value in values]
 
 
 class Redis(Tier):
@@ -93,7 +88,7 @@ class Redis(Tier):
 
 
 def _putting(item: Item) -> Sequence[Any]:
-    value, future = _RANK.pack(item.rank) + item.data, time.time() + _CLOCK_SLACK_SECONDS
+    value, future = with_rank(item), time.time() + CLOCK_SLACK_SECONDS
     arguments = value, _milliseconds_to(item.expires_at), item.beats, future
     return "EVAL", _PUT_UNLESS_OUTRANKED, 1, stored_name(item.key), *arguments
 

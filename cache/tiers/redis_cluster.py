@@ -17,6 +17,7 @@ from redis.asyncio import Redis as Client
 from redis.crc import key_slot
 
 from unfurld.cache.tiers.base import Unreached, Usage
+from unfurld.cache.tiers.ranks import without_ranks
 from unfurld.cache.tiers.redis import (
     Command,
     Redis,
@@ -24,7 +25,6 @@ from unfurld.cache.tiers.redis import (
     memory_usage,
     run_all,
     stored_name,
-    without_ranks,
 )
 from unfurld.settings.cache import TierSettings
 
@@ -100,10 +100,9 @@ class Cluster(Redis):
             raise answers[0]
 
     async def _slots_from(self, node: str) -> list[tuple[int, str]]:
+        client: Any = self._node(node)
         ranges = []
-        for first, _, (host, port, *_), *_ in await self._node(node).execute_command(
-            "CLUSTER", "SLOTS"
-        ):
+        for first, _, (host, port, *_), *_ in await client.execute_command("CLUSTER", "SLOTS"):
             name = host.decode() if host else urlsplit(f"//{node}").hostname or ""
             ranges.append((first, f"[{name}]:{port}" if ":" in name else f"{name}:{port}"))
         return sorted(ranges)

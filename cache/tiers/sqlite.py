@@ -116,7 +116,7 @@ class SQLite(Tier):
             if pools[pool] * swelling > budget:
                 slack = min(budget * 0.05, 200_000)  # So that not every write has to evict.
                 db.execute(_EVICT, (pool, pools[pool] - (budget - slack) / swelling))
-        if file_bytes > max(self._size, used):
+        if file_bytes > self._size:
             db.executescript(f"PRAGMA incremental_vacuum({_EVICT_AT_ONCE})")
         return int(used)
 

@@ -21,35 +21,44 @@ class TierSettings(Section, frozen=True, kw_only=True):
     durable: Annotated[
         bool | None, about("Keep feeds and provider replies for days. By default, MongoDB does.")
     ] = None
-    ttl_seconds: Annotated[
-        float | None,
-        about(
-            "Longest that it holds an entry. By default the entry's whole life; "
-            "a week if durable; a minute if local and a shared tier has the entry too.",
-            gt=0,
-            le=366 * 86_400,
-        ),
-    ] = None
-    size_bytes: Annotated[
-        int | None,
-        about(
-            "Its size. By default 32 MB for memory (in each frontend), 1 GB for SQLite, "
-            "and what a server reports.",
-            ge=100_000,
-        ),
-    ] = None
+    ttl_seconds: (
+        Annotated[
+            float,
+            about(
+                "Longest that it holds an entry. By default the entry's whole life; "
+                "a week if durable; a minute if local and a shared tier has the entry too.",
+                gt=0,
+                le=366 * 86_400,
+            ),
+        ]
+        | None
+    ) = None
+    size_bytes: (
+        Annotated[
+            int,
+            about(
+                "Its size. By default 32 MB for memory (in each frontend), 1 GB for SQLite, "
+                "and what a server reports.",
+                ge=100_000,
+            ),
+        ]
+        | None
+    ) = None
     image_share: Annotated[
         float, about("The part of its size that is set aside for images.", ge=0, le=0.9)
     ] = 0.25
-    high_water: Annotated[
-        float | None,
-        about(
-            "The fill past which new TTLs shrink; writes stop halfway from there to full. "
-            "By default 0.6, or never where the store evicts.",
-            gt=0,
-            lt=1,
-        ),
-    ] = None
+    high_water: (
+        Annotated[
+            float,
+            about(
+                "The fill past which new TTLs shrink; writes stop halfway from there to full. "
+                "By default 0.6, or never where the store evicts.",
+                gt=0,
+                lt=1,
+            ),
+        ]
+        | None
+    ) = None
     deadline_ms: Annotated[
         float, about("Longest that a request waits for it.", gt=0, le=60_000)
     ] = 50

@@ -1,0 +1,24 @@
+"""A store of plain values keeps each item's rank in front of its data."""
+
+import time
+from collections.abc import Sequence
+from struct import Struct
+
+from unfurld.cache.marks import CLOCK_SLACK_SECONDS
+from unfurld.cache.tiers.base import Item
+
+_RANK = Struct(">d")
+
+
+def with_rank(item: Item) -> bytes:
+    return _RANK.pack(item.rank) + item.data
+
+
+def without_ranks(values: Sequence[object]) -> list[bytes | None]:
+    return [value[_RANK.size :] if isinstance(value, bytes) else None for value in values]
+
+
+def outranks(value: bytes, item: Item) -> bool:
+    """A rank in the future can only be junk."""
+    rank: float = _RANK.unpack_from(value)[0] if len(value) >= _RANK.size else 0
+    return item.beats < rank < time.time() + CLOCK_SLACK_SECONDS

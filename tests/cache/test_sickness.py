@@ -1,0 +1,205 @@
+"""Stores that stall, die and fill, seen from the coffer."""
+
+import asyncio
+import time
+
+import pytest
+import redis
+
+from tests.cache.conftest import entry, eventually, in_state, look, new_key
+from tests.support.servers import Mongo, RedisCluster, start_memcached, start_redis
+from unfurld.metrics.names import TIER_ERRORS
+
+
+async def put_and_see(writer, reader, key=None, value=None):
+    key = key or new_key()
+
+    async def seen():
+        writer.put(key, value or entry())
+        return await look(reader, key)
+
+    return await eventually(seen)
+
+
+@pytest.mark.parametrize("start", [start_redis, start_memcached, Mongo])
+async def test_a_stopped_store_is_waited_for_briefly_then_skipped_then_used_again(
+    open_coffer, own_server, start
+):
+    store = own_server(start)
+    url, server = (store.url(), store.servers[0]) if start is Mongo else (store.url, store)
+    coffer = await open_coffer({"url": url, "deadline_ms": 50})
+    await put_and_see(coffer, await open_coffer(url))
+    server.freeze()
+
+    # A timer on the same loop is as late as the coffer's on a busy machine, step for step.
+    waiting = asyncio.ensure_future(look(coffer, new_key()))
+    for _ in range(10):
+        await asyncio.sleep(0.006)
+    await asyncio.sleep(0.005)
+    assert waiting.done()
+
+    async def skipped():
+        await look(coffer, new_key())
+        return "skipped" in coffer.status()[0]["note"]
+
+    await eventually(skipped)
+    with pytest.raises(StopIteration):  # It answers without yielding to the loop.
+        coffer.get_many([new_key()]).send(None)
+    server.thaw()
+    await in_state(coffer, "ok")
+    await put_and_see(coffer, await open_coffer(url))
+
+
+@pytest.mark.parametrize("start", [start_redis, start_memcached])
+async def test_a_store_that_is_down_at_the_start_is_used_once_it_is_up(
+    open_coffer, own_server, start
+):
+    server = own_server(start)
+    server.kill()
+    coffer = await open_coffer("memory://", {"url": server.url, "deadline_ms": 200}, up=False)
+    key = new_key()
+    coffer.put(key, entry())
+    assert await look(coffer, key)
+    await in_state(coffer, "sick")
+
+    server.start()
+
+    await in_state(coffer, "ok")
+    await put_and_see(coffer, await open_coffer(server.url))
+
+
+@pytest.mark.parametrize("tier", ["sqlite", "redis"])
+async def test_a_busy_loop_is_not_mistaken_for_a_sick_tier(open_coffer, redis_server, tier):
+    url, name, key = "sqlite://" if tier == "sqlite" else redis_server.url, f"busy{tier}", new_key()
+    coffer = await open_coffer({"url": url, "name": name, "deadline_ms": 50})
+    await put_and_see(await open_coffer(url), coffer, key)
+    errors = TIER_ERRORS.totals[name]
+
+    async def hog():
+        while True:
+            until = time.monotonic() + 0.08
+            while time.monotonic() < until:
+                pass
+            await asyncio.sleep(0)
+
+    hogging = asyncio.create_task(hog())
+    hits = [await look(coffer, key) for _ in range(4)]
+    hogging.cancel()
+
+    assert all(hits)
+    assert TIER_ERRORS.totals[name] == errors
+
+
+async def test_a_purge_made_while_a_store_was_sick_reaches_it_afterwards(open_coffer, own_server):
+    server, key = (
+        own_server(start_redis, "--appendonly", "yes", "--appendfsync", "always"),
+        new_key(),
+    )
+    here, elsewhere = await open_coffer(server.url), await open_coffer(server.url, box="other")
+    witness = new_key()
+    await put_and_see(here, elsewhere, key)
+    await put_and_see(here, elsewhere, witness)
+    server.kill()
+    await in_state(here, "sick")
+
+    here.outdate(key, time.time())
+    server.start()
+
+    async def purged():
+        hits = await elsewhere.get_many([key, witness])
+        return [bool(hit) for hit in hits] == [False, True]
+
+    await eventually(purged)
+
+
+async def test_a_failure_is_soon_forgotten_if_a_tier_could_not_be_read(open_coffer, own_server):
+    server, key = own_server(start_redis), new_key()
+    coffer = await open_coffer("memory://", server.url)
+    server.kill()
+
+    await look(coffer, key)
+    coffer.put(key, entry(kind="failure"))
+
+    assert (await look(coffer, key)).until <= time.time() + 3
+
+
+async def test_a_wrong_password_is_reported_but_not_shown(open_coffer, tls_redis, caplog):
+    coffer = await open_coffer(tls_redis.url.replace("sesame", "hunter2"), up=False)
+
+    status = await in_state(coffer, "sick")
+
+    assert "Authentication" in status["note"]
+    assert "hunter2" not in f"{status} {caplog.text}"
+
+
+async def test_a_certificate_that_is_not_trusted_is_refused(open_coffer, tls_redis):
+    coffer = await open_coffer(tls_redis.url.partition("?")[0], up=False)
+
+    assert "certificate" in (await in_state(coffer, "sick"))["note"].lower()
+
+
+async def test_junk_in_a_store_is_a_miss_and_can_be_replaced(open_coffer, own_server):
+    server, keys = own_server(start_redis), [new_key() for _ in range(3)]
+    writer, reader = await open_coffer(server.url), await open_coffer(server.url)
+    for key in keys:
+        await put_and_see(writer, reader, key)
+
+    with redis.Redis.from_url(server.url) as client:
+        first, second, third = client.keys()
+        client.set(first, b"\x7f" * 100)
+        client.set(second, b"")
+        client.delete(third)
+        client.hset(third, "wrong", "type")
+
+    assert await reader.get_many(keys) == [None] * 3
+    for key in keys:
+        await put_and_see(writer, reader, key)
+
+
+async def test_a_filling_store_gets_shorter_ttls_and_then_no_writes(open_coffer, own_server):
+    server, early = own_server(start_redis), new_key()
+    writer, reader = await open_coffer(server.url), await open_coffer(server.url)
+    client = redis.Redis.from_url(server.url)
+    client.setrange("ballast", 20_000_000, "x")
+    await put_and_see(writer, reader, early)
+
+    def fill_to(share, policy="noeviction"):
+        client.config_set("maxmemory-policy", policy)
+        client.config_set("maxmemory", int(client.info("memory")["used_memory"] / share))
+
+    fill_to(0.7)
+    await in_state(writer, "filling")
+    assert 400 < (await put_and_see(writer, reader)).until - time.time() < 800
+
+    fill_to(0.9)
+    await in_state(writer, "full")
+    writer.put(refused := new_key(), entry())
+    assert [bool(hit) for hit in await writer.get_many([early, refused])] == [True, False]
+
+    fill_to(0.9, "allkeys-lru")
+    await in_state(writer, "ok")
+
+
+@pytest.mark.parametrize("fault", ["kill", "freeze"])
+async def test_a_sick_master_costs_a_cluster_only_its_own_keys(open_coffer, own_server, fault):
+    cluster, keys = own_server(RedisCluster), [new_key() for _ in range(90)]
+    writer = await open_coffer(cluster.url)
+    coffer = await open_coffer({"url": cluster.url, "deadline_ms": 500})
+    for key in keys:
+        writer.put(key, entry())
+
+    async def found():
+        return sum(map(bool, await coffer.get_many(keys)))
+
+    async def all_found():
+        return await found() == 90
+
+    await eventually(all_found)
+    lost, master = cluster.clients[0].dbsize(), cluster.masters[0]  # The one that the URL names.
+
+    getattr(master, fault)()
+
+    assert str(master.port) in (await in_state(coffer, "partial"))["note"]
+    assert await found() == 90 - lost
+    master.start() if fault == "kill" else master.thaw()
+    await in_state(coffer, "ok")
