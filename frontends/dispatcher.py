@@ -40,7 +40,7 @@ class Dispatcher:
         self._pending: dict[int, _Pending] = {}
         self._ids = itertools.count()
         self._poisons: TTLCache[str, bool] = TTLCache(1000, _POISON_SECONDS)
-        self._links = Links(rundir, self._on_result)
+        self._links = Links(rundir, self._on_result, self._on_unsent)
         self._tick()
 
     @property
@@ -82,10 +82,9 @@ class Dispatcher:
         return time.monotonic() - link.heard_at > self.settings.farm.silence_seconds
 
     def _send(self, pending: _Pending) -> bool:
-        message = wire.encode(pending.job)
         for link in self._links.ranked(pending.job.task.url):
-            willing = self._is_awake(link) and not link.full and link not in pending.declined_by
-            if willing and link.send(message):
+            if self._is_awake(link) and not link.full and link not in pending.declined_by:
+                link.jobs.put(pending.job)
                 pending.link = link
                 return True
         return False
@@ -107,6 +106,10 @@ class Dispatcher:
         if not pending.done.done():
             pending.done.set_exception(failure)
 
+    def _on_unsent(self, job: wire.Job) -> None:
+        if pending := self._pending.get(job.id):
+            self._place(pending)
+
     def _on_result(self, result: wire.Result) -> None:
         pending = self._pending.get(result.job)
         if pending is None:  # The first result has won, or the deadline has passed.
@@ -123,11 +126,7 @@ class Dispatcher:
         self._timer = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
         self._links.refresh()  # First, or a stall of our own would look like the workers' silence.
         busy = {pending.link for pending in self._pending.values() if pending.link}
-        dead = {
-            link: self._suspects_of(link)
-            for link in busy
-            if link.socket.closed or not link.connected
-        }
+        dead = {link: self._suspects_of(link) for link in busy if not link.connected}
         silent = set(filter(self._is_silent, busy))
         now = time.monotonic()
         for pending in list(self._pending.values()):

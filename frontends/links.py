@@ -1,48 +1,45 @@
 """A frontend's sockets to the workers of its box, which it finds in the run folder."""
 
-import logging
+import math
 import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from zlib import crc32
 
 import zmq
-from msgspec import DecodeError
 
 from unfurld import wire
-from unfurld.inbox import Inbox
+from unfurld.mail import Inbox, Outbox
 from unfurld.rundir import RunDir
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True, eq=False)
 class Link:
     pid: int
     socket: "zmq.Socket[bytes]"
-    heard_at: float = float("-inf")
+    jobs: Outbox[wire.Job]
+    heard_at: float = -math.inf
     full: bool = False
     draining: bool = False
 
-    def send(self, message: bytes) -> bool:
-        try:
-            self.socket.send(message, zmq.NOBLOCK)
-        except zmq.Again:
-            return False
-        return True
-
     @property
     def connected(self) -> bool:
-        return bool(self.socket.poll(0, zmq.POLLOUT))
+        return not self.socket.closed and bool(self.socket.poll(0, zmq.POLLOUT))
 
 
 class Links:
-    def __init__(self, rundir: RunDir, on_result: Callable[[wire.Result], None]) -> None:
+    def __init__(
+        self,
+        rundir: RunDir,
+        on_result: Callable[[wire.Result], None],
+        on_unsent: Callable[[wire.Job], None],
+    ) -> None:
         self.topic = b"%d:" % os.getpid()
         self.by_pid: dict[int, Link] = {}
-        self._rundir, self._on_result = rundir, on_result
+        self._rundir, self._on_result, self._on_unsent = rundir, on_result, on_unsent
         self._context = zmq.Context()
         self._results = self._context.socket(zmq.SUB)
         self._results.subscribe(self.topic)
@@ -78,17 +75,21 @@ class Links:
         socket.sndhwm = 0  # The dispatcher bounds the jobs, so "cannot send" means "gone".
         socket.connect(self._address(pid, "jobs"))
         self._results.connect(self._address(pid, "results"))
-        self.by_pid[pid] = Link(pid, socket)
+        self.by_pid[pid] = Link(
+            pid, socket, Outbox(socket, on_dropped=partial(self._on_dropped, pid))
+        )
+
+    def _on_dropped(self, pid: int, jobs: list[wire.Job]) -> None:
+        if link := self.by_pid.get(pid):
+            link.heard_at = -math.inf
+        for job in jobs:
+            self._on_unsent(job)
 
     def _on_news(self, message: bytes) -> None:
-        try:
-            news = wire.decode_news(memoryview(message)[len(self.topic) :])
-        except (DecodeError, UnicodeDecodeError):
-            log.warning("Dropped a result that could not be read; is a worker another release?")
-            return
-        if link := self.by_pid.get(news.worker):
-            link.heard_at = time.monotonic()
-            if isinstance(news, wire.Heartbeat):
+        for news in wire.decode_news(memoryview(message)[len(self.topic) :]):
+            if link := self.by_pid.get(news.worker):
+                link.heard_at = time.monotonic()
+            if isinstance(news, wire.Result):
+                self._on_result(news)
+            elif link:
                 link.full, link.draining = news.full, news.draining
-        if isinstance(news, wire.Result):
-            self._on_result(news)

@@ -96,7 +96,5 @@ class Heartbeat(Message, frozen=True):
     draining: bool
 
 
-encode = msgpack.Encoder().encode
-decode_job = msgpack.Decoder(Job).decode
-_news: "msgpack.Decoder[Result | Heartbeat]" = msgpack.Decoder(Result | Heartbeat)
-decode_news = _news.decode
+decode_jobs = msgpack.Decoder(list[Job]).decode
+decode_news = msgpack.Decoder(list[Result | Heartbeat]).decode

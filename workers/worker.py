@@ -1,25 +1,21 @@
 """The worker role: jobs come in by PULL, and results and heartbeats go out by PUB."""
 
 import asyncio
-import logging
 import os
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import zmq
-from msgspec import DecodeError
 
 from unfurld import wire
-from unfurld.inbox import Inbox
+from unfurld.mail import Inbox, Outbox
 from unfurld.metrics.names import JOBS
 from unfurld.rundir import RunDir
 from unfurld.settings import Settings
 from unfurld.workers.desk import Desk
 from unfurld.workers.suspects import Suspects
 from unfurld.workers.unfurler import Unfurler
-
-log = logging.getLogger(__name__)
 
 _LINGER_MS = 1000
 
@@ -31,7 +27,8 @@ class Worker:
         self._settings, self._rundir = settings, rundir
         self._pid = os.getpid()
         self._suspects = Suspects(rundir.path("worker", self._pid, "suspects"))
-        self._topics: set[bytes] = set()  # One per frontend, so a stalled one holds up no other.
+        # A topic for each frontend, so that a stalled one holds up no other.
+        self._frontends: dict[bytes, Outbox[wire.Result | wire.Heartbeat]] = {}
         self._retiring: dict[Desk, asyncio.Task[None]] = {}
         self._draining = False
 
@@ -43,7 +40,7 @@ class Worker:
         self._results.sndhwm = 8 * self._settings.farm.max_jobs
         for socket, purpose in (jobs, "jobs"), (self._results, "results"):
             socket.bind(f"ipc://{self._rundir.path('worker', self._pid, purpose)}")
-        self._jobs = Inbox(jobs, self._on_job)
+        self._jobs = Inbox(jobs, self._on_jobs)
         self._subscriptions = Inbox(self._results, self._on_subscription)
         self._beat()
 
@@ -53,6 +50,7 @@ class Worker:
         await asyncio.sleep(wire.HEARTBEAT_SECONDS / 2)  # Jobs may already be on their way.
         await asyncio.gather(_retire(self._desk), *self._retiring.values())
         self._timer.cancel()
+        self._announce()  # The last results leave with it.
         self._jobs.close()
         self._subscriptions.close(_LINGER_MS)
         self._context.term()
@@ -74,23 +72,21 @@ class Worker:
     def _job_count(self) -> int:
         return sum(len(desk.running) for desk in (self._desk, *self._retiring))
 
-    def _on_job(self, message: bytes) -> None:
-        try:
-            job = wire.decode_job(message)
-        except (DecodeError, UnicodeDecodeError):
-            log.warning("Dropped a job that could not be read; is a frontend another release?")
-            return
-        self._desk.take(job)
+    def _on_jobs(self, message: bytes) -> None:
+        for job in wire.decode_jobs(message):
+            self._desk.take(job)
 
     def _on_subscription(self, message: bytes) -> None:
+        topic = message[1:]
         if message[0]:
-            self._topics.add(message[1:])
+            self._frontends[topic] = Outbox(self._results, topic)
             self._announce()
         else:
-            self._topics.discard(message[1:])
+            self._frontends.pop(topic, None)
 
     def _answer(self, job: wire.Job, work: wire.Work | None) -> None:
-        self._results.send(job.topic + wire.encode(wire.Result(self._pid, job.id, work)))
+        if frontend := self._frontends.get(job.topic):
+            frontend.put(wire.Result(self._pid, job.id, work))
 
     def _beat(self) -> None:
         """This runs on the loop that does the work, so a stuck worker falls silent."""
@@ -100,9 +96,10 @@ class Worker:
         self._subscriptions.drain()
 
     def _announce(self) -> None:
-        heartbeat = wire.encode(wire.Heartbeat(self._pid, self._desk.full, self._draining))
-        for topic in self._topics:
-            self._results.send(topic + heartbeat)
+        heartbeat = wire.Heartbeat(self._pid, self._desk.full, self._draining)
+        for frontend in self._frontends.values():
+            frontend.put(heartbeat)
+            frontend.flush()
 
 
 def _own_part(settings: Settings) -> object:
