@@ -37,7 +37,7 @@ class Frontend:
         self.rundir = rundir
         self.resolver = Resolver(settings, rundir)
         self.commands: dict[str, Callable[..., Awaitable[Any]]] = {"purge": self.resolver.purge}
-        self._limits = Limits(rundir.folder)
+        self._limits = Limits(rundir)
         self.gate = Gate(self._limits)
         self._router = Router(self.gate)
         self._server = Server(settings.api, sockets, self._router.handle)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unfurld.errors import Cause, Failure
+from unfurld.rundir import RunDir
 from unfurld.settings import Settings
 from unfurld.settings.api import KeySettings
 
@@ -57,18 +58,18 @@ class _Account:
 
 
 class Limits:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, rundir: RunDir) -> None:
+        self._rundir = rundir
         self._accounts: dict[str, _Account] = {}
         self._fleet: Fleet | None = None
 
     async def apply(self, settings: Settings) -> None:
         await self.close()
-        shared = [tier for tier in settings.tiers if tier.url.startswith("redis")]
+        shared = [t for t in settings.tiers if t.url.startswith("redis") and t.read and t.write]
         if shared and any(key.urls_per_second for key in settings.api.keys):
             from unfurld.frontends.access.fleet import Fleet
 
-            self._fleet = Fleet(shared[0], self._owe)
+            self._fleet = Fleet(shared[0], self._rundir.state, self._owe)
 
     async def close(self) -> None:
         fleet, self._fleet = self._fleet, None
@@ -102,5 +103,5 @@ class Limits:
 
     def _account(self, name: str) -> _Account:
         if name not in self._accounts:
-            self._accounts[name] = _Account(self._folder / f"key-{name}.rate")
+            self._accounts[name] = _Account(self._rundir.folder / f"key-{name}.rate")
         return self._accounts[name]

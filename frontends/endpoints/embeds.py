@@ -16,6 +16,7 @@ from unfurld.frontends.web.reply import JSON, Reply, fingerprint, seconds_until
 from unfurld.frontends.web.request import Request
 from unfurld.frontends.web.router import Pending
 from unfurld.metrics.names import FAILURES, TIER_HITS, URLS
+from unfurld.records import Depth
 from unfurld.settings.api import ApiSettings
 from unfurld.urls import Target, parse_target
 
@@ -77,14 +78,14 @@ class Embeds:
         target = checked_target(url, self._settings)
         (answer,) = await self._resolver.records([target.url], call.want)
         if isinstance(answer, Failure):
-            raise answer.with_traceback(None)
+            raise _own(answer)
         return View(url, target, answer, call.options), answer
 
     def _parse_call(self, text: str, endpoint: Endpoint, key_name: str) -> Call:
         arguments = parse_arguments(text)
         form = parse_format(arguments, xml_allowed=endpoint == "oembed")
         options = parse_options(endpoint, arguments, key_name, self._settings.max_image_side)
-        depth = "card" if endpoint == "oembed" else "article"
+        depth: Depth = "card" if endpoint == "oembed" else "article"
         return Call(options, form, Want(depth, options.lang, boolean(arguments, "force")))
 
     async def _resolve(
@@ -92,8 +93,7 @@ class Embeds:
     ) -> Reply:
         def failed(piece: str, failure: Failure) -> None:
             if not request.batch:
-                # Callers share one failure, whose traceback would grow with each raise.
-                raise Failure(failure.cause, failure.message, failure.retry_after)
+                raise _own(failure)
             FAILURES.add(failure.cause.value)
             body = call.form.encode(error_fields(failure, decode(piece)))
             items[piece] = Item(body, 0, None)
@@ -116,10 +116,14 @@ class Embeds:
             body = call.form.encode(render(View(url, target, answer, call.options, self._signer)))
             item = items[piece] = Item(body, fingerprint(body), answer)
             sources.append(answer.source)
-            # Most URLs are asked for once, so only a second asking earns a place.
-            if answer.source != "origin" and self._resolver.still_good(answer):
+            if self._resolver.still_good(answer):
                 self.ready.put((call.options, piece), item)
         return _reply(request, call, items, ", ".join(dict.fromkeys(sources)))
+
+
+def _own(failure: Failure) -> Failure:
+    """Callers share one failure, whose traceback would grow with each raise."""
+    return Failure(*failure.args)
 
 
 def _reply(request: Request, call: Call, items: dict[str, Item], source: str) -> Reply:

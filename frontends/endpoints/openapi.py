@@ -23,7 +23,7 @@ _ERRORS = {
     "501": "The format is not supported.",
     "503": "The service is overloaded. See Retry-After.",
 }
-_RENDERING = (
+RENDERING = (
     "maxwidth maxheight width height words chars autoplay videosrc allowscripts nostyle frame "
     "secure image_method image_width image_height image_grow image_color image_error_url"
 )
@@ -99,7 +99,7 @@ def embeds_item(endpoint: Endpoint, summary: str) -> Item:
         "application/json": {"anyOf": [one, list_of({"anyOf": [one, ref("Error")]})]},
         "application/javascript": None,
     }
-    parameters = f"url urls callback force lang {_RENDERING}"
+    parameters = f"url urls callback force lang {RENDERING}"
     if endpoint == "oembed":
         return _get(summary, f"{parameters} format", content | {"text/xml": None})
     return _get(summary, parameters, content)

@@ -54,7 +54,7 @@ _EXTRACTED_IMAGE = _IMAGE | {
 _ENTRY = {"id": TEXT, "authors": _AUTHORS, "published": _or_null(WHOLE)} | _all(
     _or_null(TEXT), "title url description"
 )
-_FAILURE = {
+_FAILURE: dict[str, Schema] = {
     "cause": {"enum": list(Cause)},
     "status": WHOLE,
     "message": TEXT,

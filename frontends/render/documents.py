@@ -82,7 +82,7 @@ def _common(view: View, article: Article) -> Fields:
         "type": view.record.kind,
         "safe": True,
         "safe_checked": False,
-        "provider_name": view.provider_name,
+        "provider_name": article.site_name or view.provider_name,
         "provider_url": view.provider_url,
         "provider_display": host_of(view.record.url),
         "favicon_url": favicon and view.image_url(favicon, resized=False),

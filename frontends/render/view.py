@@ -87,7 +87,7 @@ class View:
         }
         for name in ("autoplay", "videosrc", "nostyle", "secure"):
             arguments[name] = "true" if getattr(options, name) else None
-        return self._signer and self._signer.link(FRAME_PATH, options.key_name, arguments)
+        return self._signer.link(FRAME_PATH, options.key_name, arguments) if self._signer else None
 
 
 def _framed(embed: Embed, source: str) -> Embed | None:
