@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -36,19 +37,18 @@ class Coffer:
         self._marks = Marks(rundir.state / "outdated.marks")
         self._memory: Memory | None = None
         self._shelves: list[Shelf] = []
-        self._chores: set[asyncio.Task[None]] = set()
+        self._closing: set[asyncio.Task[None]] = set()
+        self._upkeep: asyncio.Task[None] | None = None
         self.memory_tier: str | None = None
         self.outdated_before = self._marks.get
 
     async def start(self) -> None:
         await self.apply(self._settings)
         self._upkeep = asyncio.create_task(self._keep_up())
-        try:
+        with suppress(TimeoutError):  # A store that is down is used once it is up.
             async with asyncio.timeout(_CONNECT_SECONDS):
                 for shelf in self._shelves:
                     await shelf.tried.wait()
-        except TimeoutError:
-            pass  # A store that is down is used once it is up.
 
     async def apply(self, settings: Settings) -> None:
         """Take new settings. A tier whose URL is unchanged keeps its connections and entries."""
@@ -58,9 +58,10 @@ class Coffer:
         self._arrange()
 
     async def close(self) -> None:
-        self._upkeep.cancel()
+        if self._upkeep:
+            self._upkeep.cancel()
         shelves, self._shelves = self._shelves, []
-        await asyncio.gather(*self._chores, *(shelf.close() for shelf in shelves))
+        await asyncio.gather(*self._closing, *(shelf.close() for shelf in shelves))
         self._marks.close()
 
     async def get_many(self, keys: Sequence[str]) -> list[Hit | None]:
@@ -106,34 +107,34 @@ class Coffer:
 
     def _arrange(self) -> None:
         tiers = effective_tiers(self._settings)
-        self._marks_were_shared = self._marks.shared
-        memory, unused = self._memory, self._shelves.copy()
-        self._memory, self._shelves, self.memory_tier = None, [], None
+        memory, shelves, unused = None, [], self._shelves.copy()
         for tier in tiers:
             policy = Policy(tier, tiers, self._settings.cache, self._marks.shared)
             if scheme_name(tier.url) == "memory":
-                self._memory = memory or Memory(policy)
-                self._memory.apply(policy)
-                self.memory_tier = tier.name if tier.read else None
+                memory = self._memory or Memory(policy)
+                memory.apply(policy)
             elif shelf := next((old for old in unused if old.policy.tier.url == tier.url), None):
                 unused.remove(shelf)
                 shelf.apply(policy)
-                self._shelves.append(shelf)
+                shelves.append(shelf)
             else:
-                self._shelves.append(Shelf(tier_class(tier.url)(tier, self._state), policy))
+                shelves.append(Shelf(tier_class(tier.url)(tier, self._state), policy))
+        self._memory, self._shelves = memory, shelves
+        self.memory_tier = memory.policy.tier.name if memory and memory.policy.tier.read else None
         for shelf in unused:
             closing = asyncio.create_task(shelf.close())
-            self._chores.add(closing)
-            closing.add_done_callback(self._chores.discard)
+            self._closing.add(closing)
+            closing.add_done_callback(self._closing.discard)
 
     async def _keep_up(self) -> None:
         while True:
             if self._memory:
                 TIER_FILL.set(self._memory.fill, self._memory.policy.tier.name)
+            was_shared = self._marks.shared
             await asyncio.sleep(1)
             if not self._marks.shared:
                 self._marks.share()
-            if self._marks.shared != self._marks_were_shared:
+            if self._marks.shared != was_shared:
                 self._arrange()
 
     def _recall(self, key: str, now: float) -> Hit | None:

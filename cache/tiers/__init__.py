@@ -136,6 +136,11 @@ def _check_url(url: str) -> None:
         )
     if name == "memcached" and "@" in url:
         raise OperatorError("tiers: memcached:// takes no user or password")
+    if name not in _SCHEMES:
+        try:
+            tier_class(url)
+        except (ImportError, AttributeError) as error:
+            raise OperatorError(f"tiers: cannot load the {name}:// tier: {error}") from None
     if scheme.needs and not find_spec(scheme.needs[0]):
         raise OperatorError(f"tiers: {name}:// needs `pip install 'unfurld[{scheme.needs[1]}]'`")
 

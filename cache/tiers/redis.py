@@ -46,7 +46,7 @@ async def memory_usage(client: Client) -> Usage:
     return Usage(memory["used_memory"], limit or memory.get("total_system_memory"), evicts)
 
 
-async def run_all(client: Client, commands: Sequence[Command]) -> list[Any]:
+async def pipelined(client: Client, commands: Sequence[Command]) -> list[Any]:
     pipeline = client.pipeline(transaction=False)
     for _, words in commands:
         pipeline.execute_command(*words)
@@ -58,15 +58,15 @@ class Redis(Tier):
         return without_ranks(await self._client.mget([stored_name(key) for key in keys]))
 
     async def put(self, items: Sequence[Item]) -> None:
-        await self._write([(item.key, _putting(item)) for item in items])
+        await self.run([(item.key, _putting(item)) for item in items])
 
     async def delete(self, keys: Sequence[str]) -> None:
-        await self._write([(key, ("UNLINK", stored_name(key))) for key in keys])
+        await self.run([(key, ("UNLINK", stored_name(key))) for key in keys])
 
     async def tally(self, name: str, amount: int, expires_at: float) -> int:
         stored = stored_name(name)
         start = "SET", stored, 0, "NX", "PX", _milliseconds_to(expires_at)
-        _, total = await self._write([(name, start), (name, ("INCRBY", stored, amount))])
+        _, total = await self.run([(name, start), (name, ("INCRBY", stored, amount))])
         return int(total)
 
     async def usage(self) -> Usage:
@@ -75,16 +75,17 @@ class Redis(Tier):
     async def close(self) -> None:
         await self._client.aclose()
 
-    @cached_property
-    def _client(self) -> Client:
-        return connect(self.settings.url)
-
-    async def _write(self, commands: Sequence[Command]) -> list[Any]:
-        results = await run_all(self._client, commands)
+    async def run(self, commands: Sequence[Command]) -> list[Any]:
+        """Raise unless every command works."""
+        results = await pipelined(self._client, commands)
         for result in results:
             if isinstance(result, Exception):
                 raise result
         return results
+
+    @cached_property
+    def _client(self) -> Client:
+        return connect(self.settings.url)
 
 
 def _putting(item: Item) -> Sequence[Any]:

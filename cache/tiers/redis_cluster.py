@@ -23,7 +23,7 @@ from unfurld.cache.tiers.redis import (
     Redis,
     connect,
     memory_usage,
-    run_all,
+    pipelined,
     stored_name,
 )
 from unfurld.settings.cache import TierSettings
@@ -63,7 +63,7 @@ class Cluster(Redis):
     async def close(self) -> None:
         await asyncio.gather(*(client.aclose() for client in self._clients.values()))
 
-    async def _write(self, commands: Sequence[Command]) -> list[Any]:
+    async def run(self, commands: Sequence[Command]) -> list[Any]:
         results = await self._route(commands)
         pairs = zip(commands, results, strict=True)
         if missed := [key for (key, _), result in pairs if isinstance(result, Exception)]:
@@ -81,7 +81,7 @@ class Cluster(Redis):
             shares[self._masters[bisect_right(self._first_slots, slot) - 1]].append(position)
 
         async def ask(master: str) -> None:
-            replies = await run_all(self._node(master), [commands[at] for at in shares[master]])
+            replies = await pipelined(self._node(master), [commands[at] for at in shares[master]])
             for position, reply in zip(shares[master], replies, strict=True):
                 results[position] = reply
 
