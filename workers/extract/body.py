@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from unfurld.workers.extract.authors import BY
+from unfurld.workers.extract.dates import parse_date
 from unfurld.workers.extract.landmarks import WholePage
 from unfurld.workers.extract.outline import HEADINGS, INLINE, Box, Role, outline
 from unfurld.workers.extract.page import Element, shown_text
@@ -52,7 +54,7 @@ class _Search:
         self._boxes = outline(page)
         self._title = next((box for box in self._boxes if box.element is headline), None)
         self._clutter = self._named_clutter()
-        self._clutter.update(self._above_title())
+        self._clutter.update(self._above_title(), self._other_articles())
         self._prose = [0] * len(self._boxes)  # Of each box, less its clutter.
 
     def richest(self) -> Box | None:
@@ -94,6 +96,7 @@ class _Search:
 
     def unwanted(self, body: Box) -> Iterator[Box]:
         labels: list[Box] = []  # Headings and short lines that have had no text under them yet.
+        has_begun = False
         at = body.place + 1
         while at <= body.end:
             box = self._boxes[at]
@@ -105,12 +108,12 @@ class _Search:
                     yield labels.pop()
             elif box.own:
                 line = shown_text(box.element) if box.own == box.text and box.own < 200 else ""
-                if _SIGNPOST.match(line):
+                if _SIGNPOST.match(line) or (not has_begun and _is_preamble(line)):
                     yield box
                 elif _is_label(box, line):
                     labels.append(box)
                 else:
-                    labels = []
+                    labels, has_begun = [], True
         yield from labels
 
     def _named_clutter(self) -> set[Box]:
@@ -137,6 +140,19 @@ class _Search:
             _FEW_LINES, sum(box.own_prose for box in above if box not in self._clutter) / 2
         )
         return above if sum(below) > enough else []
+
+    def _other_articles(self) -> list[Box]:
+        """If the headline's own `article` has a full text, the ones that follow are not part of it."""
+        home = self._title
+        while home and home.tag != "article" and home.place:
+            home = home.parent
+        if not home or home.prose < _FEW_LINES * 2:
+            return []
+        others: set[Box] = set()
+        for box in self._boxes[home.end + 1 :]:
+            if box.tag == "article" or box.parent in others:
+                others.add(box)
+        return list(others)
 
     def _is_teaser(self, box: Box) -> bool:
         """A few lines under a heading that is a link."""
@@ -184,6 +200,12 @@ class _Search:
             and box.tag not in INLINE
             and box.tag not in ("li", "td", "tr")
         )
+
+
+def _is_preamble(line: str) -> bool:
+    """A byline or a date."""
+    is_short = 0 < len(line) < 100 and not line.endswith(_SENTENCE_ENDS)
+    return is_short and bool(BY.match(line) or parse_date(line, day_first=True))
 
 
 def _is_label(box: Box, line: str) -> bool:

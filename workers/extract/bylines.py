@@ -19,7 +19,7 @@ from unfurld.workers.extract.page import Element, names_of, shown_text
 from unfurld.workers.extract.rules import Field, Rule
 
 _BYLINE_NAMES = re.compile(r"author|byline|by-line|autor|auteur|posted-?by|writer")
-_NOT_A_BYLINE = re.compile(r"comment|photo|image|credit|caption|twitter|quote|descr|bio\b")
+_NOT_A_BYLINE = re.compile(r"(?<!\S)comment|photo|image|credit|caption|twitter|quote|descr|bio\b")
 _PROFILE = re.compile(
     r"/(?:authors?|autor(?:en|in)?|auteurs?|staff|by|contributors?)/[^/]|[?&]author=\d", re.I
 )

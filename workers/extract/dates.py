@@ -42,9 +42,9 @@ _DAYS = tuple(
     for pattern in (
         rf"(?<!\d){_YEAR} ?[-/.年년] ?(?P<month>\d\d?) ?[-/.月월] ?(?P<day>\d\d?)[日일]?",
         rf"^{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?=T|$|\d{{6}}$)(?:\d{{6}}$)?",
-        rf"(?<![\d:]){_DAY}\.?[ /-]?(?:de |of )?{_NAME},?[ /-](?:de )?{_YEAR}",
+        rf"(?<![\d:]){_DAY} ?[./,-]? ?(?:de |of )?{_NAME} ?[,/-]? ?(?:del? )?{_YEAR}",
         rf"\b{_NAME} {_DAY}(?: ?, ?|\.? )(?:(?P<clock>\d\d:\d\d:\d\d(?: \S{{1,5}})?) )?{_YEAR}",
-        r"(?<![\d.])" + _TWO.format(r"\. ?") + _YEAR,
+        r"(?<![\d.])" + _TWO.format(r" ?\. ?") + _YEAR,
         r"(?<![\d.])(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>[0-3]\d)(?!\.\d)",
         r"(?<![\d/-])" + _TWO.format("[/-]") + _YEAR + "(?P<either_order>)",
     )

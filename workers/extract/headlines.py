@@ -7,7 +7,7 @@ from itertools import islice
 from unfurld.workers.extract.landmarks import WholePage, likeness
 from unfurld.workers.extract.page import Element, shown_text
 from unfurld.workers.extract.rules import Field, Rule
-from unfurld.workers.extract.text import letters, one_line, words
+from unfurld.workers.extract.text import letters, one_line
 from unfurld.workers.extract.titles import MAX_TITLE, is_site
 
 _CLOSELY = 0.5  # Half of all the words are shared.
@@ -37,7 +37,12 @@ def _resembling(page: WholePage) -> Iterator[str]:
     part = max(parts, key=lambda part: (likeness(part, declared), len(part)), default=whole)
     if likeness(part, declared) > likeness(whole, declared) or _has_kicker(page.headline):
         whole = part
-    is_part = letters(whole) in map(letters, _CLAUSE.split(declared)) and len(words(whole)) > 2
+    shown, told = letters(whole), letters(declared)
+    clauses = [letters(clause) for clause in _CLAUSE.split(declared)]
+    is_part = (shown in clauses and len(shown) > 10) or (
+        shown in told and len(shown) * 2 > len(told)
+    )
+    is_part = is_part or (told in shown and len(told) * 3 > len(shown))
     if likeness(whole, declared) >= _CLOSELY or is_part or is_site(page, declared):
         yield whole
 

@@ -72,7 +72,7 @@ def _image_src(page: Page) -> Iterator[Mention]:
 
 
 def _microdata(page: Page) -> Iterator[Mention]:
-    for element in page.items.get("image", ()):
+    for element in filter(page.is_own, page.items.get("image", [])[:20]):
         yield Mention(element.get("content") or element.get("href") or source_of(element))
 
 

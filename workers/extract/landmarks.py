@@ -9,9 +9,11 @@ from unfurld.workers.extract.page import Element, Page, names_of, shown_text, st
 from unfurld.workers.extract.text import words
 from unfurld.workers.extract.titles import TITLE, headings, without_site
 
+MAX_ELEMENTS = 60_000
 _LONGEST_LINE = 160
 _LINES_BEFORE, _LINES_AFTER = 6, 25
-_MAX_ELEMENTS = 30_000
+_NEVER_OURS = re.compile(r"(?<!\S)(?:comment|kommentar)|related|widget(?!\S)|recent|popular")
+_OWN_MARGIN = re.compile(r"author|byline|(?:article|entry|post)[-_]+footer")
 
 
 class WholePage(Page):
@@ -19,7 +21,7 @@ class WholePage(Page):
 
     @cached_property
     def elements(self) -> list[Element]:
-        return list(islice(self.root.iter("*"), _MAX_ELEMENTS))
+        return list(islice(self.root.iter("*"), MAX_ELEMENTS))
 
     @cached_property
     def names(self) -> list[str]:
@@ -43,34 +45,32 @@ class WholePage(Page):
                 score = alike if alike > 0.6 else 0
             if score > best_score:
                 best, best_score = element, score
+            if best_score > 1:
+                break
         return best
 
     @cached_property
     def headline_place(self) -> int:
-        try:
-            return self.elements.index(self.headline) if self.headline is not None else 0
-        except ValueError:
-            return 0
+        return next((at for at, tag in enumerate(self.elements) if tag is self.headline), 0)
 
     def named(self, pattern: re.Pattern[str]) -> Iterator[Element]:
         """Elements of the page's own matter with such a class or id, nearest the headline first."""
         start = self.headline_place
-        places = [place for place, names in enumerate(self.names) if pattern.search(names)]
-        places.sort(key=lambda place: place - start if place >= start else (start - place) * 4)
-        elements = (self.elements[place] for place in places[:60])
-        return (element for element in elements if self.is_own(element))
+        first = max(0, start - 60)
+        places = [at for at, names in enumerate(self.names[first:], first) if pattern.search(names)]
+        places.sort(key=lambda at: at - start if at >= start else (start - at) * 4)
+        return filter(self.is_own, (self.elements[at] for at in places[:60]))
 
     def is_own(self, element: Element) -> bool:
         """Does it belong to this article, and not to a menu, a comment or a teaser for another?"""
-        if self.is_aside(element) and not self._beside_headline(element):
-            return False
-        article = next(element.iterancestors("article"), None)
-        if article is None or self.headline is None or article in self._around_headline:
-            return True
-        return not any(
-            link.getparent().tag in ("h2", "h3", "h4") or link.find(".//h3") is not None
-            for link in islice(article.iter("a"), 4)
-        )
+        for node in (element, *islice(element.iterancestors(), 60)):
+            if node in self._around_headline:
+                return True  # Whatever holds the headline too is no sidebar, whatever its name.
+            if node not in self._foreign:
+                self._foreign[node] = self._is_foreign(node)
+            if self._foreign[node]:
+                return False
+        return True
 
     @cached_property
     def lines_near_headline(self) -> list[tuple[Element, str]]:
@@ -87,7 +87,7 @@ class WholePage(Page):
             has_text = (element.text or "").strip() or any(
                 (child.tail or "").strip() for child in islice(element, 10)
             )
-            if has_text and element.tag not in ("script", "style") and self.is_own(element):
+            if has_text and element.tag not in _NOT_LINES and self.is_own(element):
                 text = shown_text(element, _LONGEST_LINE + 20)
                 if len(text) <= _LONGEST_LINE and element not in self._around_headline:
                     lines.append((element, text))
@@ -97,31 +97,63 @@ class WholePage(Page):
                     break
         return lines
 
+    def _is_foreign(self, element: Element) -> bool:
+        if element.tag == "header":  # The site's masthead may show today's date.
+            return self.headline is not None and element.getparent() in self._outermost
+        if element.tag == "article":
+            return self.headline is not None and _is_teaser(element)
+        if not stands_aside(element):
+            return False
+        names = names_of(element)
+        if element.tag == "nav" or _NEVER_OURS.search(names):
+            return True
+        # Bylines stand in side columns and sharing bars too, if those come before the text.
+        is_margin = element in self._before_text and element.tag != "footer"
+        return not (_OWN_MARGIN.search(names) or (is_margin and not _has_heading(element)))
+
+    @cached_property
+    def _foreign(self) -> dict[Element, bool]:
+        return {}
+
     @cached_property
     def _around_headline(self) -> set[Element]:
         return set() if self.headline is None else set(self.headline.iterancestors())
 
-    def _beside_headline(self, element: Element) -> bool:
-        """A wrapper that holds the headline too is no sidebar, whatever it is called."""
-        for node in islice((element, *element.iterancestors()), 30):
-            if node in self._around_headline:
-                return True
-            if stands_aside(node) and not _is_margin_of_article(node):
-                return False
-        return False
+    @cached_property
+    def _outermost(self) -> set[Element]:
+        return set(self.root.iterchildren("body"))
+
+    @cached_property
+    def _before_text(self) -> set[Element]:
+        """The elements from just above the headline to the second paragraph under it."""
+        start = self.headline_place
+        zone = self.elements[max(0, start - 6) : start + 40] if start else []
+        sentences = [at for at, tag in enumerate(zone) if tag.tag == "p" and _is_prose(tag)]
+        return set(zone[: sentences[0]] if sentences else zone)
 
 
-def _is_margin_of_article(element: Element) -> bool:
-    """Bylines often stand in an article's own side column, or in a bar of sharing buttons."""
-    names = names_of(element)
-    return (
-        ("author" in names or "byline" in names)
-        and "comment" not in names
-        and "widget" not in names
-    )
+_NOT_LINES = ("script", "style", "title", "figcaption", "option")
+
+
+def _is_prose(paragraph: Element) -> bool:
+    """A paragraph of the text. A summary under the headline has a class of its own."""
+    return not paragraph.get("class") and shown_text(paragraph, 400).endswith((".", "!", "?", "…"))
+
+
+def _has_heading(element: Element) -> bool:
+    return next(element.iter("h2", "h3", "h4"), None) is not None
+
+
+def _is_teaser(article: Element) -> bool:
+    """Does it begin with a heading that leads to another page?"""
+    for tag in islice(article.iter("*"), 15):
+        if tag.tag in ("h1", "h2", "h3", "h4"):
+            links = (*tag.iter("a"), *islice(tag.iterancestors("a"), 1))
+            return any(not link.get("href", "#").startswith("#") for link in links)
+    return False
 
 
 def likeness(one: str, other: str) -> float:
-    """The share of their words that two lines have in common, from 0 to 1."""
-    ours, theirs = set(words(one)), set(words(other))
+    """The share of their words that two lines have in common, from 0 to 1. Endings are ignored."""
+    ours, theirs = ({word[:6] for word in words(line)} for line in (one, other))
     return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours and theirs else 0.0

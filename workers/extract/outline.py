@@ -25,11 +25,11 @@ _NEVER_TEXT = (
 _FURNITURE_TAGS = frozenset("nav aside footer form dialog figcaption menu address".split())
 _FURNITURE_ROLES = frozenset("navigation complementary contentinfo dialog banner search".split())
 _OTHERS_NAMES = re.compile(
-    r"comment(?!ary)|kommentare|disqus|respond\b|related(?!\S*(?:wrap|page))|menu-item"
+    r"comment(?!ary)|kommentare|disqus|respond\b|related(?!\S*(?:wrap|page))|menu-item|cookie|consent"
 )
 _BODY_NAMES = re.compile(r"(?:article|entry|post|story)[-_]{0,2}(?:body|content|text)(?![a-z_-])")
 _FURNITURE_NAMES = re.compile(
-    r"related|sidebar|footer|cookie|consent|newsletter|subscri|breadcrumb|share|sharing|social"
+    r"related|sidebar|footer|popular|trending|more-(?:news|stories|articles|from)|read-?next|newsletter|subscri|breadcrumb|share|sharing|social"
     r"|advert|sponsor|promo|popup|modal|caption|credit|copyright|byline|author|pagina|recommend"
     r"|navigation|navbar|toolbar|signup|outbrain|taboola|screen-reader|sr-only|visually-?hidden"
     r"|metadata|affiliate|disclaimer|no-?print|paywall|flyout|dropdown|editsection|headerlink"

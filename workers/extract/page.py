@@ -50,7 +50,7 @@ class Page:
         for tag in self.tags("meta"):
             if (content := tag.get("content") or tag.get("value")) and not content.isspace():
                 keys = f"{tag.get('property', '')} {tag.get('name', '')}".lower().split()
-                for key in keys[:4] or [_other_key(tag)]:
+                for key in keys[:4] or tag.get("http-equiv", "").lower().split()[:1]:
                     self.meta_tags.append((key, content))
                     self.meta.setdefault(key, []).append(content)
 
@@ -82,8 +82,20 @@ class Page:
             node = node.getparent()
         verdict = node is not None and self._aside[node]
         for node in reversed(path):
-            verdict = self._aside[node] = verdict or stands_aside(node)
+            verdict = self._aside[node] = verdict or (
+                node not in self._wrappers and stands_aside(node)
+            )
         return verdict
+
+    def is_own(self, element: Element) -> bool:
+        """Is it part of the page's own matter?"""
+        return not self.is_aside(element)
+
+    @cached_property
+    def _wrappers(self) -> set[Element]:
+        """Whatever holds a main heading is no sidebar, though it may be named after one."""
+        headings = islice(self.tags("h1", "main"), 3)
+        return {tag for heading in headings for tag in heading.iterancestors("div", "form")}
 
     @cached_property
     def linked_data(self) -> LinkedData:
@@ -92,12 +104,12 @@ class Page:
 
     @cached_property
     def items(self) -> dict[str, list[Element]]:
-        """Microdata, by lower-case property, less that of comments and other items on the page."""
+        """Microdata, by lower-case property, less that of people, comments and the like."""
         items: dict[str, list[Element]] = {}
         for attribute in _ITEM_PROPERTIES(self.root)[:_MAX_TAGS]:
             element = attribute.getparent()
             for name in attribute.lower().split()[:4]:
-                if name in _ITEM_NAMES and _describes_page(element) and not self.is_aside(element):
+                if name in _ITEM_NAMES and _describes_page(element):
                     items.setdefault(name, []).append(element)
         return items
 
@@ -126,14 +138,14 @@ class Page:
         return web_url(self.url, href[:MAX_URL]) or self.url
 
 
-def shown_text(element: Element, limit: int = 2000) -> str:
-    """The words that a reader sees in an element, on one line."""
+def shown_text(element: Element, limit: int = 2000, *, spaced: bool = False) -> str:
+    """The words that a reader sees in an element, on one line. `spaced` parts its children."""
     if not len(element):
         return one_line(element.text, limit) or ""
     parts: list[str] = []
     walk = etree.iterwalk(element, events=("start", "end"))
     for event, node in islice(walk, limit):
-        if node.tag in _BREAKS:
+        if spaced or node.tag in _BREAKS:
             parts.append(" ")
         if event == "end":
             if node is not element:
@@ -154,7 +166,7 @@ def stands_aside(element: Element) -> bool:
     if element.tag in _ASIDE_TAGS:
         # Some frameworks wrap the whole page in a form, and posts sign off in their own footer.
         if element.tag == "form":
-            return element.find(".//h1") is None and len(element) < 8
+            return len(element) < 8
         return element.tag != "footer" or not any(_inside(element, "article"))
     if element.tag in ("html", "body", "main", "article") and "comment-" not in names_of(element):
         return False
@@ -171,9 +183,3 @@ def _describes_page(element: Element) -> bool:
 
 def _inside(element: Element, *names: str) -> Iterator[bool]:
     return (True for _ in element.iterancestors(*names))
-
-
-def _other_key(tag: Element) -> str:
-    if itemprop := tag.get("itemprop"):
-        return "itemprop:" + itemprop.strip().lower()
-    return tag.get("http-equiv", "").strip().lower()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from html import unescape
 from typing import Generic, NamedTuple, TypeVar
 
-from unfurld.workers.extract.page import Page, shown_text
+from unfurld.workers.extract.page import Element, Page, shown_text
 
 log = logging.getLogger(__name__)
 
@@ -75,10 +75,13 @@ def json_ld(*path: str) -> Rule[Page, str]:
     return Rule("json-ld:" + path[0], find)
 
 
-def microdata(name: str) -> Rule[Page, str]:
+def microdata(
+    name: str, belongs: Callable[[Page, Element], bool] = lambda page, tag: page.is_own(tag)
+) -> Rule[Page, str]:
     def find(page: Page) -> Iterator[str]:
-        for element in page.items.get(name.lower(), ()):
-            yield element.get("content") or element.get("datetime") or shown_text(element)
+        for element in page.items.get(name.lower(), [])[:20]:
+            if belongs(page, element):
+                yield element.get("content") or element.get("datetime") or shown_text(element)
 
     return Rule("microdata:" + name, find)
 

@@ -42,6 +42,7 @@ _PIECE = re.compile(
     ),
     re.IGNORECASE,
 )
+_MICRODATA_ONLY = re.compile(rb"meta(?=[^>]*?itemprop=)(?![^>]*?(?:name|property)=)", re.IGNORECASE)
 _HEADLINE = re.compile(rb"<h1[\s>]", re.IGNORECASE)
 _MAIN = re.compile(rb"<(?:article|main)[\s>]", re.IGNORECASE)
 _BODY = re.compile(rb"<body[\s>]", re.IGNORECASE)
@@ -80,6 +81,12 @@ def skim(body: bytes) -> Skim:
     if encoding and encoding != "utf-8":  # In UTF-16, tags are not the bytes that we look for.
         body, mark = to_unicode(body.removeprefix(mark or b""), encoding).encode(), BOM_UTF8
     pieces = _PIECE.split(body.removeprefix(mark or b""), _MAX_PIECES)
-    declared = [piece for piece in pieces[1::2] if piece and len(piece) < _MAX_DECLARED_BYTES // 2]
+    declared, in_body = [], False
+    for text, piece in zip(pieces[::2], pieces[1::2], strict=False):
+        in_body = in_body or b"<body" in text
+        # Microdata means nothing away from the item that it stood in.
+        is_stray = piece and in_body and _MICRODATA_ONLY.match(piece)
+        if piece and not is_stray and len(piece) < _MAX_DECLARED_BYTES // 2:
+            declared.append(piece)
     tags = b"<" + b"<".join(declared) if declared else b""
     return Skim((mark or b"") + tags[:_MAX_DECLARED_BYTES], b"".join(pieces[::2]))

@@ -129,6 +129,11 @@ def _title_tag(page: Page) -> Iterator[str]:
     yield title
 
 
+def _is_only_headline(page: Page, element: Element) -> bool:
+    """A list of posts marks up each one's headline."""
+    return len(page.items["headline"]) == 1 or element.tag == "h1"
+
+
 def _headline(page: Page) -> Iterator[str]:
     return (text for element, text in headings(page, "h1") if not page.is_aside(element))
 
@@ -163,7 +168,7 @@ TITLE = Field(
         meta("dc.title"),
         meta("dcterms.title"),
         meta("title"),
-        microdata("headline"),
+        microdata("headline", belongs=_is_only_headline),
         Rule("title", _title_tag),  # Late, because it usually drags the site's name along.
         json_ld("name"),
         Rule("h1", _headline),
