@@ -69,5 +69,5 @@ class Fleet:
             self._spent_ms[name] -= milliseconds
             key = f"rate-{name}"
             commands.append((key, ("EVAL", _ADD_DEBT, 1, stored_name(key), milliseconds)))
-        for name, debt in zip(whole, await self._redis._write(commands), strict=True):
+        for name, debt in zip(whole, await self._redis.run(commands), strict=True):
             self._owe(name, debt / 1000)
