@@ -1,11 +1,11 @@
 """`unfurld status` for people."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
 from unfurld.logs import printable
 from unfurld.ops.box import Member
+from unfurld.ops.load.report import table
 
 
 def describe(found: dict[Member, dict[str, Any]]) -> str:
@@ -13,10 +13,10 @@ def describe(found: dict[Member, dict[str, Any]]) -> str:
         (role, str(pid), status["state"], _uptime(status), _work(role, status))
         for (role, pid), status in found.items()
     ]
-    parts = [_table([("ROLE", "PID", "STATE", "UP", ""), *processes])]
+    parts = [table(("role", "pid", "state", "up", ""), processes)]
     if tiers := _worst_views([status.get("tiers", []) for status in found.values()]):
-        headings = ("TIER", "READ", "WRITE", "FILL", "STATE", "URL", "")
-        parts.append(_table([headings, *map(_tier_row, tiers)]))
+        headings = ("tier", "read", "write", "fill", "state", "url", "")
+        parts.append(table(headings, map(_tier_row, tiers)))
     return "\n\n".join(parts)
 
 
@@ -55,8 +55,3 @@ def _tier_row(tier: dict[str, Any]) -> tuple[str, ...]:
     fill = "" if tier.get("fill") is None else f"{tier['fill']:.0%}"
     note = printable(tier.get("note", ""))
     return tier["name"], read, write, fill, tier.get("state", "ok"), tier["url"], note
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -120,6 +120,7 @@ class Supervisor:
         self._resize(frontends or self._frontends.wanted, workers or self._workers.wanted)
         await self._update_children()
         await asyncio.gather(*(pool.settle() for pool in self._pools))
+        self._refuse_if_closing()
 
     async def _restart(self) -> None:
         log.info("Replacing every process")

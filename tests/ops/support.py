@@ -1,8 +1,10 @@
 import asyncio
+import http.client
 import itertools
+import json
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 
@@ -29,25 +31,29 @@ def ended(process):
 
 
 @contextmanager
-def steady_load(farm, site, callers=4):
-    """Ask for new URLs all the while, and require the right answer to every one."""
+def steady_load(farm, site):
+    """Ask for new URLs, on new and on kept connections, and require every answer to be right."""
     page = site.route(lambda exchange: exchange.reply(f"<title>n{exchange.path[-8:]}</title>"))
     numbers, stop, answered, faults = itertools.count(), threading.Event(), [], []
 
-    def call():
-        while not stop.wait(0.005):
-            number = f"{next(numbers):08}"
-            try:
-                embed = farm.oembed(f"{page}?n={number}")
-            except Exception as error:
-                embed = {"error": repr(error)}
-            (answered if embed.get("title") == f"n{number}" else faults).append(embed)
+    def call(keep_alive):
+        with closing(http.client.HTTPConnection("127.0.0.1", farm.port, timeout=40)) as connection:
+            while not faults and not stop.wait(0.005):
+                number = f"{next(numbers):08}"
+                try:
+                    connection.request("GET", f"/1/oembed?url={page}%3Fn={number}")
+                    embed = json.load(connection.getresponse())
+                except Exception as error:
+                    embed = {"error": repr(error)}
+                (answered if embed.get("title") == f"n{number}" else faults).append(embed)
+                if not keep_alive:
+                    connection.close()
 
     def flowing():
         count = len(answered)
         wait_until(lambda: faults or len(answered) > count + 10, what="answers")
 
-    threads = [threading.Thread(target=call) for _ in range(callers)]
+    threads = [threading.Thread(target=call, args=[kept]) for kept in [True, False] * 2]
     for thread in threads:
         thread.start()
     try:

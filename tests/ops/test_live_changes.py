@@ -35,6 +35,16 @@ def test_a_rolling_restart_under_load_fails_no_request(start_farm, site):
     assert len(after) == 3 and not set(before) & set(after)
 
 
+def test_reloads_and_tier_switches_under_load_fail_no_request(start_farm, site):
+    farm = start_farm()
+
+    with steady_load(farm, site):
+        farm.command("tier", "sqlite", "--read", "off", "--write", "off")
+        for config in 'tiers = ["sqlite://"]', "fetch.max_per_host = 9", "no_cache = true", "":
+            farm.config.write_text(config)
+            farm.command("reload")
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import signal
 import socket
@@ -9,6 +10,7 @@ import pytest
 
 from tests.ops.support import ended, members, steady_load, unfurld
 from tests.support.waiting import free_port, wait_until
+from unfurld import control
 from unfurld.rundir import RunDir
 
 
@@ -60,7 +62,9 @@ def test_what_dies_is_replaced_and_leaves_no_file(start_farm, site):
         assert not list(RunDir(str(farm.state_dir)).folder.glob(f"{role}-{old}.*"))
 
     assert farm.oembed(site.page("<title>Back</title>"))["title"] == "Back"
-    assert farm.status()["supervisor"]["restarts"] == {"frontends": 1, "workers": 1}
+    supervisor = RunDir(str(farm.state_dir)).path("supervisor", farm.process.pid, "control")
+    counters = asyncio.run(control.ask(supervisor, "metrics", wait_seconds=30))["counters"]
+    assert counters == {"restarts.frontend": 1, "restarts.worker": 1}
 
 
 def test_a_worker_told_to_stop_is_replaced_while_it_drains(start_farm, site):
