@@ -1,23 +1,26 @@
 """Serves the sample site on loopback, from a thread."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
+from string import Template
 from typing import Any
 
 from unfurld.ops.demo.pictures import seascape
 
 HOST = "127.0.0.1"
 
-# One of each kind: article, photo, video, feed, PDF, redirect, broken link and bot wall.
+# One of each kind: article, photo, video, feed, PDF, changing page, redirect, dead link, wall.
 SAMPLE_PATHS = (
     "/tides",
     "/pictures/dusk.jpg",
     "/watch/harbour",
     "/feed.xml",
     "/almanac.pdf",
+    "/now",
     "/latest",
     "/broken-link",
     "/bot-wall",
@@ -27,6 +30,7 @@ _HTML = "text/html; charset=utf-8"
 _DOCUMENTS = {
     "/tides": ("article.html", _HTML),
     "/watch/harbour": ("video.html", _HTML),
+    "/now": ("now.html", _HTML),
     "/player": ("player.html", _HTML),
     "/bot-wall": ("wall.html", _HTML),
     "/oembed.json": ("oembed.json", "application/json"),
@@ -49,9 +53,9 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         if path in _DOCUMENTS:
             name, content_type = _DOCUMENTS[path]
-            text = (files(__package__) / "static" / name).read_bytes()
-            body = text.replace(b"$base", self.server.base.encode())
-            self._reply(403 if path == "/bot-wall" else 200, {"Content-Type": content_type}, body)
+            template = Template((files(__package__) / "static" / name).read_text("utf-8"))
+            body = template.substitute(base=self.server.base, time=time.strftime("%H:%M")).encode()
+            self._reply(200, {"Content-Type": content_type}, body)
         elif path in _DRAWINGS:
             arguments, content_type = _DRAWINGS[path]
             self._reply(200, {"Content-Type": content_type}, seascape(*arguments))

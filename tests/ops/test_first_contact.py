@@ -60,7 +60,8 @@ def test_the_demo_prints_a_line_that_works_and_leaves_nothing(tmp_path):
     assert embeds["/almanac.pdf"]["title"] == "The Harbour Almanac"
     assert urlsplit(embeds["/latest"]["url"]).path == "/tides"
     assert embeds["/broken-link"]["error_code"] == 404
-    assert embeds["/bot-wall"]["error_code"] == 401
+    assert "bot challenge" in embeds["/bot-wall"]["error_message"]
+    assert re.fullmatch(r"The harbour at \d\d:\d\d", embeds["/now"]["title"])
     assert demo.returncode == 0 and list(tmp_path.iterdir()) == []
 
 
