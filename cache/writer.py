@@ -76,7 +76,9 @@ class Writer:
     def remove(self, key: str, mark: Held | None = None) -> None:
         self._unqueue(key)
         self._in_flight.pop(key, None)
-        self._put_off.pop(key, None)
+        queued = self._removals.pop(key, None) or self._put_off.pop(key, None)
+        if mark and queued and queued.entry.rank > mark.entry.rank:
+            mark = queued
         if len(self._removals) + len(self._put_off) >= _QUEUED_REMOVALS:
             TIER_DROPPED.add(self._tier.settings.name)
             return
@@ -143,7 +145,8 @@ class Writer:
                 batch[key] = self._writes[key]
                 self._unqueue(key)
         self._in_flight = batch.copy()
-        if undone := await self._send(batch) if self._tier.settings.write else list(batch):
+        undone = await self._send(batch) if self._tier.settings.write else list(batch)
+        if undone:
             TIER_DROPPED.add(self._tier.settings.name, len(undone))
         self._in_flight = {}
 

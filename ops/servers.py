@@ -9,14 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from unfurld.errors import OperatorError
+from unfurld.ops.load.service import free_port
 
 _START_SECONDS = 60
-
-
-def unused_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 class Server:
@@ -53,12 +48,12 @@ class Server:
 
 
 def start_redis(folder: Path, *options: str, program: str = "redis-server") -> Server:
-    port = unused_port()
+    port = free_port()
     command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", "", *options]
     return Server(command, port, folder, f"redis://127.0.0.1:{port}")
 
 
 def start_memcached(folder: Path, *options: str, program: str = "memcached") -> Server:
-    port = unused_port()
+    port = free_port()
     command = [program, "-l", "127.0.0.1", "-p", str(port), "-U", "0", "-u", "nobody", *options]
     return Server(command, port, folder, f"memcached://127.0.0.1:{port}")

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from redis.asyncio import Redis as Client
 from redis.crc import key_slot
+from redis.exceptions import AskError, ClusterDownError, ResponseError, TryAgainError
 
 from unfurld.cache.tiers.base import Unreached, Usage
 from unfurld.cache.tiers.ranks import without_ranks
@@ -29,6 +30,7 @@ from unfurld.cache.tiers.redis import (
 from unfurld.settings.cache import TierSettings
 
 _SURVEY_SECONDS = 0.8
+_ELSEWHERE = AskError, ClusterDownError, TryAgainError  # MOVED is an AskError.
 
 
 class Cluster(Redis):
@@ -48,10 +50,8 @@ class Cluster(Redis):
         await self._learn_slots()
         masters = sorted(set(self._masters))
         asks = (asyncio.wait_for(memory_usage(self._node(m)), _SURVEY_SECONDS) for m in masters)
-        results = dict(
-            zip(masters, await asyncio.gather(*asks, return_exceptions=True), strict=True)
-        )
-        usages = {master: usage for master, usage in results.items() if isinstance(usage, Usage)}
+        results = zip(masters, await asyncio.gather(*asks, return_exceptions=True), strict=True)
+        usages = {master: usage for master, usage in results if isinstance(usage, Usage)}
         self._well = set(usages)
         if not usages:
             raise ConnectionError("no master of the cluster answers")
@@ -65,6 +65,9 @@ class Cluster(Redis):
 
     async def run(self, commands: Sequence[Command]) -> list[Any]:
         results = await self._route(commands)
+        for result in results:
+            if isinstance(result, ResponseError) and not isinstance(result, _ELSEWHERE):
+                raise result
         pairs = zip(commands, results, strict=True)
         if missed := [key for (key, _), result in pairs if isinstance(result, Exception)]:
             raise Unreached(missed)

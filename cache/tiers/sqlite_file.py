@@ -27,6 +27,17 @@ _PRAGMAS = """
 """
 
 
+@contextmanager
+def folder_lock(path: Path) -> Iterator[None]:
+    """Keep other connections from making or replacing a database in the folder meanwhile."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
 class Line:
     def __init__(self, path: Path, schema: str) -> None:
         self._path, self._schema = path, schema
@@ -61,7 +72,7 @@ class Line:
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._alone():
+        with folder_lock(self._path.parent):
             if not self._path.exists():
                 self._remove_journals()
                 self._path.touch(0o600)
@@ -84,7 +95,7 @@ class Line:
 
     def _set_aside(self, error: sqlite3.Error) -> None:
         """It is renamed, not deleted, in case the URL named some other file by mistake."""
-        with self._alone():
+        with folder_lock(self._path.parent):
             if self._inode == self._current_inode():  # Or another process has done it already.
                 aside = self._path.replace(f"{self._path}.corrupt")
                 self._remove_journals()
@@ -98,13 +109,3 @@ class Line:
         with suppress(FileNotFoundError):
             return self._path.stat().st_ino
         return None
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """Keep other connections from making or replacing the file meanwhile."""
-        folder = os.open(self._path.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(folder)

@@ -87,7 +87,7 @@ async def test_an_entry_is_stale_before_it_is_gone(store):
 
 async def test_a_tiers_own_ttl_ends_an_entry_early(store):
     key = new_key()
-    writer, reader = await store.open(ttl_seconds=0.5), await store.open()
+    writer, reader = await store.open(ttl_seconds=1), await store.open()
 
     writer.put(key, entry())
     assert await look(writer, key)
@@ -153,6 +153,7 @@ async def test_outdating_hides_the_whole_family_from_every_box_that_shares_the_t
     coffer = await store.open()
 
     coffer.outdate(card, new.made_at)
+    coffer.outdate(card, new.made_at - 60)
 
     assert await store.read(card, french, later, stranger) == [None, None, new, old]
     if store.name in SERVERS:

@@ -5,9 +5,11 @@ import time
 
 import pytest
 import redis
+from redis.crc import key_slot
 
 from tests.cache.conftest import entry, eventually, in_state, look, new_key
 from tests.support.servers import Mongo, RedisCluster, start_memcached, start_redis
+from unfurld.cache.tiers.redis import stored_name
 from unfurld.metrics.names import TIER_ERRORS
 
 
@@ -203,3 +205,22 @@ async def test_a_sick_master_costs_a_cluster_only_its_own_keys(open_coffer, own_
     assert await found() == 90 - lost
     master.start() if fault == "kill" else master.thaw()
     await in_state(coffer, "ok")
+
+
+async def test_a_cluster_follows_slots_that_move_and_reports_writes_that_are_refused(
+    open_coffer, own_server
+):
+    cluster = own_server(RedisCluster)
+    writer, reader = await open_coffer(cluster.url), await open_coffer(cluster.url)
+    key = new_key()
+    slot = key_slot(stored_name(key).encode())
+    heir = cluster.clients[1 if slot < 5000 else 0 if slot > 6000 else 2].cluster("MYID")
+
+    for client in cluster.clients:
+        client.execute_command("CLUSTER", "SETSLOT", slot, "NODE", heir)
+    await put_and_see(writer, reader, key)
+
+    for client in cluster.clients:
+        client.execute_command("ACL", "SETUSER", "default", "-eval")
+    writer.put(new_key(), entry())
+    assert "permission" in (await in_state(writer, "sick"))["note"]
