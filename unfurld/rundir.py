@@ -21,6 +21,8 @@ def private_folder(path: Path) -> Path:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         if os.geteuid() not in (0, path.stat().st_uid):
             raise OperatorError(f"state_dir: {path} belongs to another user")
+        if not os.listdir(path):  # Made for us by someone else. One in other use is left as it is.
+            path.chmod(0o700)
     except OSError as error:
         raise OperatorError(f"state_dir: cannot use {path}: {error.strerror}") from None
     return path
