@@ -4,6 +4,7 @@ import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Protocol
 
+from unfurld.frontends import playground
 from unfurld.frontends.access.gate import Gate
 from unfurld.frontends.access.limits import Limits
 from unfurld.frontends.access.signing import Signer
@@ -43,6 +44,7 @@ class Frontend:
         self._server = Server(settings.api, sockets, self._router.handle)
         self._configure(settings)
         self._router.routes |= api_routes(self, self._router.routes)
+        playground.install(self)
         self._parts: list[Part] = []
 
     def add_route(
