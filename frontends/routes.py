@@ -71,7 +71,7 @@ def api_routes(frontend: "Frontend", every_route: Mapping[str, Route]) -> dict[s
         },
         "/1/explain": Route(
             lambda request: explain(request, frontend.embeds),
-            spec=json_item("Why an answer is as it is", ref("Explanation"), "url depth force lang"),
+            spec=json_item("An answer's reasons", ref("Explanation"), "target depth force lang"),
         ),
         "/health": Route(
             health, keyed=False, spec=json_item("Whether requests can be served", ref("Health"))

@@ -9,8 +9,7 @@ import math
 import os
 import struct
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from unfurld.frontends.access.fleet import Fleet
 
 _TIME = struct.Struct("d")
+_LOCK_SECONDS = 0.05
 
 
 class _Account:
@@ -30,31 +30,44 @@ class _Account:
 
     def __init__(self, path: Path) -> None:
         self.paid_at = 0.0
-        self._file = -1
-        with suppress(OSError):
-            self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        # A frozen frontend may hold the lock for ever, so after a while go on without it.
-        for _ in range(200):
-            with suppress(OSError):
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            os.sched_yield()
-        with suppress(OSError, struct.error):
-            (self.paid_at,) = _TIME.unpack(os.pread(self._file, _TIME.size, 0))
+        self._patience = _LOCK_SECONDS
         try:
-            yield
-            with suppress(OSError):
+            self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError:
+            self._file = os.open(os.devnull, os.O_RDWR)
+
+    def __enter__(self) -> None:
+        self._lock()
+        try:
+            (shared,) = _TIME.unpack(os.pread(self._file, _TIME.size, 0))
+        except (OSError, struct.error):
+            return
+        self.paid_at = max(self.paid_at, shared)
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):
+            try:
                 os.pwrite(self._file, _TIME.pack(self.paid_at), 0)
-        finally:
-            with suppress(OSError):
+            finally:
                 fcntl.flock(self._file, fcntl.LOCK_UN)
 
     def close(self) -> None:
-        with suppress(OSError):
-            os.close(self._file)
+        os.close(self._file)
+
+    def _lock(self) -> None:
+        """A frozen frontend may hold the lock for ever, so wait for it only once."""
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                if time.monotonic() >= deadline:
+                    self._patience = 0
+                    return
+                os.sched_yield()
+            else:
+                self._patience = _LOCK_SECONDS
+                return
 
 
 class Limits:
@@ -85,7 +98,7 @@ class Limits:
         # Debt is in seconds at one rate, so a key whose rate is changed starts afresh.
         name = f"{key.name}-{rate:g}"
         account = self._account(name)
-        with account.held():
+        with account:
             now = time.time()
             debt = max(account.paid_at - now, 0)
             wait = debt - (burst - 1) / rate
@@ -98,7 +111,7 @@ class Limits:
 
     def _owe(self, name: str, seconds: float) -> None:
         account = self._account(name)
-        with account.held():
+        with account:
             account.paid_at = max(account.paid_at, time.time() + seconds)
 
     def _account(self, name: str) -> _Account:

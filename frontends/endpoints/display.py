@@ -13,7 +13,7 @@ from unfurld.metrics.names import URLS
 from unfurld.records import Transform
 from unfurld.settings.api import ApiSettings
 
-ARGUMENTS = ("url", "key", "width", "height", "grow", "color", "quality", "errorurl", "force")
+_ARGUMENTS = ("url", "key", "width", "height", "grow", "color", "quality", "errorurl", "force")
 
 # Opened by itself, an image is a document in the API's origin. This leaves it no powers.
 _INERT = {"Content-Security-Policy": "default-src 'none'; img-src data:; sandbox"}
@@ -44,7 +44,7 @@ class Display:
 
     async def _answer(self, method: Method, request: Request) -> Reply:
         arguments = request.arguments
-        if "sig" in arguments and "key" not in arguments:
+        if signed := "sig" in arguments and "key" not in arguments:
             self._gate.admit_signed(request)
         else:
             self._gate.sites.refuse_strangers(request)
@@ -56,7 +56,8 @@ class Display:
         force = boolean(arguments, "force")
         URLS.add()
         try:
-            answer = await self._picture(_image_url(request), transform, force)
+            url = request.urls[0] if signed else _image_url(request)
+            answer = await self._picture(url, transform, force)
             max_age = seconds_until(answer.fresh_until)
         except Failure as failure:
             spare = arguments.get("errorurl") or arguments.get("errorUrl")
@@ -86,7 +87,7 @@ def _image_url(request: Request) -> str:
     if "?" not in piece:
         return decode(piece.replace("+", "%2B"))
     following = f"&{request.query}".rpartition(f"&url={piece}")[2].split("&")
-    own = [part for part in following if part and part.partition("=")[0].lower() not in ARGUMENTS]
+    own = [part for part in following if part and part.partition("=")[0].lower() not in _ARGUMENTS]
     return "&".join([piece, *own]).encode("latin-1").decode(errors="replace")
 
 

@@ -76,10 +76,20 @@ def _parameters(settings: ApiSettings) -> dict[str, Item]:
         "errorurl": (TEXT, "The image to use if `url` fails."),
         "depth": ({"type": "string", "enum": ["card", "article"]}, "How much to read (article)."),
     }
-    return {
+    parameters: dict[str, Item] = {
         name: {"name": name, "in": "query", "description": about, "schema": schema}
         for name, (schema, about) in described.items()
     }
+    parameters["target"] = parameters["url"] | {"required": True, "description": "The URL."}
+    for name in "width", "height":
+        box = parameters[name] | {"description": f"The box's {name}.", "schema": side}
+        parameters[f"box_{name}"] = box
+        parameters[f"exact_box_{name}"] = box | {"required": True, "schema": side | {"minimum": 1}}
+    return parameters
+
+
+def _references(names: str) -> list[Item]:
+    return [{"$ref": f"#/components/parameters/{name}"} for name in names.split()]
 
 
 def _get(summary: str, parameters: str, content: Mapping[str, Schema | None]) -> Item:
@@ -87,7 +97,7 @@ def _get(summary: str, parameters: str, content: Mapping[str, Schema | None]) ->
     return {
         "get": {
             "summary": summary,
-            "parameters": [{"$ref": f"#/components/parameters/{n}"} for n in parameters.split()],
+            "parameters": _references(parameters),
             "responses": {"200": {"description": summary, "content": bodies}},
         }
     }
@@ -107,8 +117,11 @@ def embeds_item(endpoint: Endpoint, summary: str) -> Item:
 
 def display_item(method: Method, summary: str) -> Item:
     extra = {"resize": "grow", "fill": "grow color"}.get(method, "")
-    sizing = "" if method == "plain" else f"width height quality {extra}"
-    item = _get(summary, f"url errorurl force {sizing}", {"image/*": None})
+    sizing = "" if method == "plain" else f"quality {extra}"
+    item = _get(summary, f"target errorurl force {sizing}", {"image/*": None})
+    if method != "plain":
+        need = "" if method == "resize" else "exact_"
+        item["get"]["parameters"] += _references(f"{need}box_width {need}box_height")
     item["get"]["security"] = [{"key": []}]
     return item
 

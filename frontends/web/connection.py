@@ -16,9 +16,15 @@ from unfurld.frontends.web.formats import Format, error_reply
 from unfurld.frontends.web.reply import serialise
 from unfurld.frontends.web.request import Request
 
+_MOST_HEADERS = 200
+
 
 class _Stream(IOStream):
     oversized: socket.socket | None = None  # Kept open, to say why the request was dropped.
+
+    @property
+    def buffered(self) -> int:
+        return 0 if self.closed() else len(self._read_buffer) + len(self._write_buffer)
 
     def set_nodelay(self, value: bool) -> None:
         """It stays on. Tornado would spend two system calls a request on toggling it."""
@@ -32,14 +38,15 @@ class _Stream(IOStream):
 
 class _Exchange(HTTP1Connection):
     def _parse_headers(self, data: bytes) -> tuple[str, httputil.HTTPHeaders]:
-        """A client tends to repeat its headers, and parsing them is a fifth of a cache hit."""
+        """A client tends to repeat its headers, and parsing them is much of what a hit costs."""
         connection = cast(Connection, self.context)
-        line, _, block = data.partition(b"\r\n")
-        if connection.parsed and block == connection.block and b"\n" not in line:
-            return line.decode("latin-1"), connection.parsed
-        start_line, headers = super()._parse_headers(data)
-        connection.block = block if len(start_line) == len(line) else None
-        return start_line, headers
+        line, _, block = data.lstrip(b"\r\n").partition(b"\n")
+        if connection.parsed and block == connection.block:
+            return line.rstrip(b"\r").decode("latin-1"), connection.parsed
+        if data.count(b"\n") > _MOST_HEADERS:
+            raise httputil.HTTPInputError("too many headers")
+        connection.block = block
+        return super()._parse_headers(data)
 
 
 class Connection(httputil.HTTPMessageDelegate):
@@ -54,13 +61,13 @@ class Connection(httputil.HTTPMessageDelegate):
         self.working = False
         self.streaming = False
         self.last_reply = False  # The next reply closes the connection.
-        self.unsent = 0
         self.on_close: Callable[[], None] | None = None
-        self.block: bytes | None = None
+        self.block = b""
         self.parsed: httputil.HTTPHeaders | None = None
         self.stream = _Stream(client, max_buffer_size=4 * max_bytes + 131_072)
         self._limits = HTTP1ConnectionParameters(max_header_size=max_bytes, max_body_size=max_bytes)
         self._handle = handle
+        self._method = self._target = self._version = ""
         self._headers: dict[str, str] = {}
         self._body = bytearray()
 
@@ -82,7 +89,7 @@ class Connection(httputil.HTTPMessageDelegate):
             await self._refuse_oversized(self.stream.oversized)
 
     def headers_received(self, start_line: Any, headers: httputil.HTTPHeaders) -> None:
-        self._start_line: httputil.RequestStartLine = start_line
+        self._method, self._target, self._version = start_line
         if headers is not self.parsed:
             self.parsed, self._headers = headers, dict(headers)
 
@@ -90,11 +97,10 @@ class Connection(httputil.HTTPMessageDelegate):
         self._body += chunk
 
     def finish(self) -> None:
-        method, target, version = self._start_line
         wish = self._headers.get("Connection", "").lower()
-        if "close" in wish if version == "HTTP/1.1" else wish != "keep-alive":
+        if "close" in wish if self._version == "HTTP/1.1" else wish != "keep-alive":
             self.last_reply = True
-        request = Request(self, method, target, self._headers)
+        request = Request(self, self._method, self._target, self._headers)
         if self._body:
             request.body, self._body = bytes(self._body), bytearray()
         self.used = self.working = True
@@ -104,7 +110,7 @@ class Connection(httputil.HTTPMessageDelegate):
         """The header line that says whether the connection outlives the next reply."""
         if self.last_reply:
             return "Connection: close\r\n"
-        return "" if self._start_line.version == "HTTP/1.1" else "Connection: keep-alive\r\n"
+        return "" if self._version == "HTTP/1.1" else "Connection: keep-alive\r\n"
 
     def respond(self, data: bytes) -> None:
         """Send a whole reply. The next request is not read until the client has taken it."""
@@ -120,15 +126,14 @@ class Connection(httputil.HTTPMessageDelegate):
 
     def send(self, data: bytes) -> None:
         """Send a part of a reply that lasts until the connection closes."""
-
-        def sent(_: object) -> None:
-            self.unsent -= len(data)
-
         with suppress(StreamClosedError):
-            written = self.stream.write(data)
-            if self.stream.writing():
-                self.unsent += len(data)
-                written.add_done_callback(sent)
+            self.stream.write(data)
+
+    @property
+    def held_bytes(self) -> int:
+        """What the client keeps in our memory, by sending slowly or by not reading."""
+        last_head = len(self._target) + 3 * len(self.block)
+        return self.stream.buffered + len(self._body) + last_head
 
     def has_unread_bytes(self) -> bool:
         try:

@@ -25,6 +25,7 @@ access_log = logging.getLogger("unfurld.access")
 Pending = Coroutine[Any, Any, Reply | Stream]
 Handler = Callable[[Request], Reply | Stream | Pending]
 
+_MOST_ARGUMENTS = 200
 _REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _ABSOLUTE_FORM = re.compile(r"^https?://[^/]*")
 _CORS = (
@@ -63,6 +64,9 @@ class Router:
             task.add_done_callback(self._tasks.discard)
 
     def _dispatch(self, request: Request) -> Reply | Stream | Pending:
+        if request.options.count("&") > _MOST_ARGUMENTS:
+            request.options = ""  # Or the error's own format would have them all decoded.
+            raise Failure(Cause.BAD_REQUEST, f"A request may have {_MOST_ARGUMENTS} arguments")
         route = self.routes.get(request.path) or self._respell(request)
         method = request.method
         self._gate.sites.keep_frames_apart(request)

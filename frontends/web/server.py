@@ -105,6 +105,16 @@ class Server:
                 limit = settings.idle_seconds if connection.used else settings.request_seconds
                 if not connection.working and now - connection.since > limit:
                     _close_if_silent(connection)
+            self._free_memory()
+
+    def _free_memory(self) -> None:
+        held = {connection: connection.held_bytes for connection in self.connections}
+        excess = sum(held.values()) - self.settings.max_buffered_bytes
+        if excess > 0:
+            for connection in sorted(held, key=held.__getitem__, reverse=True):
+                connection.close()
+                if (excess := excess - held[connection]) <= 0:
+                    return
 
 
 def _close_if_silent(connection: Connection) -> None:

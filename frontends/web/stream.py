@@ -20,7 +20,7 @@ class Stream:
     @property
     def unsent(self) -> int:
         """Bytes that wait in this process because the client is slow."""
-        return self._connection.unsent
+        return self._connection.stream.buffered
 
     def write(self, data: bytes) -> None:
         if self._early is None:

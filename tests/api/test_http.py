@@ -140,6 +140,8 @@ def test_an_oversized_request_is_told_the_limit(api, connect):
         get("/health", "No colon\r\n"),
         get("/health", "Content-Length: 99999999999\r\n"),
         get("/health", "Content-Length: -1\r\n"),
+        pytest.param(get("/health", "A: b\r\n" * 5000), id="countless headers"),
+        pytest.param(get("/health?" + "a&" * 5000), id="countless arguments"),
         get("/1/oembed?url=%&urls=%u&=&&maxwidth=%FF%00"),
     ],
 )
@@ -187,6 +189,18 @@ def test_a_client_that_never_reads_is_closed(strict, connect):
     wait_until(lambda: strict.status()["frontends"][0]["connections"] == 0)
     with suppress(ConnectionResetError):
         assert rest(client).count(b"HTTP/1.1 200") < 200
+
+
+def test_slow_clients_cannot_hold_more_than_their_share_of_memory(start_farm, connect):
+    farm = start_farm(config="[api]\nrequest_seconds = 600\nmax_buffered_bytes = 500_000")
+    modest = connect(farm)
+    modest.sendall(b"GET /hea")
+    for _ in range(10):
+        connect(farm).sendall(b"GET /" + b"a" * 200_000)
+
+    wait_until(lambda: farm.status()["frontends"][0]["connections"] == 3)
+    modest.sendall(b"lth HTTP/1.1\r\n\r\n")
+    assert response(modest).status == 200
 
 
 def test_idle_connections_cannot_crowd_out_a_caller(strict, connect):

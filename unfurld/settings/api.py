@@ -89,6 +89,10 @@ class ApiSettings(Section, frozen=True, kw_only=True):
     max_connections: Annotated[
         int, about("Connections to one frontend. Past it the longest idle ones are closed.", gt=0)
     ] = 8192
+    max_buffered_bytes: Annotated[
+        int,
+        about("Memory that one frontend's slow clients may hold. Past it the largest go.", gt=0),
+    ] = 200_000_000
     request_seconds: Annotated[
         float, about("Time for a new connection to send its first request.", gt=0)
     ] = 10
