@@ -1,13 +1,15 @@
 """The dashboard and the alerts, for any Graphite that our statsd configuration feeds."""
 
 import json
+import re
 from collections.abc import Iterator
+from html import escape
 from http.client import HTTPException
 from pathlib import Path
 from statistics import fmean
 from string import Template
 from typing import Any, NamedTuple
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 from unfurld.errors import OperatorError
@@ -23,8 +25,10 @@ _LOOK = {
     "colorList": "2a6fdb,e8590c,2f9e44,c2255c,7048e8,0c8599,b08900,868e96",
     "lineWidth": "2",
     "hideLegend": "false",
+    "width": "520",
+    "height": "280",
+    "from": "-30min",
 }
-_SIZE = {"width": 480, "height": 260}
 
 
 class Verdict(NamedTuple):
@@ -44,55 +48,52 @@ def _shipped(name: str, prefix: str) -> list[dict[str, Any]]:
 
 def graphs(prefix: str) -> list[dict[str, Any]]:
     """Each graph as arguments for the render API."""
-    return [_LOOK | graph for graph in _shipped("dashboard.json", prefix)]
+    shipped = _shipped("graphs.json", prefix)
+    for graph in shipped:  # With no series at all, Graphite would not even draw the title.
+        graph["target"][0] = f"fallbackSeries({graph['target'][0]}, alias(constantLine(0), 'none'))"
+    return [_LOOK | graph for graph in shipped]
 
 
-def _call(base: str, path: str, arguments: dict[str, Any]) -> Any:
+def _render_url(base: str, arguments: dict[str, Any]) -> str:
+    if not re.fullmatch(r"https?://[^@?#\s]+", base):
+        raise OperatorError("give Graphite's URL like http://127.0.0.1:8080, with no password")
+    return f"{base.rstrip('/')}/render?{urlencode(arguments, doseq=True)}"
+
+
+def dashboard_page(base: str, prefix: str) -> str:
+    """A page of pictures from the render API. Debian's build cannot open Graphite's own kind."""
+    images = "\n".join(
+        f'<img src="{escape(_render_url(base, graph))}" alt="{escape(graph["title"])}">'
+        for graph in graphs(prefix)
+    )
+    page = Template((PIPELINE / "dashboard.html").read_text())
+    return page.substitute(prefix=escape(prefix), images=images)
+
+
+def _series(base: str, target: str, minutes: int) -> Any:
+    url = _render_url(base, {"target": target, "from": f"-{minutes}min", "format": "json"})
     try:
-        if urlsplit(base).scheme not in ("http", "https") or "@" in base:
-            raise ValueError("give a URL such as http://127.0.0.1:8080, with no password in it")
-        form = urlencode(arguments, doseq=True).encode()
-        with build_opener(ProxyHandler({})).open(base.rstrip("/") + path, form, 30) as reply:
+        with build_opener(ProxyHandler({})).open(url, timeout=30) as reply:
             return json.load(reply)
     except (OSError, HTTPException, ValueError) as error:
-        raise OperatorError(f"Graphite gave no usable answer: {error}") from None
-
-
-def install_dashboard(base: str, prefix: str) -> str:
-    """Save the dashboard under the prefix's name, and return its address."""
-    window = {"relativeStartQuantity": "30", "relativeStartUnits": "minutes"}
-    state = {
-        "name": prefix,
-        "timeConfig": window
-        | {"type": "relative", "relativeUntilQuantity": "", "relativeUntilUnits": "now"},
-        "refreshConfig": {"enabled": True, "interval": 10_000},
-        "graphSize": _SIZE,
-        "defaultGraphParams": _SIZE | {"from": "-30minutes", "until": "now"},
-        "graphs": [
-            [graph["title"], graph, f"/render?{urlencode(graph | _SIZE, doseq=True)}"]
-            for graph in graphs(prefix)
-        ],
-    }
-    reply = _call(base, f"/dashboard/save/{prefix}", {"state": json.dumps(state)})
-    if "error" in reply:
-        raise OperatorError(f"Graphite refused the dashboard: {reply['error']}")
-    return f"{base.rstrip('/')}/dashboard/#{prefix}"
+        raise OperatorError(f"Graphite at {base} gave no usable answer: {error}") from None
 
 
 def check_alerts(base: str, prefix: str) -> Iterator[Verdict]:
     """No data fires an alert that has a floor, and no other."""
     for alert in _shipped("alerts.json", prefix):
-        query = {"target": alert["target"], "from": f"-{alert['minutes']}min", "format": "json"}
-        means = [
-            fmean(values)
-            for series in _call(base, "/render", query)
-            if (values := [value for value, _ in series["datapoints"] if value is not None])
+        found = [
+            [value for value, _ in series["datapoints"]]
+            for series in _series(base, alert["target"], alert["minutes"])
+            if series["datapoints"]
         ]
         if "below" in alert:
-            value = min(means, default=None)
+            known = [value for values in found for value in values if value is not None]
+            value = fmean(known) if known else None
             threshold, firing = f"below {alert['below']}", (value or 0) < alert["below"]
         else:
-            value = max(means, default=None)
+            # A counter has no points before its first event, which would make that one look large.
+            value = max((fmean(each or 0 for each in values) for values in found), default=None)
             threshold, firing = f"above {alert['above']}", (value or 0) > alert["above"]
         threshold += f" over {alert['minutes']} min"
         yield Verdict(alert["name"], alert["about"], value, threshold, firing)

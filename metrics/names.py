@@ -24,7 +24,7 @@ TIER_FILL = Gauge("tiers.{}.fill", "How full a tier is, from 0 to 1.", across="m
 TIER_BREAKER = Gauge("tiers.{}.breaker", "1 while a tier's breaker is open.", across="max")
 
 LOOP_LAG = Timer("lag.{}", "How late the event loop ran, by role.")
-MEMORY = Gauge("memory.{}", "Resident bytes, by role.")
+MEMORY = Gauge("memory.{}", "Resident bytes, by role, without side processes.")
 RESTARTS = Counter("restarts.{}", "Processes started to replace one, by role.")
 PROCESSES = Gauge("processes.{}", "Processes that are running, by role.")
 

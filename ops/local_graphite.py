@@ -4,15 +4,20 @@ import json
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from unfurld.errors import OperatorError
-from unfurld.metrics.graphite import PIPELINE
-from unfurld.ops.load.service import Service, free_port, listening, running, status_of
+from unfurld.metrics.graphite import PIPELINE, dashboard_page
+from unfurld.ops.load.service import Service, free_port, running, status_of
 
+DASHBOARD = "static/unfurld.html"
+
+# Where .ci/install puts statsd.
+_CHECKOUT_TOOLS = Path(__file__).resolve().parents[1] / ".tools/statsd/node_modules/.bin"
 _DEBIAN_STATIC = "/usr/share/graphite-web/static"
 _GRAPHITE = "apt-get install graphite-carbon graphite-web"
 _INSTALL = {
@@ -23,10 +28,19 @@ _INSTALL = {
 
 
 def _program(name: str) -> str:
-    found = shutil.which(name) or shutil.which(name, path=".tools/statsd/node_modules/.bin")
+    found = shutil.which(name) or shutil.which(name, path=_CHECKOUT_TOOLS)
     if not found:
         raise OperatorError(f"{name} is not on PATH; `{_INSTALL[name]}` installs it")
     return os.path.abspath(found)
+
+
+def _check_free(option: str, port: int, kind: socket.SocketKind) -> None:
+    with socket.socket(type=kind) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError as error:
+            raise OperatorError(f"{option}: cannot use {port}: {error.strerror}") from None
 
 
 def _configure_carbon(folder: Path, lines: int, queries: int, flush_seconds: int) -> None:
@@ -61,19 +75,22 @@ def _configure_web(folder: Path, queries: int) -> None:
     text = "".join(f"{name} = {value!r}\n" for name, value in settings.items())
     (folder / "web_settings.py").write_text(text)
     # Graphite overwrites this setting of its own, so it is added after Graphite's are read.
+    static = (_DEBIAN_STATIC, str(folder / "static"))
     (folder / "django_settings.py").write_text(
-        f"from graphite.settings import *\nSTATICFILES_DIRS += ({_DEBIAN_STATIC!r},)\n"
+        f"from graphite.settings import *\nSTATICFILES_DIRS += {static!r}\n"
     )
 
 
 @contextmanager
 def running_pipeline(
-    folder: Path, web_port: int, statsd_port: int, flush_seconds: int
+    folder: Path, web_port: int, statsd_port: int, flush_seconds: int, prefix: str
 ) -> Iterator[dict[str, Service]]:
     statsd, carbon, manage = map(_program, _INSTALL)
-    if listening(web_port):
-        raise OperatorError(f"port {web_port} is in use; choose another with --port")
-    (folder / "whisper").mkdir(exist_ok=True)
+    _check_free("--port", web_port, socket.SOCK_STREAM)
+    _check_free("--statsd-port", statsd_port, socket.SOCK_DGRAM)
+    for name in ("whisper", "static"):
+        (folder / name).mkdir(exist_ok=True)
+    (folder / DASHBOARD).write_text(dashboard_page(f"http://127.0.0.1:{web_port}", prefix))
     lines, queries, management = free_port(), free_port(), free_port()
     _configure_carbon(folder, lines, queries, flush_seconds)
     _configure_web(folder, queries)

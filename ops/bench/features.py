@@ -1,5 +1,6 @@
 """Every other feature, timed once through the interface that users call."""
 
+import asyncio
 import itertools
 import shutil
 import subprocess
@@ -9,18 +10,23 @@ from functools import partial
 from importlib.util import find_spec
 from statistics import median
 
+from unfurld import control
 from unfurld.errors import OperatorError
-from unfurld.ops.bench.track import Lane, Row, Track, unanswered
+from unfurld.metrics.interval import labelled
+from unfurld.metrics.names import TIER_HITS, URLS
+from unfurld.ops.bench.track import Lane, Row, Track, cost
 from unfurld.ops.load.content import mark
 from unfurld.ops.load.origin import Kind, Origin
 from unfurld.ops.load.service import (
     UNFURLD,
+    Service,
     clean_environment,
     free_port,
     running,
     running_farm,
 )
 from unfurld.ops.load.traffic import OEMBED, RESIZE, Ask, Traffic
+from unfurld.rundir import RunDir
 
 _EXTRACT = "/1/extract?url={}"
 _ENDPOINTS = {
@@ -57,8 +63,7 @@ _STORES = (
 def _timed(track: Track, origin: Origin, work: str, lane: Lane, clients: int = 32) -> Row:
     track.run(origin, lane, clients, share=0.1)
     run = track.run(origin, lane, clients, share=0.3)
-    notes = (f"{run.cpu_ms_per_url:.3g} CPU ms each", unanswered(ours=[run]))
-    return Row(work, "URLs/s", run.tally.rate(), note=", ".join(filter(None, notes)))
+    return Row(work, "URLs/s", run.tally.rate(), note=cost([run]))
 
 
 def endpoints(track: Track) -> Iterator[Row]:
@@ -87,6 +92,14 @@ def inputs(track: Track) -> Iterator[Row]:
         yield _timed(track, origin, f"uncached {name}", (farm, asks), clients=4)
 
 
+def _hit_share(farm: Service) -> float:
+    """A tier that is too slow for its deadline is skipped, and its row would not show it."""
+    rundir = RunDir(farm.state_dir)
+    frontend = rundir.path("frontend", rundir.members("frontend")[0], "control")
+    counters = asyncio.run(control.ask(frontend, "metrics"))["counters"]
+    return float(sum(labelled(counters, TIER_HITS).values()) / counters[URLS.name])
+
+
 def tiers(track: Track) -> Iterator[Row]:
     """Hits with that tier alone. A store's server runs on the load's core, if it is installed."""
     origin = track.origin()
@@ -100,7 +113,8 @@ def tiers(track: Track) -> Iterator[Row]:
     for url in urls:
         with running_farm(*track.statsd(), "--tier", url, core=track.core) as farm:
             work = f"cached in {url.partition(':')[0]} alone"
-            yield _timed(track, origin, work, (farm, track.hits(farm, origin)))
+            row = _timed(track, origin, work, (farm, track.hits(farm, origin)))
+            yield row._replace(note=f"{row.note}, {_hit_share(farm):.0%} hits")
 
 
 def commands(track: Track) -> Iterator[Row]:

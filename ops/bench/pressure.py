@@ -77,4 +77,6 @@ def peak(track: Track) -> Iterator[Row]:
         ("URLs/s", tally.rate(), PEAK_URLS, cores),
         ("UUPS", tally.rate("uncached"), PEAK_UUPS, times + lost),
     ):
-        yield compare("Embedly's peak", unit, [rate], "offered", [wanted], least=0.97, note=note)
+        yield compare(
+            f"Embedly's peak, {unit}", unit, [rate], "offered", [wanted], least=0.97, note=note
+        )

@@ -7,7 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 
 from unfurld.ops.bench import peers
-from unfurld.ops.bench.track import Lane, Row, Track, compare, rates, unanswered
+from unfurld.ops.bench.track import Lane, Row, Track, compare, compare_rates
 from unfurld.ops.load.origin import Origin
 from unfurld.ops.load.service import running_farm
 from unfurld.ops.load.traffic import OEMBED, RESIZE, Traffic
@@ -29,10 +29,8 @@ def uncached(track: Track) -> Iterator[Row]:
         _unfurl_js(track, origin),
         track.peer(track.peers, start, lambda _: track.unseen(origin, peers.IFRAMELY)),
     )
-    work = "oembed uncached"
-    for name, theirs, least in (("unfurl.js", unfurl_js, 5), ("Iframely", iframely, 20)):
-        note = unanswered(ours=ours, peer=theirs)
-        yield compare(work, "URLs/s", rates(ours), name, rates(theirs), least=least, note=note)
+    yield compare_rates("oembed uncached", ours, "unfurl.js", unfurl_js, 5)
+    yield compare_rates("oembed uncached", ours, "Iframely", iframely, 20)
     mine, other = ([each.megabytes for each in side] for side in (ours, iframely))
     yield compare("memory under that load", "MB", mine, "Iframely", other, most=0.5)
 
@@ -40,8 +38,7 @@ def uncached(track: Track) -> Iterator[Row]:
 def _beside_unfurl_js(track: Track, origin: Origin, work: str, least: float, clients: int) -> Row:
     lane = track.farm("--no-cache"), track.unseen(origin)
     ours, theirs = track.race(origin, lane, _unfurl_js(track, origin), clients=clients)
-    note = unanswered(ours=ours, peer=theirs)
-    return compare(work, "URLs/s", rates(ours), "unfurl.js", rates(theirs), least=least, note=note)
+    return compare_rates(work, ours, "unfurl.js", theirs, least)
 
 
 def connections(track: Track) -> Iterator[Row]:
@@ -68,13 +65,9 @@ def cached(track: Track) -> Iterator[Row]:
         (farm, itertools.cycle(batches)),
         (guarded, track.hits(guarded, origin, f"{OEMBED}&key={_KEY}&maxwidth=500")),
     )
-    for work, ours, name, theirs, least in (
-        ("oembed cached", plain, "Iframely", iframely, 2.7),
-        ("cached, with key and maxwidth", keyed, "our plain rate", plain, 0.8),
-        ("cached batches of 20", batched, "Iframely", iframely, 25),
-    ):
-        note = unanswered(ours=ours, peer=theirs)
-        yield compare(work, "URLs/s", rates(ours), name, rates(theirs), least=least, note=note)
+    yield compare_rates("oembed cached", plain, "Iframely", iframely, 2.7)
+    yield compare_rates("cached, with key and maxwidth", keyed, "our plain rate", plain, 0.8)
+    yield compare_rates("cached batches of 20", batched, "Iframely", iframely, 25)
 
 
 def extract(track: Track) -> Iterator[Row]:
@@ -112,12 +105,11 @@ def resize(track: Track) -> Iterator[Row]:
         ),
         clients=4,
     )
-    work, note = "resize, 12 Mpx JPEG to 400 px", unanswered(ours=ours, peer=theirs)
-    yield compare(work, "images/s", rates(ours), "thumbor", rates(theirs), least=2, note=note)
+    yield compare_rates("resize, 12 Mpx JPEG to 400 px", ours, "thumbor", theirs, 2)
 
 
 def metrics(track: Track) -> Iterator[Row]:
     origin, sending = track.origin(), track.farm()
     silent = track.stack.enter_context(running_farm(core=track.core))
     on, off = track.race(origin, *((farm, track.hits(farm, origin)) for farm in (sending, silent)))
-    yield compare("cached, with statsd", "URLs/s", rates(on), "without", rates(off), least=0.97)
+    yield compare_rates("cached, with statsd", on, "without", off, 0.97)

@@ -65,18 +65,19 @@ def compare(
     return Row(work, unit, median(ours), against, median(theirs), ratio, least, most, note)
 
 
-def rates(measures: Sequence[Measure]) -> list[float]:
-    return [each.tally.rate() for each in measures]
+def cost(measures: Sequence[Measure]) -> str:
+    """CPU per URL, which other work on the box sways less than a rate, and any failures."""
+    failed = 1 - median(each.tally.good_share for each in measures)
+    cpu = f"{median(each.cpu_ms_per_url for each in measures):.3g} CPU ms"
+    return f"{cpu} ({failed:.0%} failed)" if failed > 0.01 else cpu
 
 
-def unanswered(**sides: Sequence[Measure]) -> str:
-    """A note on each side that left more than one request in a hundred without a good answer."""
-    shares = {
-        name: 1 - median(each.tally.good_share for each in measures)
-        for name, measures in sides.items()
-        if measures
-    }
-    return ", ".join(f"{name} failed {share:.0%}" for name, share in shares.items() if share > 0.01)
+def compare_rates(
+    work: str, ours: Sequence[Measure], against: str, theirs: Sequence[Measure], least: float
+) -> Row:
+    mine, other = ([each.tally.rate() for each in side] for side in (ours, theirs))
+    note = " against ".join(cost(side) for side in (ours, theirs) if side)
+    return compare(work, "URLs/s", mine, against, other, least=least, note=note)
 
 
 Lane = tuple[Service, Iterator[Ask]]

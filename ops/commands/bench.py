@@ -18,7 +18,7 @@ from unfurld.ops.bench.offline import go_offline
 from unfurld.ops.bench.pages import Corpus, Generated
 from unfurld.ops.bench.peers import check_installed
 from unfurld.ops.bench.track import Row, Track
-from unfurld.ops.load.report import Cell, figure, plot, table
+from unfurld.ops.load.report import Cell, plot, table
 from unfurld.ops.load.service import prepare_for_load
 
 _GROUPS = {
@@ -62,8 +62,6 @@ def _report(rows: list[Row]) -> str:
         parts.append(plot([("the target", 1, "100%"), *bars]))
     if alone := [(row.work, row.ours, row.unit, row.note) for row in rows if not row.against]:
         parts.append(table(("work", "unfurld", "", ""), alone))
-    if bars := [(row.work, row.ours, figure(row.ours)) for row in rows if row.unit == "URLs/s"]:
-        parts.append("URLs per second\n" + plot(bars))
     return "\n\n".join(parts)
 
 

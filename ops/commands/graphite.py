@@ -9,10 +9,10 @@ import psutil
 from platformdirs import user_data_dir
 
 from unfurld.errors import OperatorError
-from unfurld.metrics.graphite import check_alerts, install_dashboard
+from unfurld.metrics.graphite import check_alerts, dashboard_page
 from unfurld.ops.load.report import table
 from unfurld.ops.load.service import unwind_on_signals
-from unfurld.ops.local_graphite import running_pipeline
+from unfurld.ops.local_graphite import DASHBOARD, running_pipeline
 from unfurld.rundir import private_folder
 from unfurld.settings.metrics import MetricsSettings
 
@@ -63,8 +63,8 @@ def command(
     unwind_on_signals()
     # A series keeps the step that it was made with, and another step would lose counts.
     folder = private_folder(data_dir / f"every-{flush_seconds}s")
-    with running_pipeline(folder, port, statsd_port, flush_seconds) as services:
-        click.echo(f"Dashboard:    {install_dashboard(f'http://127.0.0.1:{port}', prefix)}")
+    with running_pipeline(folder, port, statsd_port, flush_seconds, prefix) as services:
+        click.echo(f"Dashboard:    http://127.0.0.1:{port}/{DASHBOARD}")
         click.echo(f"Feed it with: unfurld serve --statsd 127.0.0.1:{statsd_port}")
         while True:
             time.sleep(1)
@@ -77,8 +77,8 @@ def command(
 @_url
 @_prefix
 def dashboard(url: str, prefix: str) -> None:
-    """Save the dashboard in the Graphite at URL."""
-    click.echo(install_dashboard(url, prefix))
+    """Print the dashboard, as an HTML page that draws on the Graphite at URL."""
+    click.echo(dashboard_page(url, prefix))
 
 
 @command.command()

@@ -98,6 +98,13 @@ def picture(width: int, height: int, form: str = "JPEG") -> bytes:
     return out.getvalue()
 
 
+def prepare() -> None:
+    """Make the usual things now, so that the first requests are as quick as the rest."""
+    for variant in range(_VARIANTS):
+        _rest_of_page(variant, False)
+    picture(1200, 630, "JPEG")
+
+
 @cache
 def _entries(count: int) -> str:
     dice = random.Random(count)

@@ -98,6 +98,7 @@ async def serve(also: Callable[[Listen], Awaitable[None]] | None = None) -> None
         while len(servers) < _HOSTS:
             host = f"127.0.0.{len(servers) + 1}"
             servers.append(await loop.create_server(listen(answer), host, port, backlog=4096))
+    content.prepare()
     if also:
         await also(listen)
     print(port, len(servers), flush=True)
