@@ -23,6 +23,11 @@ TIER_DROPPED = Counter("tiers.{}.dropped", "Writes given up because a tier was s
 TIER_FILL = Gauge("tiers.{}.fill", "How full a tier is, from 0 to 1.", across="max")
 TIER_BREAKER = Gauge("tiers.{}.breaker", "1 while a tier's breaker is open.", across="max")
 
+WATCH_REFRESHES = Counter("watches.{}", "Refreshes of watched URLs: done, failed or declined.")
+SUBSCRIBERS = Gauge("live.subscribers", "Open streams of live updates.")
+LIVE_DROPPED = Counter("live.dropped", "Subscribers dropped for being slow.")
+LIVE_FALLBACKS = Counter("live.fallbacks", "Times that tailing fell behind or lost its place.")
+
 LOOP_LAG = Timer("lag.{}", "How late the event loop ran, by role.")
 MEMORY = Gauge("memory.{}", "Resident bytes, by role, without side processes.")
 RESTARTS = Counter("restarts.{}", "Processes started to replace one, by role.")

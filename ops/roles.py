@@ -49,7 +49,7 @@ class Runner:
 
     def __init__(self, name: RoleName, settings: Settings, sources: Sources | None = None) -> None:
         logs.configure(settings.log, name)
-        _allow_many_open_files()
+        allow_many_open_files()
         self.rundir = RunDir(settings.state_dir)
         self._name, self._sources = name, sources
         self._settings = self._loaded = settings  # They differ after `unfurld tier`.
@@ -154,7 +154,7 @@ class Runner:
         self._settings = settings
 
 
-def _allow_many_open_files() -> None:
+def allow_many_open_files() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
     if 0 <= soft < wanted:

@@ -5,9 +5,10 @@ import itertools
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from statistics import median
 
 from unfurld import control
@@ -22,10 +23,10 @@ from unfurld.ops.load.service import (
     Service,
     clean_environment,
     free_port,
-    running,
     running_farm,
 )
 from unfurld.ops.load.traffic import OEMBED, RESIZE, Ask, Traffic
+from unfurld.ops.servers import Server, start_memcached, start_redis
 from unfurld.rundir import RunDir
 
 _EXTRACT = "/1/extract?url={}"
@@ -52,11 +53,19 @@ _INPUTS: dict[str, tuple[Kind, str]] = {
     "crop, 0.8 Mpx": ("image", "/1/display/crop?width=300&height=300&url={}"),
     "fill, 0.8 Mpx": ("image", "/1/display/fill?width=300&height=300&color=fff&url={}"),
 }
-# The program, the module that its tier needs, its arguments, and its tier's scheme.
-_STORES = (
-    ("redis-server", "redis", "--bind 127.0.0.1 --port {port}", "redis"),
-    ("memcached", "emcache", "-l 127.0.0.1 -p {port} -U 0 -u nobody", "memcached"),
-    ("mongod", "pymongo", "--bind_ip 127.0.0.1 --port {port} --dbpath . --nounixsocket", "mongodb"),
+
+
+def _start_mongod(folder: Path) -> Server:
+    port = free_port()
+    command = f"mongod --bind_ip 127.0.0.1 --port {port} --dbpath . --nounixsocket".split()
+    return Server(command, port, folder, f"mongodb://127.0.0.1:{port}")
+
+
+# The server's program, the module that its tier needs, and how to start it.
+_STORES: tuple[tuple[str, str, Callable[[Path], Server]], ...] = (
+    ("redis-server", "redis", start_redis),
+    ("memcached", "emcache", start_memcached),
+    ("mongod", "pymongo", _start_mongod),
 )
 
 
@@ -104,12 +113,11 @@ def tiers(track: Track) -> Iterator[Row]:
     """Hits with that tier alone. A store's server runs on the load's core, if it is installed."""
     origin = track.origin()
     urls = ["memory://", f"sqlite://{track.scratch}/tier.sqlite"]
-    for program, module, arguments, scheme in _STORES:
+    for program, module, start in _STORES:
         if shutil.which(program) and find_spec(module):
-            port = free_port()
-            command = [program, *arguments.format(port=port).split()]
-            track.stack.enter_context(running(command, port, folder=track.scratch))
-            urls.append(f"{scheme}://127.0.0.1:{port}")
+            server = start(track.scratch / program)
+            track.stack.callback(server.kill)
+            urls.append(server.url)
     for url in urls:
         with running_farm(*track.statsd(), "--tier", url, core=track.core) as farm:
             work = f"cached in {url.partition(':')[0]} alone"

@@ -2,7 +2,6 @@
 
 import http.client
 import os
-import resource
 import signal
 import socket
 import subprocess
@@ -17,6 +16,7 @@ from pathlib import Path
 import psutil
 
 from unfurld.errors import OperatorError
+from unfurld.ops.roles import allow_many_open_files
 
 UNFURLD = (sys.executable, "-m", "unfurld")
 _START_SECONDS = 90
@@ -55,9 +55,7 @@ def unwind_on_signals() -> None:
 def prepare_for_load() -> None:
     """Thousands of clients need more descriptors than a shell gives by default."""
     unwind_on_signals()
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65536)), hard))
+    allow_many_open_files()
 
 
 @dataclass(frozen=True)
