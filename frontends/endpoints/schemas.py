@@ -39,7 +39,7 @@ def _all(schema: Schema, names: str) -> dict[str, Schema]:
 _IMAGE = {"url": TEXT, "width": WHOLE, "height": WHOLE}
 _COLORS = list_of(_object({"color": list_of(WHOLE), "weight": NUMBER}))
 _AUTHORS = list_of(_object({"name": TEXT, "url": _or_null(TEXT)}))
-_DOCUMENT = (
+_DOCUMENT: dict[str, Schema] = (
     _all(TEXT, "original_url url provider_name provider_url provider_display")
     | _all(_or_null(TEXT), "favicon_url title description")
     | _all(BOOLEAN, "safe safe_checked")
@@ -68,13 +68,13 @@ SCHEMAS = {
     ),
     "Media": _object(
         {},
-        {"type": {"enum": ["photo", "video", "rich"]}, "duration": WHOLE}
-        | _all(TEXT, "url html")
-        | _all(_or_null(WHOLE), "width height"),
+        _all(TEXT, "url html")
+        | _all(_or_null(WHOLE), "width height")
+        | {"type": {"enum": ["photo", "video", "rich"]}, "duration": WHOLE},
     ),
     "Oembed": _object(
-        {"type": {"enum": ["photo", "video", "rich", "link"]}, "version": {"const": "1.0"}}
-        | _all(TEXT, "url provider_name provider_url"),
+        _all(TEXT, "url provider_name provider_url")
+        | {"type": {"enum": ["photo", "video", "rich", "link"]}, "version": {"const": "1.0"}},
         _all(TEXT, "title description author_name author_url html thumbnail_url")
         | _all(WHOLE, "width height thumbnail_width thumbnail_height cache_age"),
     ),

@@ -17,6 +17,17 @@ from unfurld.frontends.web.reply import serialise
 from unfurld.frontends.web.request import Request
 
 _MOST_HEADERS = 200
+_BARE_REFUSAL = b"HTTP/1.1 400 Bad Request\r\n\r\n"  # All that Tornado says of malformed HTTP.
+_MALFORMED = (
+    "The request is not valid HTTP: check for a raw space in its URL, a broken header, "
+    f"over {_MOST_HEADERS} headers, or too long a body"
+)
+
+
+def _bad_request(message: str) -> bytes:
+    reply = error_reply(Failure(Cause.BAD_REQUEST, message), Format())
+    _, head, body = serialise(reply, {}, "Connection: close\r\n", "private")
+    return head + body
 
 
 class _Stream(IOStream):
@@ -25,6 +36,9 @@ class _Stream(IOStream):
     @property
     def buffered(self) -> int:
         return 0 if self.closed() else len(self._read_buffer) + len(self._write_buffer)
+
+    def write(self, data: bytes | memoryview) -> "asyncio.Future[None]":
+        return super().write(_bad_request(_MALFORMED) if data == _BARE_REFUSAL else data)
 
     def set_nodelay(self, value: bool) -> None:
         """It stays on. Tornado would spend two system calls a request on toggling it."""
@@ -67,6 +81,7 @@ class Connection(httputil.HTTPMessageDelegate):
         self.stream = _Stream(client, max_buffer_size=4 * max_bytes + 131_072)
         self._limits = HTTP1ConnectionParameters(max_header_size=max_bytes, max_body_size=max_bytes)
         self._handle = handle
+        self._exchange: _Exchange | None = None
         self._method = self._target = self._version = ""
         self._headers: dict[str, str] = {}
         self._body = bytearray()
@@ -82,7 +97,7 @@ class Connection(httputil.HTTPMessageDelegate):
             pass  # The client has gone; StreamClosedError is an OSError.
         finally:
             self.close()
-            del self._exchange  # It refers back to us, which would leave both to the collector.
+            self._exchange = None  # It refers back to us: a cycle that would wait for the GC.
             if self.on_close:
                 self.on_close()
         if self.stream.oversized:
@@ -115,7 +130,7 @@ class Connection(httputil.HTTPMessageDelegate):
     def respond(self, data: bytes) -> None:
         """Send a whole reply. The next request is not read until the client has taken it."""
         self.working, self.since = False, monotonic()
-        if self.stream.closed():
+        if self._exchange is None or self.stream.closed():
             return
         end = self.close if self.last_reply else self._exchange.finish
         written = self.stream.write(data)
@@ -142,17 +157,15 @@ class Connection(httputil.HTTPMessageDelegate):
             return False
 
     def close(self) -> None:
-        if exchange := getattr(self, "_exchange", None):
-            exchange.close()
+        if self._exchange:
+            self._exchange.close()
         self.stream.close()
 
     async def _refuse_oversized(self, client: socket.socket) -> None:
         message = f"The request is longer than {self._limits.max_header_size} bytes"
-        reply = error_reply(Failure(Cause.BAD_REQUEST, message), Format())
-        _, head, body = serialise(reply, {}, "Connection: close\r\n", "private")
         loop = asyncio.get_running_loop()
         with client, suppress(OSError):
-            client.send(head + body)
+            client.send(_bad_request(message))
             client.shutdown(socket.SHUT_WR)
             # Closing with bytes unread would reset the connection, and lose the reply.
             async with asyncio.timeout(1):

@@ -6,6 +6,7 @@ import logging
 import resource
 import socket
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from time import monotonic
 
 from unfurld.frontends.web.connection import Connection
@@ -85,7 +86,8 @@ class Server:
                 client.close()
 
     def _serve(self, client: socket.socket, peer: str) -> None:
-        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with suppress(OSError):  # The client may have gone already.
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection = Connection(client, peer, self._handle, self.settings.max_request_bytes)
         task = self.connections[connection] = self._loop.create_task(connection.serve())
         task.add_done_callback(lambda _: self.connections.pop(connection))

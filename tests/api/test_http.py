@@ -137,6 +137,7 @@ def test_an_oversized_request_is_told_the_limit(api, connect):
     "sent",
     [
         b"\x16\x03\x01 nonsense\r\n\r\n",
+        get("/1/oembed?url=a raw space"),
         get("/health", "No colon\r\n"),
         get("/health", "Content-Length: 99999999999\r\n"),
         get("/health", "Content-Length: -1\r\n"),
@@ -145,11 +146,12 @@ def test_an_oversized_request_is_told_the_limit(api, connect):
         get("/1/oembed?url=%&urls=%u&=&&maxwidth=%FF%00"),
     ],
 )
-def test_a_malformed_request_gets_400_and_no_traceback(api, connect, sent):
+def test_a_malformed_request_gets_a_json_400_and_no_traceback(api, connect, sent):
     client = connect(api)
     client.sendall(sent)
 
-    assert client.recv(12) == b"HTTP/1.1 400"
+    reply = response(client)
+    assert (reply.status, json.loads(reply.body)["type"]) == (400, "error")
     assert "Traceback" not in api.log.read_text()
 
 
@@ -208,6 +210,7 @@ def test_idle_connections_cannot_crowd_out_a_caller(strict, connect):
         connect(strict)
 
     assert strict.get("/health").status == 200
+    assert "Traceback" not in strict.log.read_text()
 
 
 def test_ready_replies_stay_within_their_budget(strict, origin):

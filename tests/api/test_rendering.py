@@ -1,15 +1,20 @@
 """The pure parts, for records and hosts that a farm on loopback cannot produce."""
 
+from urllib.parse import parse_qsl, urlsplit
+
 import lxml.html
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.api.conftest import FRAMES, PUBLIC
 from unfurld.errors import Failure
+from unfurld.frontends.access.signing import Signer
 from unfurld.frontends.answers import Answer
 from unfurld.frontends.endpoints.openapi import RENDERING
 from unfurld.frontends.render import RENDERERS, render_one
-from unfurld.records import Card, Embed, Record, Route
+from unfurld.records import Article, Card, Embed, Record, Route
+from unfurld.settings.api import ApiSettings
 
 URL = "https://video.example/1"
 
@@ -71,6 +76,27 @@ def test_a_player_of_open_width_takes_the_maximum_and_keeps_its_height():
     reply = render(player(height=152), query="maxwidth=300")
 
     assert (reply["width"], reply["height"], iframe(reply).get("width")) == (300, 152, "300")
+
+
+def test_secure_and_frame_reach_inside_an_article(tmp_path):
+    content = '<div><img src="http://images.example/?a=1&amp;b=2"></div>'
+    article = Article(content=content, embeds=[player(height=90).embed])
+    answer = Answer(
+        Record(url=URL, kind="html", card=Card(), article=article), Route(), "", 0, 0, ()
+    )
+    addresses = {
+        "public_url": PUBLIC,
+        "frame_url": FRAMES,
+        "signing_secret": "a shared secret text",
+    }
+    one_box, another = (Signer(ApiSettings(**addresses), tmp_path / name) for name in "ab")
+
+    reply = render_one("extract", URL, answer, "secure=1&frame=1", one_box)
+
+    image = dict(parse_qsl(urlsplit(lxml.html.fromstring(reply["content"])[0].get("src")).query))
+    assert image["url"] == "http://images.example/?a=1&b=2"
+    assert another.verifies("/1/display", image)
+    assert "&embed=1&" in iframe(reply["embeds"][0]).get("src")
 
 
 def test_an_abbreviation_does_not_end_a_sentence():
