@@ -73,9 +73,9 @@ def _add_text(page: WholePage, article: Article) -> None:
             article.description, article.rules["description"] = lead, "lead"
     text_words = words(" ".join(map(str, body.element.itertext()))[:_TEXT_READ])
     # Themes are left set to English whatever their owners write, so the text has the last word.
-    if article.language in (None, "English") and (language := written_in(text_words)):
-        if language != article.language:
-            article.language, article.rules["language"] = language, "text"
+    language = written_in(text_words) if article.language in (None, "English") else None
+    if language and language != article.language:
+        article.language, article.rules["language"] = language, "text"
     article.keywords = keywords(text_words, page.title, article.language)
 
 

@@ -16,7 +16,8 @@ Credit = list[tuple[str, str | None]]  # Each line of names, and the link that i
 _MAX_AUTHORS = 20
 _MAX_LINE = 300
 BY = re.compile(
-    r"(?:(?:written|posted|published|story|words|text|reporting|analysis|review|recipe|geschrieben|verfasst|erstellt"
+    r"(?:(?:written|posted|published|story|words|text|reporting|analysis|review|recipe"
+    r"|geschrieben|verfasst|erstellt"
     r"|veröffentlicht|gepostet|(?:ein )?(?:artikel|beitrag|gastbeitrag|kommentar|interview)"
     r"|écrit|publié|rédigé|escrito|publicado) )?(?:by|von|par|por|door|przez)(?::|(?= |$)) ?"
     r"|(?:authors?|autor(?:in|en|a)?|auteur|text|автор|作者|记者|责任编辑) ?[:：] ?",
@@ -29,8 +30,9 @@ _AFTER_NAMES = re.compile(
 )
 _NOBODY = re.compile(
     r"(?:\w*admin(?:istrator)?\d*|(?:guest |staff |no )?(?:authors?|autor(?:in)?|writer)|user|staff"
-    r"|unknown|anonym\w*|webmaster|root|publisher|super user|null|undefined|none|by|von|text|posted|published"
-    r"|veröffentlicht|cc.by.*|(?:about|über|view|more|all|alle) .*|jr|sr|ph\.?d|m\.?d)\.?",
+    r"|unknown|anonym\w*|webmaster|root|publisher|super user|null|undefined|none|by|von"
+    r"|text|posted|published|veröffentlicht|cc.by.*|(?:about|über|view|more|all|alle) .*"
+    r"|jr|sr|ph\.?d|m\.?d)\.?",
     re.IGNORECASE,
 )
 _ROLE = re.compile(

@@ -142,7 +142,7 @@ class _Search:
         return above if sum(below) > enough else []
 
     def _other_articles(self) -> list[Box]:
-        """If the headline's own `article` has a full text, the ones that follow are not part of it."""
+        """Once the headline's own `article` has a full text, those after it are other stories."""
         home = self._title
         while home and home.tag != "article" and home.place:
             home = home.parent

@@ -1,8 +1,8 @@
 """Authors as a whole page shows them."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from unfurld.workers.extract.authors import (
     BY,
@@ -26,8 +26,10 @@ _PROFILE = re.compile(
 _BY_IN_LINE = re.compile(r"(?:[\d|·•,–-]\.?|Uhr|[ap]m) (?=(?:[Bb]y|[Vv]on|[Pp]ar|[Pp]or) )")
 _NAME = re.compile(r"(?<!first.)(?<!last.)name\b|\bfn\b")
 _NAME_ITSELF = re.compile(r"vcard|(?<!\S)(?:\w+[-_]+)?author(?:[-_]+(?:link|name))?(?!\S)")
-_SIGNATURE = re.compile(r"\b(?:Author|Autor(?:in)?|Auteur|Text|Redaktion): (?=\w)")
+_SIGNATURE = re.compile(r"\b(?:Author|Autor(?:in)?|Auteur|Text|Redaktion): ?")
 _DIVIDER = re.compile(r" [-–|·•/] ")
+_FULL_NAME = re.compile(r"[^\W\d]+(?: [^\W\d]+){1,2}")
+_JOINT = re.compile(r",|,? ?(?:and|und|et|&)")
 _PARTICLES = frozenset("von van de der den da di du del la le zu bin al el dos".split())
 
 
@@ -44,7 +46,7 @@ def _profile_links(page: WholePage) -> Iterator[Credit]:
     for link in links[:5]:
         family = set(islice(link.iterancestors(), 2))
         together = [tag for tag in links if family.intersection(islice(tag.iterancestors(), 2))]
-        yield [credit for credit in map(credit_of, together) if _reads_as_people(credit[0], True)]
+        yield _people(together, lone_word=True)
 
 
 def _named_elements(page: WholePage) -> Iterator[Credit]:
@@ -56,34 +58,33 @@ def _named_elements(page: WholePage) -> Iterator[Credit]:
         ]
         links = list(islice(element.iter("a"), 6))
         marked = bool(_NAME_ITSELF.search(names_of(element)))
-        for tags, vouched in ((inner, True), (links, marked), ([element], marked)):
-            yield [
-                (line, url)
-                for line, url in map(credit_of, tags)
-                if _reads_as_people(line, lone_word=vouched or BY.match(line))
-            ]
+        yield _people(inner, lone_word=True)
+        yield _people(links, lone_word=marked)
+        yield _people([element], lone_word=marked)
 
 
 def _by_line(page: WholePage) -> Iterator[Credit]:
     for element, line in page.lines_near_headline:
         if BY.fullmatch(line) and (parent := element.getparent()) is not None:
             line = shown_text(parent, 200)
-        links = list(islice(element.iter("a"), 6))
-        if links and BY.fullmatch((element.text or "").strip()):
-            named = [
-                credit for credit in map(credit_of, links) if _reads_as_people(credit[0], False)
-            ]
-            yield (
-                named
-                if len(links) > 1
-                and named[:1] == [credit_of(links[0])]
-                and (links[0].tail or "").strip() in (",", "and", "und", "&")
-                else [c for c in [credit_of(links[0])] if _reads_as_people(c[0], True)]
-            )
+        elif BY.fullmatch((element.text or "").strip()) and len(element):
+            yield _people(_listed_links(element[0]), lone_word=True)
         if within := _BY_IN_LINE.search(line):
             line = line[within.end() :]
-        if (by := BY.match(line)) and _reads_as_people(line, lone_word=within or len(by[0]) > 5):
-            yield [(line, None)]
+        if by := BY.match(line):
+            is_vouched = bool(within) or len(by[0]) > len("von ")
+            if _reads_as_people(line, lone_word=is_vouched):
+                yield [(line, None)]
+
+
+def _listed_links(first: Element) -> Iterator[Element]:
+    """Links joined by commas or "and". What follows them is a job title or a section."""
+    for link in islice(chain([first], first.itersiblings()), 10):
+        if link.tag != "a":
+            return
+        yield link
+        if not _JOINT.fullmatch((link.tail or "").strip()):
+            return
 
 
 def _beside_date(page: WholePage) -> Iterator[Credit]:
@@ -91,28 +92,36 @@ def _beside_date(page: WholePage) -> Iterator[Credit]:
     for _, line in page.lines_near_headline[:4]:
         parts = _DIVIDER.split(line)
         if len(parts) > 1 and any(map(parse_date, parts)):
-            names = [
-                part
-                for part in parts
-                if 1 <= part.count(" ") <= 2 and part.istitle() and part.replace(" ", "").isalpha()
-            ]
-            yield [(name, None) for name in names[:1]]
+            names = (part for part in parts if _FULL_NAME.fullmatch(part) and part.istitle())
+            yield [(name, None) for name in islice(names, 1)]
 
 
 def _signature(page: WholePage) -> Iterator[Credit]:
     """A line such as "Text: Ada Lind", above or below the article."""
-    for element in page.elements[max(0, page.headline_place - 20) :]:
-        text = element.text
-        if text and ":" in text and len(text) < 120 and _SIGNATURE.search(text + " x"):
-            holder = (
-                element.getparent() if text.rstrip().endswith(":") and not len(element) else element
-            )
-            line = _SIGNATURE.split(shown_text(holder, 200), maxsplit=1)[-1]
-            if page.is_own(element) and _reads_as_people(line, lone_word=False):
-                yield [(line, None)]
+    nearby = page.elements[max(0, page.headline_place - 20) :]
+    signed = (
+        tag
+        for tag in nearby
+        if (text := tag.text) and len(text) < 120 and ":" in text and _SIGNATURE.search(text)
+    )
+    for element in filter(page.is_own, islice(signed, 10)):
+        parent = element.getparent()
+        line = _SIGNATURE.split(shown_text(element, 200))[-1]
+        if not line and parent is not None:
+            line = _SIGNATURE.split(shown_text(parent, 200))[-1]
+        if _reads_as_people(line, lone_word=False):
+            yield [(line, None)]
 
 
-def _reads_as_people(line: str, lone_word: object) -> bool:
+def _people(elements: Iterable[Element], *, lone_word: bool) -> Credit:
+    return [
+        (line, url)
+        for line, url in map(credit_of, elements)
+        if _reads_as_people(line, lone_word=lone_word or bool(BY.match(line)))
+    ]
+
+
+def _reads_as_people(line: str, *, lone_word: bool) -> bool:
     """Free text must look like names: capitalised, and two words unless "by" vouches for one."""
     names = [name.split() for name in split_names(line)]
     return bool(names) and all(

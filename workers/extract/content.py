@@ -5,8 +5,8 @@ import re
 import nh3
 from lxml import etree
 
-from unfurld.workers.extract.outline import HEADINGS, INLINE
 from unfurld.workers.extract.images import picture_source
+from unfurld.workers.extract.outline import INLINE
 from unfurld.workers.extract.page import Element, Page
 
 MAX_CONTENT = 1_000_000
@@ -15,14 +15,13 @@ _KEPT = set(
     "a abbr acronym b big blockquote br cite code del dfn div em h2 h3 h4 h5 h6 i img ins kbd li"
     " mark ol p pre q s samp small span strike strong sub sup time tt u ul var".split()
 )
-_STAND_INS = {"h1": "h2", "tr": "div", "dt": "p", "summary": "p", "caption": "p", "hr": "br"}
 _CLEANER = nh3.Cleaner(
     tags=_KEPT,
     attributes={"*": set(), "a": {"href"}, "img": {"src"}},
     url_schemes={"http", "https"},
     link_rel=None,
 )
-_UNWRAP = "unwrap"
+_EMPTY, _WRAPPER = "empty", "wrapper"  # Names for the elements whose tags are left out.
 _SPACES = re.compile(r"\s\s+")
 _CODE = re.compile(r"(<pre>.*?(?:</pre>|\Z))", re.DOTALL)
 
@@ -32,7 +31,7 @@ def write_content(page: Page, body: Element) -> str:
     for element in reversed(list(body.iter("*"))):  # Children first.
         _rewrite(page, element)
     body.tag = "div"
-    etree.strip_tags(body, _UNWRAP)
+    etree.strip_tags(body, _EMPTY, _WRAPPER, "span")
     markup = etree.tostring(body, encoding="unicode", method="html", with_tail=False)
     parts = _CODE.split(markup[:MAX_CONTENT])
     parts[::2] = [_SPACES.sub(" ", part) for part in parts[::2]]
@@ -40,39 +39,36 @@ def write_content(page: Page, body: Element) -> str:
 
 
 def _rewrite(page: Page, element: Element) -> None:
-    tag = str(element.tag)
-    if tag == "img":
-        _keep_link(element, "src", page.resolve(picture_source(element)))
-    elif tag == "a":
-        _keep_link(element, "href", page.resolve(element.get("href")))
+    if element.tag == "img":
+        kept = "src", page.resolve(picture_source(element))
     else:
-        element.attrib.clear()
-        if tag != "br":
-            element.tag = _new_tag(element, tag)
-
-
-def _keep_link(element: Element, attribute: str, url: str | None) -> None:
+        kept = "href", page.resolve(element.get("href")) if element.tag == "a" else None
     element.attrib.clear()
-    if url and (element.tag == "img" or element.text or len(element)):
-        element.set(attribute, url)
-    else:
-        element.tag = _UNWRAP
+    if kept[1]:
+        element.set(kept[0], kept[1])
+    elif element.tag in ("a", "img"):
+        element.tag = "span"
+    if element.tag not in ("img", "br"):
+        element.tag = _new_tag(element, str(element.tag))
 
 
 def _new_tag(element: Element, tag: str) -> str:
-    has_text = bool((element.text or "").strip()) or any(
-        child.tail and not child.tail.isspace() for child in element
-    )
-    if tag in INLINE:
-        return tag if tag in _KEPT and tag != "span" and (has_text or len(element)) else _UNWRAP
-    inner = {child.tag for child in element}
-    if not has_text and not len(element):
-        return "br" if tag == "hr" else _UNWRAP
-    if tag in ("td", "th") and inner <= INLINE | {_UNWRAP}:
+    inner = {child.tag for child in element} - {_EMPTY}
+    texts = element.text, *(child.tail for child in element)
+    has_text = any(text and not text.isspace() for text in texts)
+    if not has_text and inner <= {"br"}:
+        parts_text = tag not in INLINE and (element.tail or "").strip()
+        return "br" if parts_text else _EMPTY
+    holds_blocks = not inner <= INLINE
+    if tag in INLINE and not holds_blocks:
+        return tag if tag in _KEPT else "span"
+    if tag in ("td", "th") and not holds_blocks:  # A row becomes a line.
         element.tail = " "
-        return _UNWRAP
-    if tag in _KEPT and tag != "div" or tag in HEADINGS:
-        return _STAND_INS.get(tag, tag)
-    if inner <= INLINE:
+        return "span"
+    if tag == "h1":
+        return "h2"
+    if tag in _KEPT and tag not in ("div", "span"):
+        return tag
+    if not holds_blocks:
         return "p"
-    return "div" if has_text or inner & INLINE or _UNWRAP in inner else _UNWRAP
+    return "div" if has_text or inner & INLINE else _WRAPPER

@@ -26,12 +26,11 @@ _MONTH_NAMES = (
     " grudzień gru декабря aralık prosince",
 )
 _MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_ZONE_HOURS = {
-    **dict.fromkeys(("Z", "UT", "UTC", "GMT"), 0),
-    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
-    **{"BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3},
-    **{"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11},
-}
+_ZONES = (
+    "Z=0 UT=0 UTC=0 GMT=0 EST=-5 EDT=-4 CST=-6 CDT=-5 MST=-7 MDT=-6 PST=-8 PDT=-7 BST=1 CET=1"
+    " CEST=2 MEZ=1 MESZ=2 EET=2 EEST=3 MSK=3 JST=9 KST=9 AEST=10 AEDT=11"
+)
+_ZONE_HOURS = {name: int(hours) for name, hours in (zone.split("=") for zone in _ZONES.split())}
 
 _YEAR = r"(?P<year>(?:1[6-9]|2\d)\d\d)"
 _NAME = r"(?P<name>[^\W\d_]{3,12})\.?"
@@ -44,15 +43,17 @@ _DAYS = tuple(
         rf"^{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?=T|$|\d{{6}}$)(?:\d{{6}}$)?",
         rf"(?<![\d:]){_DAY} ?[./,-]? ?(?:de |of )?{_NAME} ?[,/-]? ?(?:del? )?{_YEAR}",
         rf"\b{_NAME} {_DAY}(?: ?, ?|\.? )(?:(?P<clock>\d\d:\d\d:\d\d(?: \S{{1,5}})?) )?{_YEAR}",
+        rf"^(?:\w{{3}}, )?{_DAY} {_NAME} (?P<year>[0-6]\d)(?= \d\d:)",
         r"(?<![\d.])" + _TWO.format(r" ?\. ?") + _YEAR,
         r"(?<![\d.])(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>[0-3]\d)(?!\.\d)",
         r"(?<![\d/-])" + _TWO.format("[/-]") + _YEAR + "(?P<either_order>)",
     )
 )
 _CLOCK = re.compile(
-    r"(?:T|[ ,|·@–-]{1,4}(?:(?:at|um|à|a las|om) )?|)(?P<hour>\d\d?)(?::|(?<=T\d\d))(?P<minute>\d\d)"
+    r"(?:[Tt]|[ ,|·@–-]{1,4}(?:(?:at|um|à|a las|om) )?|)"
+    r"(?P<hour>\d\d?)(?::|(?<=T\d\d))(?P<minute>\d\d)"
     r"(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?(?: ?(?P<half>[AaPp])\.?[Mm]\b\.?)?"
-    r"(?: Uhr)? ?(?P<zone>[A-Z]{1,4}\b)?"
+    r"(?: Uhr)? ?(?P<zone>[A-Z]{1,4}\b|z$)?"
     r"(?:(?P<sign>[+−-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?(?![\d:]))?"
 )
 _EPOCH = re.compile(r"(1\d{9})(\d{3})?")
@@ -110,8 +111,9 @@ def _at(day: datetime, clock: re.Match[str] | None) -> Moment:
 
 
 def _offset(clock: re.Match[str]) -> int | None:
-    if clock["sign"] and int(clock["hours"]) <= 14:
+    is_range = not (clock[0].startswith("T") or clock["second"] or clock["zone"])  # "10:00-12:00"
+    if clock["sign"] and not is_range and int(clock["hours"]) <= 14:
         minutes = int(clock["hours"]) * 60 + int(clock["minutes"] or 0)
         return minutes * (60_000 if clock["sign"] == "+" else -60_000)
-    hours = _ZONE_HOURS.get(clock["zone"])
+    hours = _ZONE_HOURS.get((clock["zone"] or "").upper())
     return None if hours is None else hours * 3_600_000

@@ -2,8 +2,9 @@
 
 import re
 
+from unfurld.workers.extract.tokens import NAME_END
+
 _RAW_TEXT = (b"script", b"style", b"title", b"noscript", b"template")
-_NAME_END = rb"(?=[\s/>])"
 _ENDS = rb"/head|body|frameset"
 # Stops before ">", or before a quoted value that has not all arrived.
 _ATTRIBUTES = rb"""(?:[^>=]++|=\s{0,8}+(?:"[^"]*+"|'[^']*+'|(?=[^"'])))*+"""
@@ -11,16 +12,16 @@ _ATTRIBUTES = rb"""(?:[^>=]++|=\s{0,8}+(?:"[^"]*+"|'[^']*+'|(?=[^"'])))*+"""
 # Text and whole tags of no interest, passed over in one call.
 _DULL = re.compile(
     rb"(?:[^<]++|<(?=[^a-z/!])|<(?!!--|(?:%b|%b)%b)%b>)*+"
-    % (_ENDS, b"|".join(_RAW_TEXT), _NAME_END, _ATTRIBUTES),
+    % (_ENDS, b"|".join(_RAW_TEXT), NAME_END, _ATTRIBUTES),
     re.IGNORECASE,
 )
 _OPENING = re.compile(
     rb"<(?:(?P<comment>!)(?=--)|(?P<end>%b)%b|(?P<raw>%b)%b|(?=.{10}))"
-    % (_ENDS, _NAME_END, b"|".join(_RAW_TEXT), _NAME_END),
+    % (_ENDS, NAME_END, b"|".join(_RAW_TEXT), NAME_END),
     re.IGNORECASE | re.DOTALL,
 )
 _IN_TAG = re.compile(_ATTRIBUTES + rb"""(?:(?P<closed>>)|=\s{0,8}+(?P<quote>["']))?""")
-_CLOSERS = {name: re.compile(b"</" + name + _NAME_END, re.IGNORECASE) for name in _RAW_TEXT} | {
+_CLOSERS = {name: re.compile(b"</" + name + NAME_END, re.IGNORECASE) for name in _RAW_TEXT} | {
     b"!": re.compile(rb"--!?>"),
     b'"': re.compile(rb'"'),
     b"'": re.compile(rb"'"),

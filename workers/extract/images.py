@@ -110,7 +110,7 @@ def _caption(image: Element) -> str | None:
 
 
 def _clean(page: Page, mention: Mention) -> Mention | None:
-    url = page.resolve(mention.reference)
+    url = page.resolve((mention.reference or "").replace("&amp;", "&"))
     if not url or url.partition("#")[0] == page.url or url.endswith(_NO_IMAGE):
         return None
     sized = mention.width and mention.height

@@ -1,11 +1,13 @@
 """A page's JSON-LD, flattened into the nodes that describe the page itself."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
-from html import unescape
 from typing import Any
 
 import msgspec
+
+from unfurld.workers.extract.text import decode_entities
 
 Node = dict[str, Any]
 
@@ -28,12 +30,12 @@ class LinkedData:
         self._by_id = {
             node["@id"]: node
             for node in reversed(nodes)
-            if isinstance(node.get("@id"), str) and len(node) > 2 - ("@type" not in node)
+            if isinstance(node.get("@id"), str) and node.keys() - {"@id", "@type"}
         }
         # An article speaks for the page before the page does, and the page before what it shows.
         self.articles = self.of_type(*_ARTICLES)
-        if len(self.articles) > 1:  # A product's reviews are not the page.
-            self.articles.sort(key=lambda node: "review" in _types(node))
+        if self.of_type("product", "business", "restaurant"):  # Its reviews are not the page.
+            self.articles = [node for node in self.articles if "review" not in _types(node)]
         self.subjects = [
             *self.articles,
             *self.of_type("page"),
@@ -57,7 +59,7 @@ class LinkedData:
         """The strings at a path of properties. A string met on the way stands for its node."""
         for value in self.values(node, key):
             if isinstance(value, str):
-                yield unescape(value[:10_000])
+                yield decode_entities(value[:10_000])
             elif isinstance(value, dict):
                 yield from self.texts(value, *deeper) if deeper else _literal(value)
             elif isinstance(value, int | float) and not isinstance(value, bool):
@@ -72,8 +74,8 @@ def _parse(script: str) -> Any:
         return msgspec.json.decode(script)
     except (ValueError, RecursionError):
         pass
-    # Templates leave CDATA markers around the JSON, and raw line breaks in its strings.
-    script = script.replace("<![CDATA[", "")
+    # Templates leave CDATA markers, spare commas, and raw line breaks in strings.
+    script = re.sub(r"<!\[CDATA\[|,(?=\s*+[]}])", "", script)
     start = min((at for at in map(script.find, "{[") if at >= 0), default=0)
     try:
         return json.JSONDecoder(strict=False).raw_decode(script, start)[0]

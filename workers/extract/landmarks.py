@@ -12,6 +12,7 @@ from unfurld.workers.extract.titles import TITLE, headings, without_site
 MAX_ELEMENTS = 60_000
 _LONGEST_LINE = 160
 _LINES_BEFORE, _LINES_AFTER = 6, 25
+_NOT_LINES = ("script", "style", "title", "option")
 _NEVER_OURS = re.compile(r"(?<!\S)(?:comment|kommentar)|related|widget(?!\S)|recent|popular")
 _OWN_MARGIN = re.compile(r"author|byline|(?:article|entry|post)[-_]+footer")
 
@@ -100,6 +101,8 @@ class WholePage(Page):
     def _is_foreign(self, element: Element) -> bool:
         if element.tag == "header":  # The site's masthead may show today's date.
             return self.headline is not None and element.getparent() in self._outermost
+        if element.tag in ("blockquote", "figcaption"):
+            return True
         if element.tag == "article":
             return self.headline is not None and _is_teaser(element)
         if not stands_aside(element):
@@ -130,9 +133,6 @@ class WholePage(Page):
         zone = self.elements[max(0, start - 6) : start + 40] if start else []
         sentences = [at for at, tag in enumerate(zone) if tag.tag == "p" and _is_prose(tag)]
         return set(zone[: sentences[0]] if sentences else zone)
-
-
-_NOT_LINES = ("script", "style", "title", "figcaption", "option")
 
 
 def _is_prose(paragraph: Element) -> bool:

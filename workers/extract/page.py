@@ -11,6 +11,7 @@ from w3lib.encoding import html_to_unicode
 from unfurld.urls import web_url
 from unfurld.workers.extract.json_ld import LinkedData
 from unfurld.workers.extract.text import one_line
+from unfurld.workers.extract.tokens import without_crowded_tags
 from unfurld.workers.findings import Document
 
 Element = etree._Element
@@ -24,7 +25,7 @@ _ITEM_PROPERTIES = etree.XPath("//@itemprop")
 _ITEM_NAMES = frozenset(
     "headline description author creator datepublished datecreated uploaddate image".split()
 )
-_OTHER_ITEMS = ("comment", "person", "organization", "listitem", "imageobject", "answer")
+_OTHER_ITEMS = ("comment", "review", "person", "organization", "listitem", "imageobject", "answer")
 _BREAKS = frozenset("br p div li h1 h2 h3 h4 h5 h6 td dd dt time".split())
 _UNSEEN = frozenset("script style svg noscript template button select title".split())
 _ASIDE_TAGS = frozenset("nav aside footer form dialog figcaption noscript template".split())
@@ -42,16 +43,17 @@ class Page:
         self.document = document
         self.url = document.url
         text = html_to_unicode(document.content_type, markup, url=document.url)[1]
-        root = etree.fromstring(text.encode(), _PARSER) if text else None
+        root = etree.fromstring(without_crowded_tags(text.encode()), _PARSER) if text else None
         self.root: Element = etree.Element("html") if root is None else root
         self._aside: dict[Element, bool] = {}
         self.meta_tags: list[tuple[str, str]] = []  # Key and content, in the page's order.
-        self.meta: dict[str, list[str]] = {}
+        self.meta: dict[str, list[str]] = {}  # Without the blank ones.
         for tag in self.tags("meta"):
-            if (content := tag.get("content") or tag.get("value")) and not content.isspace():
-                keys = f"{tag.get('property', '')} {tag.get('name', '')}".lower().split()
-                for key in keys[:4] or tag.get("http-equiv", "").lower().split()[:1]:
-                    self.meta_tags.append((key, content))
+            content = tag.get("content") or tag.get("value") or ""
+            keys = f"{tag.get('property', '')} {tag.get('name', '')}".lower().split()
+            for key in keys[:4] or tag.get("http-equiv", "").lower().split()[:1]:
+                self.meta_tags.append((key, content))
+                if content and not content.isspace():
                     self.meta.setdefault(key, []).append(content)
 
     def tags(self, *names: str) -> Iterator[Element]:
@@ -175,10 +177,11 @@ def stands_aside(element: Element) -> bool:
 
 
 def _describes_page(element: Element) -> bool:
-    scopes = filter(
-        None, (parent.get("itemtype") for parent in islice(element.iterancestors(), 20))
-    )
-    return not next(scopes, "").lower().endswith(_OTHER_ITEMS)
+    """A review is the page's subject only if it holds the page's heading."""
+    scope = next((tag for tag in islice(element.iterancestors(), 20) if tag.get("itemtype")), None)
+    if scope is None or not scope.get("itemtype", "").lower().endswith(_OTHER_ITEMS):
+        return True
+    return any(tag.tag == "h1" for tag in islice(scope.iter(), 100))
 
 
 def _inside(element: Element, *names: str) -> Iterator[bool]:

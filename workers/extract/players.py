@@ -32,8 +32,8 @@ class Source(NamedTuple):
 
 def _tags(prefix: str, *addresses: str, joint: str = ":") -> Callable[[Page], Iterator[Source]]:
     def find(page: Page) -> Iterator[Source]:
-        for key in addresses:
-            for place, reference in enumerate(page.meta.get(key, ())[:5]):
+        for key in filter(page.meta.__contains__, addresses):
+            for place, reference in enumerate(page.meta[key][:5]):
                 details = (page.meta.get(prefix + joint + name, ()) for name in _DETAILS)
                 media_type, *size = (told[place] if place < len(told) else "" for told in details)
                 yield Source(reference, media_type.lower(), *size)

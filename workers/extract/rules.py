@@ -1,21 +1,18 @@
 """A field is an ordered list of rules, best first, and one cleaner."""
 
 import logging
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from html import unescape
 from typing import Generic, NamedTuple, TypeVar
 
 from unfurld.workers.extract.page import Element, Page, shown_text
+from unfurld.workers.extract.text import decode_entities
 
 log = logging.getLogger(__name__)
 
 Source = TypeVar("Source", bound=Page, contravariant=True)
 Raw = TypeVar("Raw")
 Value = TypeVar("Value")
-
-_ENTITY = re.compile(r"&(?![lg]t;)#?\w{2,8};")
 
 
 class Rule(NamedTuple, Generic[Source, Raw]):
@@ -90,7 +87,4 @@ def _unescape_again(page: Page, content: str) -> str:
     """Templates often escape a tag twice. An entity that the tab also shows is meant as text."""
     if "&" not in content:
         return content
-    return _ENTITY.sub(
-        lambda found: found[0] if found[0] in page.title_tag else unescape(found[0]),
-        content[:10_000],
-    )
+    return decode_entities(content[:10_000], but=f"&lt;&gt;{page.title_tag}")

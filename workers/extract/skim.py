@@ -2,45 +2,30 @@
 
 import re
 from codecs import BOM_UTF8
+from itertools import filterfalse
 from typing import NamedTuple
 
 from w3lib.encoding import read_bom, to_unicode
+
+from unfurld.workers.extract.tokens import COMMENT, TAG_REST, element
 
 # Past these, a page is not describing itself but wasting our time.
 _MAX_PIECES = 20_000
 _MAX_DECLARED_BYTES = 600_000
 
-# Every part runs to the end of the page rather than fail, so nothing is scanned twice.
-_TAG_REST = rb"""(?=[\s/>])(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+>?"""
-
-
-def _through_end_of(name: bytes) -> bytes:
-    return rb"(?=[\s/>])(?:[^<]++|<(?!/%b[\s/>]))*+(?:<[^>]*+>?)?" % name
-
-
+_DECLARING = (
+    rb"(?:meta|base|html)" + TAG_REST,
+    rb"link(?=(?:[^<>+_]*+[+_])+?(?:oembed|src))" + TAG_REST,
+    element(b"title"),
+    rb"(?=script[^<>]{0,300}?/ld[+&])" + element(b"script"),
+)
+_UNSEEN = (
+    *map(element, (b"script", b"style", b"noscript", b"template")),
+    element(b"svg", depth=3),
+    COMMENT,
+)
 _PIECE = re.compile(
-    rb"<(?=[!bhlmnst])(?:(%b)|%b)"
-    % (
-        b"|".join(
-            (
-                rb"(?:meta|base|html)" + _TAG_REST,
-                rb"link(?=[^<>]{0,2000}?(?:oembed|_src))" + _TAG_REST,
-                rb"title" + _through_end_of(b"title"),
-                rb"script(?=[^<>]{0,300}?ld(?:\+|&#x2b;|&#43;)json)" + _through_end_of(b"script"),
-            )
-        ),
-        b"|".join(
-            (
-                rb"svg[^<>]*+(?<=/)>",
-                *(
-                    name + _through_end_of(name)
-                    for name in (b"script", b"style", b"svg", b"noscript", b"template")
-                ),
-                rb"!(?=--)(?:[^-]++|-(?!-!?>))*+(?:--!?>)?",
-            )
-        ),
-    ),
-    re.IGNORECASE,
+    rb"<(?=[!bhlmnst])(?:(%b)|%b)" % (b"|".join(_DECLARING), b"|".join(_UNSEEN)), re.IGNORECASE
 )
 _MICRODATA_ONLY = re.compile(rb"meta(?=[^>]*?itemprop=)(?![^>]*?(?:name|property)=)", re.IGNORECASE)
 _HEADLINE = re.compile(rb"<h1[\s>]", re.IGNORECASE)
@@ -81,12 +66,12 @@ def skim(body: bytes) -> Skim:
     if encoding and encoding != "utf-8":  # In UTF-16, tags are not the bytes that we look for.
         body, mark = to_unicode(body.removeprefix(mark or b""), encoding).encode(), BOM_UTF8
     pieces = _PIECE.split(body.removeprefix(mark or b""), _MAX_PIECES)
-    declared, in_body = [], False
-    for text, piece in zip(pieces[::2], pieces[1::2], strict=False):
-        in_body = in_body or b"<body" in text
-        # Microdata means nothing away from the item that it stood in.
-        is_stray = piece and in_body and _MICRODATA_ONLY.match(piece)
-        if piece and not is_stray and len(piece) < _MAX_DECLARED_BYTES // 2:
-            declared.append(piece)
+    shown = b"".join(pieces[::2])
+    declared = list(filter(None, pieces[1::2]))
+    if b"<body" in shown:  # Microdata means nothing away from the item that it stood in.
+        first = next((at for at in range(0, len(pieces), 2) if b"<body" in pieces[at]), 0)
+        in_body = filterfalse(_MICRODATA_ONLY.match, filter(None, pieces[first + 1 :: 2]))
+        declared = [*filter(None, pieces[1:first:2]), *in_body]
+    declared = [piece for piece in declared if len(piece) < _MAX_DECLARED_BYTES // 2]
     tags = b"<" + b"<".join(declared) if declared else b""
-    return Skim((mark or b"") + tags[:_MAX_DECLARED_BYTES], b"".join(pieces[::2]))
+    return Skim((mark or b"") + tags[:_MAX_DECLARED_BYTES], shown)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from html import unescape
 
 MAX_LINE = 2000
 
@@ -11,6 +12,7 @@ _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069"
     r"\ud800-\udfff\ufeff\ufffe\uffff]"
 )
+_ENTITY = re.compile(r"&#?\w{2,8};")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -26,6 +28,11 @@ def one_line(text: str | None, limit: int = MAX_LINE) -> str | None:
         last_space = text.rfind(" ", limit // 2, limit)
         text = text[: last_space if last_space > 0 else limit - 1] + "…"
     return text or None
+
+
+def decode_entities(text: str, but: str = "") -> str:
+    """Decode character references, other than those found in `but`. "?a&copy=1" holds none."""
+    return _ENTITY.sub(lambda found: found[0] if found[0] in but else unescape(found[0]), text)
 
 
 def words(text: str) -> list[str]:

@@ -100,6 +100,8 @@ def _clean_title(page: Page, text: str) -> str | None:
     site = page.first("og:site_name")
     if site and title == site.strip() and _names_a_page_of(page, title):
         return None
+    if site and title.startswith(f"{site}: "):
+        title = title.removeprefix(f"{site}: ")
     return without_site(page, title)
 
 

@@ -30,6 +30,9 @@ _CHALLENGE_WORDS = re.compile(
     r"|press (?:&|and) hold|complete the (?:security check|captcha)|think you were a bot"
     r"|request is being verified|incapsula incident|(?:ray|support) id\b|reference #\d"
 )
+_CHALLENGE_HINT = re.compile(
+    r"javascript|browser|verif|check|secur|denied|block|please wait|moment|bot\b|captcha|permission"
+)
 # Only what challenge pages carry. Their vendors put other scripts on every page that they guard.
 _CHALLENGE_CODE = re.compile(
     rb"_cf_chl_opt|cf-browser-verification|/orchestrate/chl_|captcha-delivery\.com|px-captcha"
@@ -56,13 +59,15 @@ _ACCEPT = re.compile(
 
 _SIGN_IN = (
     r"(?:(?:log|sign)[ -]?(?:in|on)|anmeld(?:en|ung)|einloggen|connexion|se connecter"
-    r"|inicia?r? sesión|accedi|entrar|inloggen|zaloguj się|logowanie|войти|вход|ログイン|登录|로그인)"
+    r"|inicia?r? sesión|accedi|entrar|inloggen|zaloguj się|logowanie|войти|вход"
+    r"|ログイン|登录|로그인)"
 )
 _LOGIN_TITLE = re.compile(
     rf"(?:please |you must |[\w.]+ ){{0,2}}{_SIGN_IN}"
     r"(?: required| page|,? (?:to|into|with|or|and|bei|à|en|/) .{1,40})?"
     r"|(?:authentication|authorization|password) required|members only|welcome back"
 )
+_PLAIN_LOGIN_TITLE = re.compile(_SIGN_IN + r"(?: required| to (?:continue|view|your).*)?")
 _LOGIN_ADDRESS = re.compile(r"/(?:wp-)?(?:log|sign)[-_]?in(?:\.\w+)?(?:/|$)|/authwall|^login\.")
 
 _ANY_TITLE = re.compile(
@@ -71,10 +76,11 @@ _ANY_TITLE = re.compile(
 
 
 def may_be_wall(page: Page) -> bool:
-    """A quick look at the title and address, to tell whether the page must be read in full."""
+    """A quick look at the titles and address, to tell whether the page must be read in full."""
     address = _address(page)
+    heading = next((line for _, line in headings(page, "h1")), "")
     return bool(
-        _says(_ANY_TITLE, _phrases(page.title_tag, page.first("og:title") or ""))
+        _says(_ANY_TITLE, _phrases(page.title_tag, page.first("og:title") or "", heading))
         or _CONSENT_ADDRESS.search(address)
         or _LOGIN_ADDRESS.search(address)
     )
@@ -89,7 +95,8 @@ def wall(page: Page) -> str | None:
     # A page that says what it is about may be named anything, and may hold a form.
     described = page.first("og:title") and page.first("og:description", "og:image")
     if not described:
-        titles += _phrases(next((line for _, line in headings(page, "h1")), ""))
+        own = (line for tag, line in headings(page, "h1", "h2") if _heads_page(page, tag))
+        titles += _phrases(next(own, ""))
     if len(text) < _SPARSE and _is_challenge(page, titles, text.lower(), bool(described)):
         return "a bot challenge"
     if page.linked_data.articles:
@@ -97,6 +104,11 @@ def wall(page: Page) -> str | None:
     if _is_consent(page, titles):
         return "a consent wall"
     return "a login page" if _is_login(page, titles, len(text), bool(described)) else None
+
+
+def _heads_page(page: Page, heading: Element) -> bool:
+    """An `h2` may head a box on a page, so it counts only where there is next to nothing else."""
+    return heading.tag == "h1" or (len(page.prose) < _BARE and not any(headings(page, "h1")))
 
 
 def _is_challenge(page: Page, titles: list[str], text: str, described: bool) -> bool:
@@ -108,7 +120,9 @@ def _is_challenge(page: Page, titles: list[str], text: str, described: bool) -> 
     unlisted = "noindex" in (page.first("robots") or "").lower()
     bare = len(text) < _BARE and not described and not page.first("description")
     if named:
-        return worded or coded or bare or (unlisted and not described)
+        is_blank = len(text) < 20 and (not described or "bot" in page.title_tag.lower())
+        hinted = (bare or unlisted) and bool(_CHALLENGE_HINT.search(text))
+        return worded or coded or is_blank or hinted or (unlisted and not described)
     # With a title of its own and words of its own, it is a short page that mentions a check.
     anonymous = not page.title_tag or page.title_tag.lower() in _address(page)
     return (coded and (bare or worded)) or (worded and (anonymous or (bare and unlisted)))
@@ -145,9 +159,9 @@ def _is_login(page: Page, titles: list[str], length: int, described: bool) -> bo
             return True
         return length < _SPARSE and (named or (placed and not described))
     if named and placed:
-        return length < _SPARSE
+        return length < (_SPARSE if "email" in inputs else _BARE * 1.5)
     # Some ask for the address first, or draw their form with a script.
-    plain = _says(re.compile(_SIGN_IN + "(?: required| to (?:continue|view|your).*)?"), titles)
+    plain = _says(_PLAIN_LOGIN_TITLE, titles)
     return plain and length < (_SPARSE if "email" in inputs else _BARE) and not described
 
 

@@ -28,7 +28,7 @@ def place(page: Page) -> dict[str, Any]:
     # On an article, a business is its publisher and not its subject.
     nodes = venues + ([] if data.articles else data.of_type(*_PLACE_TYPES))
     node: Node = next((node for node in nodes if isinstance(node, dict)), {})
-    address = next(data.values(node, "address"), {})
+    address: Any = next(data.values(node, "address"), {})
     address = address if isinstance(address, dict) else {"streetAddress": address}
     fields: dict[str, Any] = {}
     for name, (linked, tagged) in _ADDRESS.items():
