@@ -10,13 +10,13 @@ import { Lookup } from "./lookup.js";
 import { showResponse } from "./response.js";
 import { reasons, summary } from "./why.js";
 
-const KEY_CAUSES = ["no_key", "wrong_key"];
-
 let asking; // Aborts the look-up in hand.
 let url = "";
 let shown; // What `Lookup.read` last gave.
 let card;
 let listening;
+
+const lacksKey = () => farm.keyed && !byId("key").value.trim();
 
 function enter(state) {
   document.body.dataset.state = state;
@@ -56,26 +56,23 @@ async function unfurl(force) {
   const result = await begin(force).read();
   card = undefined;
   show(result, force);
-  if (KEY_CAUSES.includes(result.why.failure?.cause)) byId("key").select();
+  if (lacksKey() || result.why.failure?.cause === "wrong_key") byId("key").select();
   follow();
 }
 
 function show(result, force) {
   shown = result;
   const { why, oembed, article } = result;
-  if (why.failure?.cause === "forbidden" && farm.keyed && !byId("key").value.trim()) {
-    why.failure.cause = "no_key";
-  }
   enter(why.failure ? "failed" : "shown");
   fill(byId("summary"), summary(why));
   fill(byId("why"), reasons(why, oembed, article));
   fill(byId("kind"), result.feed ? "feed" : oembed?.type);
   if (why.failure) {
     card = undefined;
-    return fill(byId("preview"), failureCard(why.failure));
+    return fill(byId("preview"), failureCard(lacksKey() ? { cause: "no_key" } : why.failure));
   }
   if (!card) {
-    card = new Card({ trusted: why.from_provider, force });
+    card = new Card(force);
     fill(byId("preview"), card.node);
   }
   const { favicon_url, published, entries, title, description } = article;
@@ -151,7 +148,11 @@ byId("samples").append(...farm.samples.map(sampleButton));
 byId("samples").hidden = !farm.samples.length;
 if (farm.keyed) {
   byId("key-field").hidden = false;
-  byId("key").value = sessionStorage.getItem("key") ?? "";
-  byId("key").oninput = () => sessionStorage.setItem("key", byId("key").value);
+  try {
+    byId("key").value = sessionStorage.getItem("key") ?? "";
+    byId("key").oninput = () => sessionStorage.setItem("key", byId("key").value);
+  } catch {
+    // Storage is switched off, so the key lasts only until a reload.
+  }
 }
 openAddress();

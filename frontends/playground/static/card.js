@@ -16,9 +16,9 @@ export class Card {
   #icon;
   node = el("article.card", this.#words, this.#media, this.#entries);
 
-  /** `trusted`: a registry provider gave the embed. `force`: fetch images again too. */
-  constructor({ trusted, force }) {
-    set(this, { trusted, force });
+  /** With `force`, images are fetched again too. */
+  constructor(force) {
+    this.force = force;
   }
 
   /** Takes oEmbed's fields, with extract's `favicon_url`, `published` and `entries`. */
@@ -43,7 +43,7 @@ export class Card {
 
   #mediaOf(card, url) {
     if (card.html) {
-      return embed(card, this.trusted, () => card.thumbnail_url && this.#image(card.thumbnail_url));
+      return embed(card, () => card.thumbnail_url && this.#image(card.thumbnail_url));
     }
     const { width = card.thumbnail_width, height = card.thumbnail_height } = card;
     const photo = card.type === "photo";

@@ -16,7 +16,7 @@ function parse(html) {
 }
 
 /** A stranger's player shows its `poster()`, and loads only when asked to. */
-export function embed(card, trusted, poster) {
+export function embed(card, poster) {
   const parsed = parse(card.html);
   const frames = parsed.querySelectorAll("iframe");
   const source = frames.length === 1 && webUrl(frames[0].getAttribute("src"));
@@ -31,7 +31,9 @@ export function embed(card, trusted, poster) {
     title: `Player from ${source.host}`,
     src: source.href,
   });
-  const player = el("div.player", trusted ? frame : cover(frame, source.host, poster()));
+  // The farm sandboxes every player that is not from a provider that it trusts.
+  const stranger = frames[0].hasAttribute("sandbox");
+  const player = el("div.player", stranger ? cover(frame, source.host, poster()) : frame);
   if (card.type === "rich" && card.height) set(player.style, { height: `${card.height}px` });
   else player.style.aspectRatio = card.width && card.height ? card.width / card.height : 16 / 9;
   return player;

@@ -50,7 +50,7 @@ function route(why) {
     el(
       "dl.facts",
       row("Answered by", tier(why)),
-      row("Read as", why.kind, why.from_provider && ", with a trusted provider"),
+      row("Read as", why.kind, why.from_provider && ", with a provider's reply"),
       row("Fetched", why.age_seconds ? `${duration(why.age_seconds)} ago` : "just now"),
       row("Fresh", why.fresh_seconds ? `for ${duration(why.fresh_seconds)}` : "no longer"),
     ),
