@@ -8,6 +8,7 @@ from lxml import etree
 from unfurld.workers.extract.images import picture_source
 from unfurld.workers.extract.outline import INLINE
 from unfurld.workers.extract.page import Element, Page
+from unfurld.workers.extract.text import printable
 
 MAX_CONTENT = 1_000_000
 
@@ -22,7 +23,6 @@ _CLEANER = nh3.Cleaner(
     link_rel=None,
 )
 _EMPTY, _WRAPPER = "empty", "wrapper"  # Names for the elements whose tags are left out.
-_SPACES = re.compile(r"\s\s+")
 _CODE = re.compile(r"(<pre>.*?(?:</pre>|\Z))", re.DOTALL)
 
 
@@ -33,8 +33,8 @@ def write_content(page: Page, body: Element) -> str:
     body.tag = "div"
     etree.strip_tags(body, _EMPTY, _WRAPPER, "span")
     markup = etree.tostring(body, encoding="unicode", method="html", with_tail=False)
-    parts = _CODE.split(markup[:MAX_CONTENT])
-    parts[::2] = [_SPACES.sub(" ", part) for part in parts[::2]]
+    parts = _CODE.split(printable(markup[:MAX_CONTENT]))
+    parts[::2] = [" ".join(part.split()) for part in parts[::2]]
     return _CLEANER.clean("".join(parts))
 
 

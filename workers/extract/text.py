@@ -20,14 +20,16 @@ def one_line(text: str | None, limit: int = MAX_LINE) -> str | None:
     """Tidy white space, drop what cannot be shown, and cut at a word. Blank gives None."""
     if not text:
         return None
-    text = text.lstrip()[: limit * 8]
-    if not text.isprintable():
-        text = _UNPRINTABLE.sub("", text)
+    text = printable(text.lstrip()[: limit * 8])
     text = unicodedata.normalize("NFC", " ".join(text.split()))
     if len(text) > limit:
         last_space = text.rfind(" ", limit // 2, limit)
         text = text[: last_space if last_space > 0 else limit - 1] + "…"
     return text or None
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else _UNPRINTABLE.sub("", text)
 
 
 def decode_entities(text: str, but: str = "") -> str:
