@@ -125,6 +125,18 @@ def test_the_publication_time_is_found_with_its_offset(html, published, offset):
     assert (found.published, found.offset) == (published, offset)
 
 
+def test_an_old_page_with_no_heading_has_its_byline_and_its_one_date():
+    body = f"<b>Pruning pear trees</b><p>By Ada Lind</p>{PROSE * 9}<p>4 May 2023</p>"
+    found = article(page("<title>Pruning pear trees</title>", body))
+    assert ([author.name for author in found.authors], found.published) == (["Ada Lind"], MAY_4)
+
+
+@pytest.mark.parametrize(("shown", "offset"), [("4 May 2023", 2 * HOUR), ("3 May 2023", 0)])
+def test_local_midnight_given_in_utc_stays_on_the_day_that_readers_see(shown, offset):
+    found = article(story(tags(article_published__time="2023-05-03T22:00Z"), f"<p>{shown}</p>"))
+    assert (found.published, found.offset) == (MAY_4 - 2 * HOUR, offset)
+
+
 def test_a_date_in_the_address_counts():
     assert article(story(), "https://orchard.test/2023/05/04/pears").published == MAY_4
 

@@ -85,7 +85,11 @@ def titled(title, body="", head=""):
             "https://orchard.test/login/",
             LOGIN,
         ),
-        (titled("Anmelden", PASSWORD), URL, LOGIN),
+        (
+            titled("Anmelden", f"<nav>{'<a href=/a>A section</a> ' * 200}</nav>{PASSWORD}"),
+            URL,
+            LOGIN,
+        ),
     ],
     ids=lambda value: value[28:80],
 )

@@ -46,6 +46,7 @@ _DAYS = tuple(
         rf"^(?:\w{{3}}, )?{_DAY} {_NAME} (?P<year>[0-6]\d)(?= \d\d:)",
         r"(?<![\d.])" + _TWO.format(r" ?\. ?") + _YEAR,
         r"(?<![\d.])(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>[0-3]\d)(?!\.\d)",
+        r"(?<![\w/])(?P<day>\d\d)/(?P<month>\d\d)/(?P<year>[0-3]\d)(?!/)(?P<either_order>)",
         r"(?<![\d/-])" + _TWO.format("[/-]") + _YEAR + "(?P<either_order>)",
     )
 )

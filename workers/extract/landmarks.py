@@ -10,6 +10,7 @@ from unfurld.workers.extract.text import words
 from unfurld.workers.extract.titles import TITLE, headings, without_site
 
 MAX_ELEMENTS = 60_000
+_GUESS = 0.45  # The score of an `h1` that has nothing in common with the title.
 _LONGEST_LINE = 160
 _LINES_BEFORE, _LINES_AFTER = 6, 25
 _NOT_LINES = ("script", "style", "title", "option")
@@ -38,7 +39,7 @@ class WholePage(Page):
         """The heading that is most like a declared title, or else the first `h1`."""
         titles = {self.title, without_site(self, self.title_tag)}
         best, best_score = None, 0.0
-        for element, text in (*headings(self, "h1"), *headings(self, "h2", "h3")):
+        for element, text in (*headings(self, "h1"), *headings(self, "h2", "h3", "h4")):
             alike = max(likeness(text, title) for title in titles)
             if element.tag == "h1":
                 score = max(alike, 0.2) + (0 if self.is_aside(element) else 0.25)
@@ -48,7 +49,14 @@ class WholePage(Page):
                 best, best_score = element, score
             if best_score > 1:
                 break
-        return best
+        return best if best_score > _GUESS else next(self._spelling_out(titles), best)
+
+    def _spelling_out(self, titles: set[str]) -> Iterator[Element]:
+        """Older pages set their headline in bold, or in a cell or a `div` of its own."""
+        for element in self.tags("div", "p", "span", "b", "strong", "td", "font"):
+            text = (element.text or "").strip()
+            if len(text) > 10 and text in titles and not self.is_aside(element):
+                yield element
 
     @cached_property
     def headline_place(self) -> int:

@@ -76,7 +76,7 @@ class Page:
         return url if url and len(url) <= MAX_URL else None
 
     def is_aside(self, element: Element) -> bool:
-        """Is it hidden, or in a menu, a banner, a comment or the like?"""
+        """Is it in a menu, a banner, a comment or the like?"""
         path = []
         node: Element | None = element
         while node is not None and node not in self._aside:

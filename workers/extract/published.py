@@ -32,8 +32,10 @@ def _meta_like(name: str, pattern: str) -> Rule[WholePage, str]:
 
 
 def _address(page: WholePage) -> Iterator[str]:
-    for year, _, month, day in _IN_ADDRESS.findall(page.url.partition("?")[0]):
-        yield f"{year}-{month}-{day}"
+    canonical = (link.get("href", "") for link in page.links("canonical")[:1])
+    for url in (page.url, *canonical):
+        for year, _, month, day in _IN_ADDRESS.findall(url.partition("?")[0]):
+            yield f"{year}-{month}-{day}"
 
 
 def _scripts(page: WholePage) -> Iterator[str]:
@@ -45,7 +47,8 @@ def _scripts(page: WholePage) -> Iterator[str]:
 
 
 def _clean(page: WholePage, text: str) -> Moment | None:
-    language = (page.root.get("lang") or page.first("og:locale") or "").lower().replace("_", "-")
+    language = page.root.get("lang") or page.first("og:locale", "content-language") or ""
+    language = language.lower().replace("_", "-")
     day_first = None if language in ("", "en") else language != "en-us"
     moment = parse_date(text, day_first=day_first)
     # The epoch's first day is what templates print for no date at all.
@@ -82,7 +85,8 @@ def read_published(page: WholePage, winners: dict[str, str]) -> Moment | None:
         minutes_ahead = other // _MINUTE - instant // _MINUTE
         if offset and not minutes_ahead:
             return instant, offset
-        is_clock_time = offset is None and other % _DAY
+        # A bare date tells the offset only if it is the next day's, begun at that very instant.
+        is_clock_time = offset is None and (other % _DAY or minutes_ahead > 0)
         if is_clock_time and minutes_ahead % 60 == 0 and 0 < abs(minutes_ahead) <= 12 * 60:
             return instant, minutes_ahead * _MINUTE
     return moment

@@ -5,20 +5,22 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from unfurld.workers.extract.authors import BY
+from unfurld.workers.extract.dates import Moment, parse_date
 from unfurld.workers.extract.landmarks import WholePage, likeness
 from unfurld.workers.extract.page import Element, names_of, shown_text
 from unfurld.workers.extract.rules import Rule
 
 _DATE_NAMES = re.compile(r"(?<!up)(?<!vali)date|datum|publish|posted|time(?!line)|meta\b|byline")
 _OTHER_DATE = re.compile(
-    r"updat|modif|aktualis|geändert|änderung|bearbeitet|edited|mis à jour|actualiz|revised|reviewed"
-    r"|\bevent\b|deadline|expir|\btoday\b|current-?date|\bborn\b|founded|copyright|©|effective",
+    r"updat|modif|aktualis|geändert|änderung|bearbeitet|edited|mis à jour|ac?tualiz"
+    r"|revised|reviewed|\bevent\b|deadline|expir|\btoday\b|current-?date|\bborn\b|founded"
+    r"|copyright|©|effective",
     re.IGNORECASE,
 )
 _PUBLISHED = re.compile(
     r"\b(?:publi(?:shed|é|cado|ziert|kacji|cation)|posted|written|created|veröffentlich|erstellt"
     r"|geschrieben|verfasst|erschienen|erscheinungsdatum|eingestellt|gepostet|opublikowano|dodano"
-    r"|pubblicato|geplaatst|опубликовано|(?:presse|medien)(?:mitteilung|information|meldung)"
+    r"|postado|pubblicato|geplaatst|опубликовано|(?:presse|medien)(?:mitteilung|information|meldung)"
     r"|press release|(?:meldung|artikel|beitrag|nachricht) vom"
     r"|(?:datum|date|data|fecha|stand|vom) ?:?(?= ?\d|$))|입력|发布|發布|公開日|投稿日",
     re.IGNORECASE,
@@ -28,8 +30,8 @@ _DATELINE = re.compile(
     r"(?P<date>\d\d?\. ?\d\d?\. ?\d{4}|\d\d?\.? \w+ \d{4}|\w+\.? \d\d?, \d{4})"
     r"(?:\)| ?[-–—:|/]|\.? [„“\"]|\. [A-ZÄÖÜ]|(?<=\.\d{4}) [A-ZÄÖÜ])"
 )
-_YEAR = re.compile(r"\d\.\d\d|\d{4}")
-_FULL_STOP = re.compile(r"(?<![ .][mM])[.!?]$")  # Not that of "p.m.".
+_YEAR = re.compile(r"\d[./]\d\d|\d{4}")
+_FULL_STOP = re.compile(r"(?<![ .][mMr])(?<!hrs|Uhr)[.!?]$")  # Not that of "p.m.".
 _LABEL = re.compile(r"[^\d:]{3,}: ")
 _MOST_WORDS = 12  # In a line that is a date, and not a sentence with a date in it.
 
@@ -151,6 +153,22 @@ def _labelled(page: WholePage) -> Iterator[Element]:
             yield element if parent is None or _YEAR.search(text) else parent
 
 
+def _only_date(page: WholePage) -> list[Element]:
+    """A line that is a date, in a page that has no other such line."""
+    lines: dict[Moment, Element] = {}
+    for element in islice(filter(_has_year, _below_headline(page)), 100):
+        line = shown_text(element, 200)
+        moment = len(line) < 80 and parse_date(line, day_first=True)
+        if moment and page.is_own(element) and not _is_sentence(line):
+            lines.setdefault(moment, element)
+    return list(lines.values()) if len(lines) == 1 else []
+
+
+def _has_year(element: Element) -> bool:
+    texts = element.text, *(child.tail for child in islice(element, 5))
+    return any(text and len(text) < 300 and _YEAR.search(text) for text in texts)
+
+
 def _dateline(page: WholePage) -> Iterator[str]:
     """The way that press releases open: "Berlin, 12 May 2024 – The council has…"."""
     paragraphs = (tag for tag in _below_headline(page)[:80] if tag.tag == "p")
@@ -166,4 +184,5 @@ ELSEWHERE = (
     _shown("time", _time_tags),
     _shown("labelled", _labelled),
     _shown("hatom", _hatom),
+    _shown("only date", _only_date),
 )

@@ -43,7 +43,7 @@ _CHALLENGE_CODE = re.compile(
 _CONSENT_TITLE = re.compile(
     r"(?:before you continue|bevor sie (?:zu|fortfahren)|avant d['’]accéder|avant de continuer"
     r"|antes de (?:ir a|continuar)|prima di continuare|voordat je (?:verder|door)gaat).{0,40}"
-    r"|(?:(?:cookies?|privacy)[ -]?)?(?:consent|wall|gate)(?: required| page)?|cookies"
+    r"|(?:(?:cookies?|privacy)[ -]?)?(?:consent|wall|gate)(?: required| page)?"
     r"|we (?:value|respect|care about) your privacy|(?:we use|this (?:web)?site uses) cookies"
     r"|(?:your |manage )?(?:privacy|cookie) (?:choices|settings|preferences|notice|matters)"
     r"|.{0,20} privacy gate|.{0,20} is (?:now )?(?:a )?part of .{0,20}family of brands"
@@ -154,14 +154,14 @@ def _in_banner(page: Page, tag: Element) -> bool:
 def _is_login(page: Page, titles: list[str], length: int, described: bool) -> bool:
     named, placed = _says(_LOGIN_TITLE, titles), bool(_LOGIN_ADDRESS.search(_address(page)))
     inputs = {tag.get("type", "text").lower() for tag in page.tags("input")}
+    plain = _says(_PLAIN_LOGIN_TITLE, titles)
     if "password" in inputs:
-        if named and placed:
+        if plain or (named and placed):
             return True
         return length < _SPARSE and (named or (placed and not described))
     if named and placed:
         return length < (_SPARSE if "email" in inputs else _BARE * 1.5)
     # Some ask for the address first, or draw their form with a script.
-    plain = _says(_PLAIN_LOGIN_TITLE, titles)
     return plain and length < (_SPARSE if "email" in inputs else _BARE) and not described
 
 
