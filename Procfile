@@ -1,2 +1,3 @@
 frontend: unfurld frontend
 worker: unfurld worker
+scheduler: unfurld scheduler

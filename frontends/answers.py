@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from unfurld.errors import Failure
 from unfurld.records import Depth, Picture, Record, Route
 
 
@@ -20,6 +21,16 @@ class Answer(Struct, frozen=True, gc=False):
     fresh_until: float  # In the past when the entry is stale or nothing is cached.
     keys: tuple[str, ...]  # The coffer keys that it rests on: its own, and an alias's.
     reuse_until: float = 0  # How long a rendering may stand in for asking again.
+
+
+class Fetched(Struct, frozen=True):
+    """What a worker has just found out about a URL."""
+
+    url: str
+    want: Want
+    outcome: Answer | Failure
+    made_at: float
+    policy: str
 
 
 class PictureAnswer(Struct, frozen=True, gc=False):

@@ -13,6 +13,7 @@ from unfurld.frontends.endpoints.embeds import Embeds
 from unfurld.frontends.endpoints.services import Services
 from unfurld.frontends.resolver import Resolver
 from unfurld.frontends.routes import api_routes
+from unfurld.frontends.watching.part import Watching
 from unfurld.frontends.web.router import Handler, Route, Router
 from unfurld.frontends.web.server import Server
 from unfurld.rundir import RunDir
@@ -45,7 +46,7 @@ class Frontend:
         self._configure(settings)
         self._router.routes |= api_routes(self, self._router.routes)
         playground.install(self)
-        self._parts: list[Part] = []
+        self._parts: list[Part] = [Watching(self)]
 
     def add_route(
         self,

@@ -12,7 +12,7 @@ from unfurld import wire
 from unfurld.cache.coffer import Coffer
 from unfurld.cache.keys import make_key
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.answers import Answer, PictureAnswer, Want
+from unfurld.frontends.answers import Answer, Fetched, PictureAnswer, Want
 from unfurld.frontends.archive import Archive, StoredPicture
 from unfurld.frontends.dispatcher import Dispatcher
 from unfurld.metrics.names import STALE
@@ -32,6 +32,7 @@ class Resolver:
         self._settings, self._rundir = settings, rundir
         self._coffer = Coffer(settings, rundir)
         self._archive = Archive(settings, self._coffer)
+        self.on_fetched: Callable[[Fetched], None] = lambda _: None
         self._fetches: dict[Hashable, asyncio.Task[Any]] = {}
         # Stale entries whose refresh has just failed, each with the seconds to leave it alone.
         self._resting: TLRUCache[str, float] = TLRUCache(
@@ -66,6 +67,10 @@ class Resolver:
     @property
     def memory_tier(self) -> str | None:
         return self._coffer.memory_tier
+
+    @property
+    def policy(self) -> str:
+        return self._archive.policy
 
     def still_good(self, answer: Answer) -> bool:
         """May bytes that were rendered from this answer be sent again now?"""
@@ -161,12 +166,15 @@ class Resolver:
                 record = old.record
             case outcome:
                 assert isinstance(outcome, wire.Failed)
+                self.on_fetched(Fetched(url, want, outcome.failure(), work.made_at, work.policy))
                 return self._failed(url, want, old, outcome.failure(), work)
-        if self._settings.no_cache:
-            return Answer(record, route, "origin", work.made_at, 0, ())
-        if want.force or (want.background and old and _differs(record, old.record)):
-            self._outdate({url, record.url if shareable else url}, work.made_at)
-        return self._archive.keep(url, want, record, route, shareable, work)
+        answer = Answer(record, route, "origin", work.made_at, 0, ())
+        if not self._settings.no_cache:
+            if want.force or (want.background and (not old or differs(record, old.record))):
+                self._outdate({url, record.url if shareable else url}, work.made_at)
+            answer = self._archive.keep(url, want, record, route, shareable, work)
+        self.on_fetched(Fetched(url, want, answer, work.made_at, work.policy))
+        return answer
 
     def _failed(
         self, url: str, want: Want, old: Answer | None, failure: Failure, work: wire.Work
@@ -216,5 +224,5 @@ def _joined(fetch: asyncio.Task[T]) -> Awaitable[T]:
     return asyncio.shield(fetch)  # One caller's hanging up must not cancel it for the others.
 
 
-def _differs(new: Record, old: Record) -> bool:
+def differs(new: Record, old: Record) -> bool:
     return replace(new, timings=old.timings, validators=old.validators) != old

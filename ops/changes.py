@@ -12,9 +12,11 @@ def checked(settings: Settings) -> Settings:
     """Refuse what only the cache and the frontends know to be wrong."""
     # Imported here so that the supervisor's children, which never check, do not load both halves.
     from unfurld.cache.tiers import check_tiers
+    from unfurld.cache.watches import check_store
     from unfurld.frontends.access import check_exposure
 
     check_tiers(settings)
+    check_store(settings)
     check_exposure(settings)
     return settings
 

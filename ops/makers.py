@@ -13,6 +13,10 @@ def role_maker(name: RoleName) -> Callable[[Settings, RunDir, list[socket]], Rol
         from unfurld.frontends.frontend import Frontend
 
         return Frontend
+    if name == "scheduler":
+        from unfurld.ops.scheduling import Scheduling
+
+        return lambda settings, rundir, _: Scheduling(settings, rundir)
     from unfurld.workers.worker import Worker
 
     return lambda settings, rundir, _: Worker(settings, rundir)

@@ -35,6 +35,9 @@ def _work(role: str, status: dict[str, Any]) -> str:
         return f"waiting: {status['waiting']}, workers seen: {len(status['workers_seen'])}"
     if role == "worker":
         return f"jobs: {status['jobs']} of {status['max_jobs']}"
+    if role == "scheduler":
+        work = f"index {status['index']} of {status['total']}, refreshed: {status['refreshed']}"
+        return printable(status["trouble"] or work)
     return ""
 
 

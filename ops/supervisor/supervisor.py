@@ -9,6 +9,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from unfurld.cache.watches import mongodb_url
+from unfurld.cache.watches.base import StoreDown
+from unfurld.cache.watches.sqlite import SQLiteWatches
 from unfurld.errors import OperatorError
 from unfurld.ops.listening import address_of
 from unfurld.ops.supervisor.child import Child
@@ -32,8 +35,13 @@ class Supervisor:
         self.commands = {"scale": self._scale, "restart": self._restart}
         self._configured = settings
         self._frontends, self._workers = Pool("frontend", self), Pool("worker", self)
-        self._pools = (self._frontends, self._workers)  # In the order in which they drain.
+        self._schedulers, self._watches = Pool("scheduler", self), SQLiteWatches(rundir.state)
         self._opened = self._closing = False
+
+    @property
+    def _pools(self) -> list[Pool]:
+        always = [self._frontends, self._workers]
+        return [self._schedulers, *always] if self._schedulers.wanted else always
 
     async def start(self) -> None:
         self._resize(*self._counts(self.settings))
@@ -48,9 +56,10 @@ class Supervisor:
         )
 
     async def watch(self) -> None:
-        """Look after the workers' size and number, for ever."""
+        """Look after the scheduler, and the workers' size and number, for ever."""
         autoscaler = Autoscaler()
         while True:
+            await self._provide_scheduler()
             await asyncio.sleep(_ROUND_SECONDS)
             self._recycle_large_workers()
             farm, workers = self.settings.farm, self._workers.serving
@@ -62,8 +71,9 @@ class Supervisor:
         self._closing = True
         for listener in self.listeners:
             listener.close()
-        for pool in self._pools:
-            await pool.close()
+        await asyncio.gather(self._schedulers.close(), self._frontends.close())
+        await self._workers.close()
+        await self._watches.close()
         log.info("Stopped")
 
     async def apply(self, settings: Settings) -> None:
@@ -98,6 +108,8 @@ class Supervisor:
 
     async def wait_until_known(self, child: Child) -> None:
         """Wait, but not for ever, until frontends and a newcomer have heard from each other."""
+        if child.role == "scheduler":
+            return
         with suppress(TimeoutError):
             async with asyncio.timeout(_INTRODUCTION_SECONDS):
                 for frontend in [child] if child.role == "frontend" else self._frontends.serving:
@@ -162,6 +174,12 @@ class Supervisor:
 
         children = [child for pool in self._pools for child in pool.children if child.status]
         await asyncio.gather(*map(update, children))
+
+    async def _provide_scheduler(self) -> None:
+        """A box on its own runs one only while something is watched."""
+        with suppress(StoreDown):  # Frontends report it to whoever tries to watch.
+            needed = mongodb_url(self.settings) or await self._watches.has_pages()
+            self._schedulers.resize(1 if needed else 0)
 
     def _recycle_large_workers(self) -> None:
         grown = [w for w in self._workers.serving if time.monotonic() - w.born > _YOUNG_SECONDS]

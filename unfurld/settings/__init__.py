@@ -14,6 +14,7 @@ from unfurld.settings.farm import FarmSettings
 from unfurld.settings.fetch import FetchSettings
 from unfurld.settings.logs import LogSettings
 from unfurld.settings.metrics import MetricsSettings, statsd_address
+from unfurld.settings.watch import WatchSettings
 
 _Count = Annotated[int, Meta(gt=0, le=256)]
 
@@ -46,6 +47,7 @@ class Settings(Section, frozen=True, kw_only=True):
     fetch: FetchSettings = field(default_factory=FetchSettings)
     log: LogSettings = field(default_factory=LogSettings)
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
+    watch: WatchSettings = field(default_factory=WatchSettings)
 
     def __post_init__(self) -> None:
         if self.statsd:

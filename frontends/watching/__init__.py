@@ -1,0 +1,1 @@
+"""`/1/watch` and `/1/live` (see docs/watching.md)."""
