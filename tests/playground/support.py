@@ -21,6 +21,7 @@ class Playground:
         self.why = page.get_by_role("region", name="Why")
         self.summary = page.locator("#summary")
         self.curl = page.locator("#curl")
+        self.events = page.locator("#events li")
         page.goto(address)
 
     def unfurl(self, url):

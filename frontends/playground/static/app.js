@@ -81,7 +81,7 @@ function show(result, force) {
     favicon_url,
     published,
     entries,
-    ...(result.feed && { title, description }),
+    ...(result.feed && entries && { title, description }),
   });
 }
 
