@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import socket
 import time
 from base64 import b64encode
@@ -27,7 +28,11 @@ from unfurld.workers.fetch.names import Names
 
 _IDLE_CONNECTIONS = 768
 _IDLE_HANDLES = 128
+# Or a busy host would be held to its old address, or to an HTTP/2 connection that went silent.
+_CONNECTION_SECONDS = 120
+_NO_TLS_GOODBYE = re.compile("TLS EOF|unexpected eof")
 _CAUSES = {
+    pycurl.E_URL_MALFORMAT: (Cause.BAD_URL, "{} cannot be fetched"),
     pycurl.E_COULDNT_CONNECT: (Cause.CONNECT, "Could not connect to {}"),
     pycurl.E_COULDNT_RESOLVE_PROXY: (Cause.CONNECT, "Could not resolve the proxy on the way to {}"),
     pycurl.E_SSL_CONNECT_ERROR: (Cause.TLS, "The TLS handshake with {} failed"),
@@ -64,10 +69,12 @@ class Client:
         try:
             curl = self._idle.pop() if self._idle else self._new_handle()
             curl.setopt(pycurl.URL, url)
+            curl.setopt(pycurl.REQUEST_TARGET, self._request_target(url))
             # libcurl never resolves a target, so no name can answer it differently.
             curl.setopt(pycurl.RESOLVE, [] if host[0] == "[" else [f"+{host}:{port}:{pinned}"])
             curl.setopt(pycurl.HTTPHEADER, self._header_lines(host, headers))
-            curl.setopt(pycurl.HEADERFUNCTION, download.header_lines.append)
+            curl.setopt(pycurl.PREREQFUNCTION, download.on_request)
+            curl.setopt(pycurl.HEADERFUNCTION, download.on_header)
             curl.setopt(pycurl.WRITEFUNCTION, download.on_data)
             transfer = self._multi.add_handle(curl)
         except BaseException:
@@ -85,6 +92,11 @@ class Client:
     async def close(self) -> None:
         await self._multi.aclose()
         await self._names.close()
+
+    def _request_target(self, url: str) -> str:
+        """libcurl would write %c3 as %C3, which some sites redirect back and signatures notice."""
+        relayed = url.startswith("http:") and (self._settings.proxy or "").startswith("http")
+        return url if relayed else url[url.index("/", len("https://")) :]
 
     def _header_lines(self, host: str, headers: Mapping[str, str]) -> list[bytes]:
         sent = {"user-agent": self._settings.user_agent, "accept-encoding": ACCEPT_ENCODING}
@@ -104,8 +116,13 @@ class Client:
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         curl.setopt(pycurl.NOSIGNAL, True)
         curl.setopt(pycurl.BUFFERSIZE, 65_536)
-        curl.setopt(pycurl.CAINFO, os.environ.get("SSL_CERT_FILE") or certifi.where())
-        curl.unsetopt(pycurl.CAPATH)  # With a path set, every handshake parses the bundle anew.
+        curl.setopt(pycurl.MAXLIFETIME_CONN, _CONNECTION_SECONDS)
+        curl.setopt(pycurl.SOCKOPTFUNCTION, _keep_from_children)
+        bundle, folder = _trusted()
+        for option in pycurl.CAINFO, pycurl.PROXY_CAINFO:
+            curl.setopt(option, bundle)
+        for option in pycurl.CAPATH, pycurl.PROXY_CAPATH:
+            curl.setopt(option, folder)
         # These two also make libcurl ignore the environment's proxy variables.
         curl.setopt(pycurl.PROXY, self._settings.proxy or "")
         curl.setopt(pycurl.NOPROXY, "")
@@ -127,17 +144,35 @@ class Client:
         failure = None
         if transfer.cancelled():
             failure = Failure(Cause.TIMEOUT, f"Gave up waiting for {host}")
-        elif error := transfer.exception():
+        elif (error := transfer.exception()) and not _is_the_end(error, download):
             failure = _explain(error, host)
         if curl.getinfo(pycurl.NUM_CONNECTS):
             STAGE_TIME.record(curl.getinfo(pycurl.PRETRANSFER_TIME) * 1000, "connect")
         download.on_end(failure)
         # An idle handle must not keep a page alive.
-        curl.setopt(pycurl.WRITEFUNCTION, len)
+        for option in pycurl.PREREQFUNCTION, pycurl.HEADERFUNCTION, pycurl.WRITEFUNCTION:
+            curl.unsetopt(option)
         if len(self._idle) < _IDLE_HANDLES:
             self._idle.append(curl)
         else:
             curl.close()
+
+
+def _trusted() -> tuple[str | None, str | None]:
+    """A bundle or a folder. Given both, libcurl would parse the bundle for every handshake."""
+    bundle, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    return (None, folder) if folder and not bundle else (bundle or certifi.where(), None)
+
+
+def _keep_from_children(descriptor: int, _purpose: int) -> int:
+    """pycurl's copy of a socket is inheritable, so a side process would hold it open."""
+    os.set_inheritable(descriptor, False)
+    return pycurl.SOCKOPT_OK
+
+
+def _is_the_end(error: BaseException, download: Download) -> bool:
+    """Many servers close without TLS's own goodbye, and browsers take that for the end."""
+    return download.ends_at_close and bool(_NO_TLS_GOODBYE.search(str(error)))
 
 
 def _explain(error: BaseException, host: str) -> Failure:

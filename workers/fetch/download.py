@@ -13,8 +13,10 @@ _ALWAYS_HELD_BYTES = 1_000_000
 # Reading this much unwanted body costs less than the handshake that it saves.
 _DRAIN_BYTES = 300_000
 _DRAIN_SECONDS = 1.0
+# Waiting for the body of a redirect frees its connection for the next hop.
+_NEEDLESS_BODY_SECONDS = 0.25
 _ABORT = -1
-_STATUS_LINE = re.compile(r"HTTP/([\d.]+)\s+(\d{3})", re.ASCII | re.IGNORECASE)
+_STATUS_LINE = re.compile(rb"HTTP/([\d.]+)\s+(\d{3})", re.IGNORECASE)
 
 
 class Allowance:
@@ -40,21 +42,44 @@ class Download:
         self._inflater: Inflater | None = None
         self._waiter: asyncio.Future[None] | None = None
         self._drain_timer: asyncio.TimerHandle | None = None
-        self._ended = self._closed = self._reusable = False
+        self._held = 0  # Bytes of the allowance, inflated or still in chunks.
+        self._asked = self._ended = self._closed = self._reusable = False
         self._failure: Failure | None = None
 
+    def on_request(self, *_addresses: object) -> int:
+        """Whatever came before this was a proxy's reply, and not the origin's."""
+        self._asked = True
+        return 0
+
+    def on_header(self, line: bytes) -> None:
+        if self.status or not self._asked:  # After the head come only trailers.
+            return
+        if not line.isspace():
+            self.header_lines.append(line)
+            return
+        found = _STATUS_LINE.match(b"".join(self.header_lines[:1]))
+        if not found or int(found[2]) < 200:
+            self.header_lines.clear()
+            return
+        self.status, self._reusable = int(found[2]), found[1] == b"1.1"
+        self.headers = _fields(self.header_lines[1:])
+        if self.status >= 300:
+            asyncio.get_running_loop().call_later(_NEEDLESS_BODY_SECONDS, self._wake)
+
     def on_data(self, chunk: bytes) -> int | None:
-        if self._room < 0:
+        if self._room < 0 or self._failure:
             return _ABORT
         self._room -= len(chunk)
         if not self._closed:
             self._chunks.append(chunk)
+            if not self._hold(len(chunk)):
+                self._failure = _overloaded()
             self._wake()
         return None
 
     def on_end(self, failure: Failure | None) -> None:
         self._ended = True
-        self._failure = failure if self._room >= 0 else None
+        self._failure = self._failure or (failure if self._room >= 0 else None)
         if self._drain_timer:
             self._drain_timer.cancel()
         self._wake()
@@ -62,6 +87,12 @@ class Download:
     @property
     def content_type(self) -> str:
         return self.headers.get("content-type", "")
+
+    @property
+    def ends_at_close(self) -> bool:
+        """Nothing but the end of the connection marks the end of this body."""
+        framed = "content-length" in self.headers or "transfer-encoding" in self.headers
+        return bool(self.status) and not framed and self.header_lines[0][5:6] == b"1"
 
     @property
     def length(self) -> int | None:
@@ -73,19 +104,11 @@ class Download:
     async def start(self) -> None:
         """Wait for the status and headers."""
         await self._arrival()
-        if self._failure and not self._chunks:
+        # A redirect or a refusal stands, whatever becomes of its body.
+        if self._failure and not self._chunks and self.status < 300:
             raise self._failure
-        for line in self.header_lines:
-            text = line.decode(errors="replace")
-            if found := _STATUS_LINE.match(text):  # Interim replies and a proxy's come first.
-                self.status, self.headers = int(found[2]), {}
-                self._reusable = found[1] == "1.1"
-                continue
-            name, _, value = text.partition(":")
-            name, value = name.lower(), value.strip()
-            if name == "link" and name in self.headers:
-                value = f"{self.headers[name]}, {value}"
-            self.headers[name] = value
+        if not self.status:
+            raise Failure(Cause.ORIGIN, "The reply ended within its headers")
 
     async def more(self, most: int = _STEP_BYTES) -> bool:
         """Lengthen `body`. Return False at the end of the reply."""
@@ -96,9 +119,8 @@ class Download:
                 return False
             await self._arrival()
         self.body += piece
-        self._allowance.left -= len(piece)
-        if self._allowance.left < 0 and len(self.body) > _ALWAYS_HELD_BYTES:
-            raise Failure(Cause.OVERLOADED, "Too many large downloads are under way", 1)
+        if not self._hold(len(piece)) and len(self.body) > _ALWAYS_HELD_BYTES:
+            raise _overloaded()
         return True
 
     async def read(self, size: int) -> bytes:
@@ -119,7 +141,7 @@ class Download:
         if self._closed:
             return
         self._closed = True
-        self._allowance.left += len(self.body)
+        self._hold(-self._held)
         self._chunks.clear()
         if self._ended:
             return
@@ -129,6 +151,12 @@ class Download:
             self._drain_timer = asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self.hang_up)
         else:
             self.hang_up()
+
+    def _hold(self, more: int) -> bool:
+        """Return whether there is room."""
+        self._held += more
+        self._allowance.left -= more
+        return self._allowance.left >= 0 or self._held <= _ALWAYS_HELD_BYTES
 
     def _inflate(self, most: int) -> bytes:
         data = self._chunks.popleft() if self._chunks else b""
@@ -140,6 +168,7 @@ class Download:
             raise Failure(Cause.ORIGIN, "The reply's compression is damaged") from None
         if rest:
             self._chunks.appendleft(rest)
+        self._hold(len(rest) - len(data))
         return piece
 
     async def _arrival(self) -> None:
@@ -150,3 +179,16 @@ class Download:
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():
             self._waiter.set_result(None)
+
+
+def _fields(lines: list[bytes]) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    for line in lines:
+        name, _, value = line.decode(errors="replace").partition(":")
+        name, value = name.lower(), value.strip()
+        fields[name] = f"{fields[name]}, {value}" if name == "link" and name in fields else value
+    return fields
+
+
+def _overloaded() -> Failure:
+    return Failure(Cause.OVERLOADED, "Too many large downloads are under way", 1)

@@ -1,5 +1,6 @@
 """Inflating on demand. libcurl would inflate all of a page, of which a card reads a tenth."""
 
+import re
 from typing import Any, Protocol
 
 import brotli  # type: ignore[import-untyped]
@@ -9,6 +10,7 @@ from unfurld.errors import Cause, Failure
 
 ACCEPT_ENCODING = "gzip, br"
 DAMAGE: tuple[Any, ...] = (zlib_ng.error, brotli.error)
+_CODINGS = re.compile(r"\b(?:gzip|deflate|br|zstd|compress)\b")
 
 
 class Inflater(Protocol):
@@ -48,14 +50,15 @@ class _Brotli:
 
 
 def inflater_for(content_encoding: str, start: bytes) -> Inflater:
-    match content_encoding.lower().replace(" ", "").split(","):
+    """Like browsers, ignore the charsets and such that servers put in this header."""
+    match _CODINGS.findall(content_encoding.lower()):
+        case []:
+            return _Plain()
         case ["deflate"] if start and start[0] & 0x0F != 8:  # Sent without its zlib header.
             return _Zlib(-15)
-        case ["gzip" | "x-gzip" | "deflate"]:
+        case ["gzip" | "deflate"]:
             return _Zlib(47)
         case ["br"]:
             return _Brotli()
-        case ["zstd" | "compress"] | [_, _, *_]:
+        case _:
             raise Failure(Cause.ORIGIN, "The reply is compressed in a way that was not offered")
-        case _:  # Browsers too ignore the charsets and such that servers put here.
-            return _Plain()

@@ -11,7 +11,7 @@ from unfurld.errors import Cause, Failure
 
 _KEEP_SECONDS = 60
 # URL parsing has already turned every other spelling of an address into one of these.
-_LITERAL = re.compile(r"[\d.]+|\[.*]")
+_LITERAL = re.compile(r"\d+(?:\.\d+){3}|\[.*]")
 
 
 class Names:
