@@ -32,6 +32,8 @@ def _bad_request(message: str) -> bytes:
 
 class _Stream(IOStream):
     oversized: socket.socket | None = None  # Kept open, to say why the request was dropped.
+    endless = False  # The reply lasts until the client closes.
+    _half_closed = False
 
     @property
     def buffered(self) -> int:
@@ -39,6 +41,18 @@ class _Stream(IOStream):
 
     def write(self, data: bytes | memoryview) -> "asyncio.Future[None]":
         return super().write(_bad_request(_MALFORMED) if data == _BARE_REFUSAL else data)
+
+    def read_from_fd(self, buf: bytearray | memoryview) -> int | None:
+        """A client may stop sending and still await its reply. Tornado takes that for a hang-up."""
+        count = super().read_from_fd(buf)
+        self._half_closed = count == 0 and not (self.reading() or self.endless)
+        return None if self._half_closed else count
+
+    def _handle_events(self, fd: Any, events: int) -> None:
+        super()._handle_events(fd, events)
+        if self._half_closed and self._state and not self.reading():
+            self._state &= ~self.io_loop.READ  # Or the end of input would wake us without pause.
+            self.io_loop.update_handler(self.fileno(), self._state)
 
     def set_nodelay(self, value: bool) -> None:
         """It stays on. Tornado would spend two system calls a request on toggling it."""
@@ -73,7 +87,6 @@ class Connection(httputil.HTTPMessageDelegate):
         self.since = monotonic()  # When it last became our turn to wait for the client.
         self.used = False
         self.working = False
-        self.streaming = False
         self.last_reply = False  # The next reply closes the connection.
         self.on_close: Callable[[], None] | None = None
         self.block = b""

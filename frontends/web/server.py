@@ -55,7 +55,7 @@ class Server:
             for connection in list(self.connections):
                 connection.last_reply = True
                 idle = not connection.working and not connection.stream.writing()
-                if connection.streaming or now > deadline:
+                if connection.stream.endless or now > deadline:
                     connection.close()
                 elif idle and now - connection.since > _GRACE_SECONDS:
                     _close_if_silent(connection)

@@ -36,6 +36,6 @@ class Stream:
         if self._connection.stream.closed():
             self._on_close()
             return
-        self._connection.streaming = True
+        self._connection.stream.endless = True
         self._connection.on_close = self._on_close
         self._connection.send(b"".join([head, *early]))

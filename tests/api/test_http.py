@@ -155,6 +155,22 @@ def test_a_malformed_request_gets_a_json_400_and_no_traceback(api, connect, sent
     assert "Traceback" not in api.log.read_text()
 
 
+def test_a_client_that_has_stopped_sending_still_gets_its_replies(api, origin, connect):
+    url, release = held_page(origin)
+    client = connect(api)
+    client.sendall(get(f"/1/oembed?url={url}") + get("/health"))
+    client.shutdown(socket.SHUT_WR)
+    wait_until(lambda: origin.hits(url))
+    alone = connect(api)
+    alone.sendall(get(f"/1/oembed?url={url}"))
+    alone.shutdown(socket.SHUT_WR)
+    assert api.get("/health").status == 200
+    release.set()
+
+    assert rest(client).count(b"HTTP/1.1 200 ") == 2
+    assert rest(alone).count(b"HTTP/1.1 200 ") == 1
+
+
 def test_a_hang_up_costs_the_next_caller_nothing(api, origin, connect):
     url, release = held_page(origin)
     client = connect(api)
