@@ -10,7 +10,7 @@ RSS = {"Content-Type": "application/rss+xml"}
 def listen(playground, url):
     playground.unfurl(url)
     playground.page.get_by_role("switch", name="Live").click()
-    expect(playground.page.locator("#connection")).to_have_text("Polling for changes")
+    expect(playground.page.locator("#connection")).to_contain_text("Fetched every 1 min")
 
 
 def test_a_change_reaches_the_card_and_the_json(playground, farm, site):

@@ -2,11 +2,11 @@
 
 import { address, call } from "./api.js";
 import { byId, el, fill, prose } from "./dom.js";
-import { clock, count } from "./format.js";
+import { clock, count, duration } from "./format.js";
 
 const PATH = "1/live";
 const EVENTS_KEPT = 30;
-const MODES = { tail: "Following the store's change stream", poll: "Polling for changes" };
+const MODES = { tail: "tailing the store", poll: "polling the store" };
 
 /** Calls `onUpdate` with the endpoint's whole answer as `{fields}`, or with `{failure}`. */
 export function listen(url, endpoint, onUpdate) {
@@ -23,7 +23,9 @@ export function listen(url, endpoint, onUpdate) {
 
   fill(byId("events"));
   connection("waiting", "Connecting");
-  on("ready", ({ mode }) => connection("open", MODES[mode]));
+  on("ready", ({ mode, interval }) =>
+    connection("open", `Fetched every ${duration(interval)}, ${MODES[mode]}`),
+  );
   on("added", (event) => {
     fields = event.fields;
     update("added", fields.title ?? url, { fields });
