@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 RECIPE := setup.cfg pyproject.toml constraints.txt
 
-.PHONY: run demo test lint bench docs constraints
+.PHONY: run demo test fuzz lint bench docs constraints
 
 run: $(VENV)/.installed  ## Serve on port 8000. Flags go in ARGS.
 	@$(BIN)/unfurld serve $(ARGS)
@@ -14,6 +14,10 @@ demo: $(VENV)/.installed  ## Serve beside a sample site, which needs no internet
 
 test: $(VENV)/.installed-dev  ## Tests whose server is missing are skipped; see .ci/install.
 	$(BIN)/pytest $(ARGS)
+
+fuzz: $(VENV)/.installed-dev  ## ARGS are the seconds for each target, then any names of targets.
+	@$(PIP) atheris
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check

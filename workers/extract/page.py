@@ -6,11 +6,10 @@ from functools import cached_property
 from itertools import islice
 
 from lxml import etree
-from w3lib.encoding import html_to_unicode
 
 from unfurld.urls import web_url
 from unfurld.workers.extract.json_ld import LinkedData
-from unfurld.workers.extract.text import one_line
+from unfurld.workers.extract.text import decoded, one_line
 from unfurld.workers.extract.tokens import without_crowded_tags
 from unfurld.workers.findings import Document
 
@@ -42,7 +41,7 @@ class Page:
         """`markup` is the document's body, or the part of it that is worth parsing."""
         self.document = document
         self.url = document.url
-        text = html_to_unicode(document.content_type, markup, url=document.url)[1]
+        text = decoded(document.content_type, markup, document.url)
         root = etree.fromstring(without_crowded_tags(text.encode()), _PARSER) if text else None
         self.root: Element = etree.Element("html") if root is None else root
         self._aside: dict[Element, bool] = {}

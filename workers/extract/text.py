@@ -4,6 +4,8 @@ import re
 import unicodedata
 from html import unescape
 
+from w3lib.encoding import html_to_unicode
+
 MAX_LINE = 2000
 
 # Controls, lone surrogates, invisible marks, and overrides that make text read backwards.
@@ -14,6 +16,13 @@ _UNPRINTABLE = re.compile(
 )
 _ENTITY = re.compile(r"&#?\w{2,8};")
 _WORD = re.compile(r"[^\W_]+")
+
+
+def decoded(content_type: str, body: bytes, url: str | None = None) -> str:
+    """`url` hints at the language of a document that names no encoding."""
+    if body[-5:].lower() == b"<meta":  # On this ending frostwork 0.2.2 panics, past every handler.
+        body += b" "
+    return html_to_unicode(content_type, body, url=url)[1]
 
 
 def one_line(text: str | None, limit: int = MAX_LINE) -> str | None:

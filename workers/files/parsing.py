@@ -7,8 +7,8 @@ from html.entities import html5
 from typing import Any
 
 from lxml import etree
-from w3lib.encoding import html_to_unicode
 
+from unfurld.workers.extract.text import decoded
 from unfurld.workers.findings import Document
 
 _XML_PARSER = etree.XMLParser(
@@ -21,7 +21,7 @@ _FOREIGN_REFERENCE = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(#?\w+;)", re.ASC
 
 
 def text_in(document: Document) -> str:
-    return html_to_unicode(document.content_type, document.body)[1]
+    return decoded(document.content_type, document.body)
 
 
 def parse_xml(text: str) -> etree._Element | None:
@@ -31,6 +31,8 @@ def parse_xml(text: str) -> etree._Element | None:
         _FOREIGN_REFERENCE.sub(_as_numbers, _BARE_AMPERSAND.sub("&amp;", markup))
         for markup in pieces[::2]
     ]
+    # What only looks like CDATA could hide a reference to half a surrogate pair, which lxml keeps.
+    pieces[1::2] = [section.replace("&#", "&]]><![CDATA[#") for section in pieces[1::2]]
     mended = "".join(pieces).encode().translate(None, _CONTROLS)
     try:
         return etree.fromstring(mended, _XML_PARSER)

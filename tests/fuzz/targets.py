@@ -1,0 +1,189 @@
+"""Each target takes any bytes, does no I/O, and raises only if a promise is broken."""
+
+import io
+import json
+import zlib
+from contextlib import suppress
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import brotli
+import msgspec
+from PIL import Image
+
+from tests.fuzz import promises
+from tests.fuzz.promises import URL
+from unfurld import wire
+from unfurld.cache import entries
+from unfurld.cache.coffer import Hit
+from unfurld.errors import Failure
+from unfurld.frontends import archive
+from unfurld.frontends.render.options import parse_options
+from unfurld.frontends.web import formats
+from unfurld.frontends.web.query import decode, parse_arguments, split_query
+from unfurld.records import Card, Record, Transform
+from unfurld.urls import host_of, link_for, parse_target, web_url
+from unfurld.workers.extract.article import read_article
+from unfurld.workers.extract.card import read_card
+from unfurld.workers.extract.head import HeadFinder
+from unfurld.workers.fetch.download import Allowance, Download
+from unfurld.workers.files import read_file
+from unfurld.workers.files.sniff import image_format, sniff
+from unfurld.workers.findings import Document
+from unfurld.workers.images.measure import measure
+from unfurld.workers.images.transform import transform
+from unfurld.workers.providers.discovery import from_link_header
+from unfurld.workers.providers.markup import iframe_embed
+from unfurld.workers.providers.replies import read_reply
+
+_PLAYER = iframe_embed("https://www.youtube.com/embed/a?b=1", "video", 640, 360)
+_CARD = Card(title="Pears", description="Prune in winter. Pick in autumn.", embed=_PLAYER)
+RECORD = Record(url=URL, kind="html", card=_CARD)
+
+
+def _document(data):
+    """The first line is the content type."""
+    content_type, _, body = data.partition(b"\n")
+    return Document(URL, content_type.decode(errors="replace"), body)
+
+
+def _cuts(data):
+    """Where the network might split these bytes."""
+    return [*range(0, len(data), len(data) % 7 + 1 + len(data) // 200), len(data)]
+
+
+def _at_once(coroutine):
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        return done.value
+    raise AssertionError("it waits for bytes that will never come")
+
+
+def query(data):
+    pieces, _, options = split_query(data.decode("latin-1"))
+    url, arguments = decode(pieces[0]) if pieces else URL, parse_arguments(options)
+    try:
+        formats.parse_format(arguments, xml_allowed=True)
+        asked = parse_options("oembed", arguments)
+        fields = promises.check_rendering(RECORD, options, url)
+    except Failure as failure:
+        assert failure.status in (400, 501)
+        form = formats.error_format(arguments, xml_allowed=True)
+        body = formats.error_reply(failure, form, url).body
+        if form.xml:
+            assert ElementTree.fromstring(body).findtext("type") == "error"
+        else:
+            assert json.loads(body[len(form.callback) :].strip(b"()"))["type"] == "error"
+        return
+    promises.check_markup(fields["html"])
+    assert 0 < fields["width"] <= (asked.maxwidth or fields["width"])
+    assert 0 < fields["height"] <= (asked.maxheight or fields["height"])
+    assert 0 < len(fields["description"]) <= (asked.chars or 100)
+
+
+def url(data):
+    text = data.decode(errors="replace")
+    for link in filter(None, (web_url(URL, text), from_link_header(text, URL))):
+        promises.check_url(link)
+    with suppress(Failure):
+        target = parse_target(text)
+        promises.check_url(target.url)
+        assert "#" not in target.url and host_of(target.url) in target.url.split("/")[2]
+        assert parse_target(target.url) == (target.url, (), "")
+        promises.check_url(link_for(target, target.url))
+
+
+def head(data):
+    end, finder = HeadFinder().find(data), HeadFinder()
+    ends = (finder.find(data[:cut]) for cut in _cuts(data))
+    assert next((found for found in ends if found is not None), None) == end
+    assert end is None or data[end:].lower().startswith((b"</head", b"<body", b"<frameset"))
+
+
+def card(data):
+    with promises.nothing_logged():
+        for whole in (False, True):
+            promises.check_finding(read_card(_document(data), whole))
+
+
+def article(data):
+    with promises.nothing_logged():
+        promises.check_finding(read_article(_document(data)))
+
+
+def file(data):
+    document = _document(data)
+    form = sniff(document.content_type, document.body[:1024])
+    promises.check_finding(read_file(form, document)[1])
+
+
+def oembed(data):
+    if finding := read_reply(_document(data), trusted=False):
+        promises.check_finding(finding)
+    if finding := read_reply(_document(data), trusted=True):
+        record = Record(url=URL, kind="html", card=finding.card)
+        promises.check_rendering(record, "autoplay=true&width=300&secure=true&nostyle=true")
+
+
+def image(data):
+    size = measure(data)
+    assert size is None or (image_format(data) and 0 < min(size) <= max(size) <= 1_000_000)
+    with suppress(Failure):
+        picture = transform(data, Transform(method="crop", width=9, height=7), 100_000)
+        if picture.content_type == "image/svg+xml":
+            assert not list(ElementTree.fromstring(picture.data).iter("{*}script"))
+        else:
+            assert Image.open(io.BytesIO(picture.data)).size == (9, 7)
+
+
+def _inflated(encoding, data, cuts):
+    download = Download(URL, len(data), Allowance(10**9))
+    download.headers["content-encoding"] = encoding
+    for start, end in pairwise(cuts):
+        download.on_data(data[start:end])
+    download.on_end(None)
+    body = _at_once(download.read(200_000))
+    assert len(download.body) < 1_000_000
+    return body
+
+
+def inflating(data):
+    """Damage gives a failure, and what is whole inflates to itself however it arrives."""
+    for encoding in ("gzip", "deflate", "br"):
+        with suppress(Failure):
+            _inflated(encoding, data, _cuts(data))
+    plain = data * (len(data) % 40 + 1)
+    first, second = (zlib.compress(part, 1, 31) for part in (plain[:50], plain[50:]))
+    for encoding, packed in (
+        ("gzip", first + second),
+        ("deflate", zlib.compress(plain, 1)),
+        ("deflate", zlib.compress(plain, 1, -15)),
+        ("br", brotli.compress(plain, quality=1)),
+    ):
+        for cuts in (_cuts(packed), (0, len(packed))):
+            assert _inflated(encoding, packed, cuts) == plain[:200_000]
+
+
+def message(data):
+    for read in (wire.decode_jobs, wire.decode_news):
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):  # What an inbox drops.
+            again = msgspec.msgpack.encode(read(data))
+            assert msgspec.msgpack.encode(read(again)) == again
+
+
+def stored(data):
+    """Damage is a miss, even where the checksum happens to be right."""
+    entries.decode("key", data + zlib.crc32(b"key" + data).to_bytes(4))
+    held = entries.Held(entries.Entry("page", data, 1, 2, 3), 1, 3)
+    written = entries.encode("key", held)
+    assert entries.decode("key", written) == held
+    assert entries.decode("other", written) is entries.decode("key", written[:-1]) is None
+    if record := getattr(archive._read(Hit(held.entry, "memory", 3)), "record", None):
+        promises.check_rendering(record, "videosrc=true&maxwidth=300&image_width=9")
+
+
+TARGETS = {
+    target.__name__: target
+    for target in (query, url, head, card, article, file, oembed, image, inflating, message, stored)
+}
