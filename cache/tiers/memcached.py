@@ -36,11 +36,12 @@ class Memcached(Tier):
     async def put(self, items: Sequence[Item]) -> None:
         """Ranks are compared here, so of two writes at the same moment either may win."""
         olds = await self._values([item.key for item in items])
+        values = [_escaped(with_rank(item)) for item in items]
         async with self._connected() as client:
             await _all(
-                client.set(_name(item.key), with_rank(item), exptime=_seconds_to(item.expires_at))
-                for item, old in zip(items, olds, strict=True)
-                if len(item.data) <= _LARGEST_ITEM_BYTES and not (old and outranks(old, item))
+                client.set(_name(item.key), value, exptime=_seconds_to(item.expires_at))
+                for item, value, old in zip(items, values, olds, strict=True)
+                if len(value) <= _LARGEST_ITEM_BYTES and not (old and outranks(old, item))
             )
 
     async def delete(self, keys: Sequence[str]) -> None:
@@ -68,13 +69,16 @@ class Memcached(Tier):
         names = [_name(key) for key in keys]
         async with self._connected() as client:
             found = await client.get_many(names)
-        return [found[name].value if name in found else None for name in names]
+        return [_unescaped(found[name].value) if name in found else None for name in names]
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[emcache.Client]:
         """A client that failed is replaced: its own pause before reconnecting grows to a minute."""
         client = self._client = self._client or await emcache.create_client(
-            self._servers, timeout=None, max_connections=self.lanes + 2
+            self._servers,
+            timeout=None,
+            max_connections=self.lanes + 2,
+            purge_unused_connections_after=None,  # Its timer would outlive a closed client.
         )
         try:
             yield client
@@ -90,6 +94,15 @@ async def _all(commands: Iterable[Awaitable[None]]) -> None:
             await command
 
     await asyncio.gather(*map(run, commands))
+
+
+def _escaped(value: bytes) -> bytes:
+    """emcache takes any packet that ends in END and a line break for the end of the reply."""
+    return value.replace(b"\r", b"\r\0") + b"\0"
+
+
+def _unescaped(value: bytes) -> bytes:
+    return value[:-1].replace(b"\r\0", b"\r")
 
 
 def _name(key: str) -> bytes:

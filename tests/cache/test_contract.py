@@ -183,6 +183,14 @@ async def test_an_entry_too_large_for_the_store_is_skipped_without_harm(store):
     assert await store.read(small) == [kept]
 
 
+async def test_an_entry_may_hold_the_words_of_a_stores_own_protocol(store):
+    # Packets end anywhere, so some of these end as a reply would.
+    entries = {new_key(): entry(bytes(n) + b"END\r\n" * 40_000, kind="image") for n in range(10)}
+    await store.write(entries, image_share=0.9)
+
+    assert [(await store.read(key))[0] for key in entries] == list(entries.values())
+
+
 async def test_status_gives_the_fill_and_the_entry_size_but_no_password(store):
     coffer = await store.open()
     coffer.put(new_key(), entry(os.urandom(1000)))
