@@ -33,6 +33,8 @@ class Inbox:
                 self._deliver(message)
             except (DecodeError, UnicodeDecodeError):
                 log.warning("Dropped an unreadable message; do two releases share a state folder?")
+            except Exception:  # Stopping short would leave the socket with no wake-up, for good.
+                log.exception("Could not act on a message")
         self._loop.call_soon(self.drain)  # The descriptor is edge-triggered and will not fire.
 
     def close(self, linger_ms: int = 0) -> None:
