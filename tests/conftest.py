@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.farm import Farm
+from tests.support.servers import mongo, mongo_sharded, own_server  # noqa: F401
 from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -40,7 +40,7 @@ class Scheduler:
         self._reports: list[Report] = []
         self._room = asyncio.Event()
         self._trouble: str | None = None
-        self._refreshed = 0
+        self._refreshed = self._declined = 0
 
     def start(self) -> None:
         self._stopping = False
@@ -64,6 +64,7 @@ class Scheduler:
             "total": self._total,
             "refreshing": len(self._running),
             "refreshed": self._refreshed,
+            "declined": self._declined,
             "trouble": self._trouble,
         }
 
@@ -124,6 +125,7 @@ class Scheduler:
         failure = await self._refresh(claim.url)
         if failure and failure.cause in _OUR_OWN:
             WATCH_REFRESHES.add("declined")
+            self._declined += 1
             self._rest_until = time.monotonic() + _IDLE_SECONDS
             soon = time.time() + random.uniform(1, 3)
             self._reports.append(Report(claim=claim, intervals=0, not_before=soon, tried=False))

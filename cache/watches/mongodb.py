@@ -1,9 +1,10 @@
 """Watches for a fleet. It needs no transactions, so a lone server will do too."""
 
+import asyncio
 import secrets
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -92,11 +93,11 @@ class MongoWatches:
             oldest = db.pages.find(due(slots, now), ["due_at"], sort=[("due_at", 1)], limit=most)
             if not (ids := [page["_id"] async for page in oldest]):
                 return []
-            chosen, lease = {"_id": {"$in": ids}}, {"due_at": until, "not_before": until}
-            await db.pages.update_many(
-                chosen | {"due_at": {"$lte": now}}, {"$set": lease | {"holder": holder}}
-            )
-            claims, held = [], chosen | {"holder": holder}
+            lease = {"$set": {"due_at": until, "not_before": until, "holder": holder}}
+            # One update each, since the driver retries those through an election.
+            leases = [UpdateOne({"_id": page, "due_at": {"$lte": now}}, lease) for page in ids]
+            await db.pages.bulk_write(leases, ordered=False)
+            claims, held = [], {"_id": {"$in": ids}, "holder": holder}
             for page in await _find(db, PAGES, held):
                 if wished := [wish["interval"] for wish in page["wishes"] if wish["until"] > now]:
                     claims.append(Claim(page["url"], min(wished), page.get("failures", 0), holder))
@@ -159,7 +160,8 @@ class MongoWatches:
 
     async def close(self) -> None:
         if "_database" in vars(self):
-            await self._database.client.close()
+            with suppress(TimeoutError):  # It says goodbye, even to a server that is frozen.
+                await asyncio.wait_for(self._database.client.close(), 1)
 
     @cached_property
     def _database(self) -> Database:

@@ -210,5 +210,6 @@ def _drop_if_unwanted(db: Connection, page: str) -> None:
         f"UPDATE pages SET due_at = not_before WHERE id = :page AND {_INTERVAL} IS NULL", terms
     )
     drop = f"DELETE FROM pages WHERE id = :page AND not_before <= :now AND {_INTERVAL} IS NULL"
-    if db.execute(drop, terms).rowcount:
+    for (url,) in db.execute(f"{drop} RETURNING url", terms).fetchall():
         db.execute("DELETE FROM wishes WHERE page = ?", [page])
+        db.execute("DELETE FROM states WHERE url = ?", [url])

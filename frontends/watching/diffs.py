@@ -15,9 +15,16 @@ def event(name: str, data: Fields) -> bytes:
 def difference(old: Fields, new: Fields) -> Fields:
     """Empty if there is none."""
     fields = {name: value for name, value in new.items() if name not in old or old[name] != value}
-    entries = _entries(old["entries"], fields.pop("entries")) if "entries" in fields else {}
+    entries = {}
+    if "entries" in fields and _told_apart(old["entries"]) and _told_apart(new["entries"]):
+        entries = _entries(old["entries"], fields.pop("entries"))
     cleared = [name for name in old if name not in new]
     return _unless_empty(fields=fields, cleared=cleared, entries=entries)
+
+
+def _told_apart(entries: list[Fields]) -> bool:
+    """Some feeds repeat an id. Their entries are sent whole, like any other field."""
+    return len({entry["id"] for entry in entries}) == len(entries)
 
 
 def _entries(old: list[Fields], new: list[Fields]) -> Fields:

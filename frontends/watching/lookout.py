@@ -1,6 +1,7 @@
 """Decides when to read the states of all URLs that are observed in one manner."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -8,6 +9,8 @@ from typing import NamedTuple
 
 from unfurld.cache.watches.base import StoreDown
 from unfurld.frontends.watching.observer import Observer
+
+log = logging.getLogger(__name__)
 
 _AGAIN_SECONDS = 1
 
@@ -66,7 +69,9 @@ class Lookout:
                 continue
             try:
                 await self._read([self.observers[page] for page in pages])
-            except StoreDown:
+            except Exception as error:
+                if not isinstance(error, StoreDown):
+                    log.exception("Subscribers could not be told of a change")
                 self.nudge_all()
                 await asyncio.sleep(_AGAIN_SECONDS)
             await asyncio.sleep(self.manner.polling_throttle)

@@ -7,10 +7,7 @@ import pytest
 
 from tests.support.servers import (  # noqa: F401
     memcached,
-    mongo,
-    mongo_sharded,
     mongo_trio,
-    own_server,
     redis_cluster,
     redis_server,
     tls_redis,

@@ -8,7 +8,7 @@ import redis
 from redis.crc import key_slot
 
 from tests.cache.conftest import entry, eventually, in_state, look, new_key
-from tests.support.servers import Mongo, RedisCluster, start_memcached, start_redis
+from tests.support.servers import RedisCluster, start_memcached, start_mongo, start_redis
 from unfurld.cache.tiers.redis import stored_name
 from unfurld.metrics.names import TIER_ERRORS
 
@@ -23,12 +23,12 @@ async def put_and_see(writer, reader, key=None, value=None):
     return await eventually(seen)
 
 
-@pytest.mark.parametrize("start", [start_redis, start_memcached, Mongo])
+@pytest.mark.parametrize("start", [start_redis, start_memcached, start_mongo])
 async def test_a_stopped_store_is_waited_for_briefly_then_skipped_then_used_again(
     open_coffer, own_server, start
 ):
     store = own_server(start)
-    url, server = (store.url(), store.servers[0]) if start is Mongo else (store.url, store)
+    url, server = (store.url(), store.servers[0]) if start is start_mongo else (store.url, store)
     coffer = await open_coffer({"url": url, "deadline_ms": 50})
     await put_and_see(coffer, await open_coffer(url))
     server.freeze()

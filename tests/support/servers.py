@@ -2,8 +2,8 @@
 
 import secrets
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
+from importlib.util import find_spec
 
 import pytest
 import redis
@@ -70,88 +70,13 @@ class RedisCluster:
             master.kill()
 
 
-class Mongo:
-    """A replica set of `members`, or with `shards`, a cluster of one-member sets behind mongos."""
+def start_mongo(folder, **shape):
+    """A replica set of `members`, or with `shards`, a cluster."""
+    if not find_spec("pymongo"):
+        missing("pymongo")
+    from unfurld.ops.mongo_cluster import Cluster
 
-    def __init__(self, folder, members=1, shards=0):
-        try:
-            import pymongo
-        except ImportError:
-            missing("pymongo")
-        self.pymongo, self.folder, self.servers = pymongo, folder, []
-        self.mongod, mongos = program("mongod"), program("mongos")
-        with ExitStack() as undo:
-            undo.callback(self.kill)
-            if shards:
-                names = ["config", *(f"shard{number}" for number in range(shards))]
-                roles = ["--configsvr", *["--shardsvr"] * shards]
-                with ThreadPoolExecutor() as pool:
-                    config, *sets = pool.map(self._replica_set, names, [1] * len(names), roles)
-                self.hosts = self._start("mongos", mongos, "--configdb", f"config/{config}")
-                self.options = ""
-            else:
-                self.hosts, self.options = self._replica_set("set", members), "?replicaSet=set"
-            self.client = pymongo.MongoClient(self.url("test"))
-            for number in range(shards):
-                self.client.admin.command("addShard", f"shard{number}/{sets[number]}")
-            self.client.test.ready.insert_one({})
-            undo.pop_all()
-
-    def url(self, database=None):
-        """By default, of a database that nobody has used."""
-        return f"mongodb://{self.hosts}/{database or 'd' + secrets.token_hex(6)}{self.options}"
-
-    def database(self, url):
-        return self.client[url.partition("?")[0].rpartition("/")[2]]
-
-    def step_down(self):
-        """Make another member the primary, and wait until it is."""
-        former = self.client.admin.command("hello")["me"]
-
-        def stepped():
-            with suppress(self.pymongo.errors.OperationFailure):  # Nobody has caught up yet.
-                return self.client.admin.command("replSetStepDown", 15)
-
-        wait_until(stepped, 60, "the primary to step down")
-        wait_until(lambda: self.client.admin.command("hello")["me"] != former, 60, "a new primary")
-
-    def kill(self):
-        if hasattr(self, "client"):
-            self.client.close()
-        for server in self.servers:
-            server.kill()
-
-    def _start(self, name, executable, *options):
-        port = free_port()
-        command = [executable, "--bind_ip", "127.0.0.1", "--nounixsocket", "--port", str(port)]
-        quiet = "--setParameter", "diagnosticDataCollectionEnabled=false"
-        self.servers.append(Server([*command, *quiet, *options], port, self.folder / name, ""))
-        return f"127.0.0.1:{port}"
-
-    def _replica_set(self, name, size, *role):
-        options = (
-            f"--replSet {name} --dbpath . --wiredTigerCacheSizeGB 0.25 --oplogSize 200 "
-            "--setParameter ttlMonitorSleepSecs=1 --setParameter periodicNoopIntervalSecs=1"
-        )
-        hosts = [
-            self._start(f"{name}-{number}", self.mongod, *options.split(), *role)
-            for number in range(size)
-        ]
-        config = {
-            "_id": name,
-            "configsvr": "--configsvr" in role,
-            "members": [{"_id": number, "host": host} for number, host in enumerate(hosts)],
-        }
-        with closing(self.pymongo.MongoClient(hosts[0], directConnection=True)) as first:
-            first.admin.command("replSetInitiate", config)
-
-            def elected():  # Asking saves the ten seconds that a new set waits before it votes.
-                with suppress(self.pymongo.errors.PyMongoError):
-                    first.admin.command("replSetStepUp")
-                return first.admin.command("hello").get("primary")
-
-            wait_until(elected, 90, "a primary")
-        return ",".join(hosts)
+    return Cluster(folder, program("mongod"), **shape)
 
 
 def _shared(name, start, **options):
@@ -168,9 +93,9 @@ redis_server = _shared("redis_server", start_redis)
 tls_redis = _shared("tls_redis", start_tls_redis)
 redis_cluster = _shared("redis_cluster", RedisCluster)
 memcached = _shared("memcached", start_memcached)
-mongo = _shared("mongo", Mongo)
-mongo_trio = _shared("mongo_trio", Mongo, members=3)
-mongo_sharded = _shared("mongo_sharded", Mongo, shards=2)
+mongo = _shared("mongo", start_mongo)
+mongo_trio = _shared("mongo_trio", start_mongo, members=3)
+mongo_sharded = _shared("mongo_sharded", start_mongo, shards=2)
 
 
 @pytest.fixture

@@ -81,6 +81,17 @@ def test_a_feed_brings_only_the_entries_that_differ(box, site, listen):
     assert (entries["removed"], entries["order"]) == (["a"], ["d", "c", "b"])
 
 
+def test_a_feed_that_repeats_an_id_brings_its_entries_whole(box, site, listen):
+    body = [feed(a="One")]
+    url = site.route(lambda ex: ex.reply(body[0], headers={"Content-Type": "application/rss+xml"}))
+    events = listen(box, url, **NO_POLLS)
+
+    body[0] = feed(b="Two", a="One").replace(">b<", ">a<")
+    box.extract(url, force="true", **KEY)
+
+    assert [entry["title"] for entry in events.next()[1]["fields"]["entries"]] == ["Two", "One"]
+
+
 def test_a_page_that_goes_is_removed_and_added_when_it_returns(box, page, listen):
     events = listen(box, page.url, **NO_POLLS)
 
@@ -141,7 +152,8 @@ def test_clients_cannot_go_below_the_floors(box, page, listen):
     low = listen(box, page.url, polling_interval="0.001", polling_throttle="0", interval=0, **KEY)
     high = listen(box, page.url, polling_interval="20s", polling_throttle="250ms", **KEY)
 
-    assert low.ready == dict(mode="poll", interval=1, polling_interval=1, polling_throttle=0.05)
+    floors = {"interval": 1, "polling_interval": 1, "polling_throttle": 0.05}
+    assert low.ready == {"mode": "poll"} | floors
     assert (high.ready["polling_interval"], high.ready["polling_throttle"]) == (20, 0.25)
 
 

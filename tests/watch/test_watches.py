@@ -106,6 +106,24 @@ def test_robots_txt_is_obeyed(box, site, page, watch):
     assert site.hits(page.url) == 0
 
 
+def test_refreshes_give_way_to_callers_and_that_is_no_failure(start_farm, start_site, page):
+    settings = config(more="[farm]\nmax_jobs = 4\n[fetch]\ndeadline_seconds = 35")
+    farm, slow = start_farm(config=settings), start_site()
+    stalled = slow.route(lambda exchange: slow.closing.wait())
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(farm.oembed, stalled)
+        wait_until(lambda: slow.requests)
+        farm.request("PUT", "/1/watch", url=page.url)
+        try:
+            wait_until(lambda: any(each["declined"] for each in statuses(farm, "scheduler")))
+            assert progress(farm, page.url)["failures"] == 0
+        finally:
+            slow.closing.set()
+
+    wait_until(lambda: progress(farm, page.url)["refreshed_at"])
+
+
 def test_watches_are_bound_by_the_guard_and_the_host_lists(start_farm, start_site):
     forbidden, denied = start_site("127.0.0.2"), start_site("127.0.0.3")
     settings = config(more='[fetch]\ndeny_hosts = ["127.0.0.3"]')

@@ -1,0 +1,69 @@
+"""How long a scheduler takes to claim a batch when every one of many watches is due."""
+
+import itertools
+import math
+import random
+import time
+from collections.abc import Iterator
+from sqlite3 import Connection
+from statistics import median
+
+from unfurld.cache.watches.base import WatchStore, page_id, share, slot_of, watcher
+from unfurld.cache.watches.sqlite import SQLiteWatches
+from unfurld.ops.bench.track import Row
+from unfurld.settings.watch import WatchSettings
+
+_ROUNDS = 30
+_INTERVAL = 900
+_WISH = watcher(""), _INTERVAL, math.inf
+
+Page = tuple[str, str, int, float]
+
+
+def _batches(numbers: range) -> Iterator[list[Page]]:
+    """Only the schedule is written, and in bulk: a million PUTs would take an hour."""
+    urls = (f"http://127.0.0.1/{number}" for number in numbers)
+    while batch := [(page_id(url), url) for url in itertools.islice(urls, 20_000)]:
+        now = time.time()
+        yield [
+            (page, url, slot_of(page), now - random.uniform(1, _INTERVAL)) for page, url in batch
+        ]
+
+
+async def fill_sqlite(store: SQLiteWatches, numbers: range) -> None:
+    def fill(db: Connection) -> None:
+        for batch in _batches(numbers):
+            db.executemany("INSERT INTO pages (id, url, slot, due_at) VALUES (?, ?, ?, ?)", batch)
+            db.executemany(
+                "INSERT INTO wishes VALUES (?, ?, ?, ?)", [(p[0], *_WISH) for p in batch]
+            )
+
+    await store.file.write(fill)
+
+
+async def fill_mongodb(url: str, numbers: range) -> None:
+    from unfurld.cache.mongo import connect
+    from unfurld.cache.watches.mongo_schemas import PAGES
+
+    rest = {
+        "v": PAGES.version,
+        "wishes": [dict(zip(("who", "interval", "until"), _WISH, strict=True))],
+    }
+    database = connect(url, 600)
+    async with database.client:
+        for batch in _batches(numbers):
+            pages = [dict(zip(("_id", "url", "slot", "due_at"), p, strict=True)) for p in batch]
+            await database.pages.insert_many([page | rest for page in pages], ordered=False)
+
+
+async def time_claims(store: WatchStore, name: str, count: int) -> list[Row]:
+    rows, batch = [], WatchSettings().refreshes_at_once
+    for total in 1, 3:
+        timings = []
+        for _ in range(min(_ROUNDS, max(1, count // batch // 8))):
+            began = time.perf_counter()
+            claims = await store.claim(share(0, total), batch, time.time() + 3600)
+            timings.append((time.perf_counter() - began) * 1000)
+        work = f"claim {len(claims)} of {count:,} watches, {name}, 1 scheduler of {total}"
+        rows.append(Row(work, "ms", median(timings), note=f"worst {max(timings):.3g}"))
+    return rows

@@ -1,0 +1,86 @@
+"""How long a change takes to reach each of many subscribers."""
+
+import asyncio
+import time
+from statistics import median, quantiles
+from urllib.parse import urlencode
+
+from unfurld.errors import OperatorError
+from unfurld.ops.bench.track import Row
+from unfurld.ops.load.server import NOT_FOUND, Connection, Request, Response
+from unfurld.ops.load.service import Service, status_of
+
+_PATIENCE_SECONDS = 60
+
+
+class _Site:
+    edition = 0
+
+    def answer(self, request: Request) -> Response:
+        if not request.target.startswith("/page/"):
+            return NOT_FOUND
+        return Response(b"<title>Edition %d</title><p>Tide tables.</p>" % self.edition)
+
+
+class _Client(asyncio.Protocol):
+    """It only notes when events come, so that thousands cost the box little."""
+
+    def __init__(self) -> None:
+        self.expect(b"event: ready")
+
+    def expect(self, text: bytes) -> None:
+        self._text, self._tail = text, b""
+        self.arrival: asyncio.Future[float] = asyncio.get_running_loop().create_future()
+
+    def data_received(self, data: bytes) -> None:
+        data, self._tail = self._tail + data, data[-len(self._text) :]
+        if self._text in data and not self.arrival.done():
+            self.arrival.set_result(time.perf_counter())
+
+
+async def _arrivals(clients: list[_Client]) -> list[float]:
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            return [await client.arrival for client in clients]
+    except TimeoutError:
+        raise OperatorError("A subscriber never got its event") from None
+
+
+async def time_delivery(
+    work: str, near: Service, far: Service, subscribers: int, pages: int, rounds: int, query: str
+) -> Row:
+    """From sending `force=true` to `near`, so with the fetch, until a client of `far` hears."""
+    loop, site = asyncio.get_running_loop(), _Site()
+    origin = await loop.create_server(lambda: Connection(site.answer, 0, True), "127.0.0.1", 0)
+    base = f"http://127.0.0.1:{origin.sockets[0].getsockname()[1]}/page"
+    asks = [urlencode({"url": f"{base}/{number}"}) for number in range(pages)]
+    clients, transports, delays = [], [], []
+    try:
+        for number in range(subscribers):
+            transport, client = await loop.create_connection(_Client, "127.0.0.1", far.port)
+            target = f"/1/live?{asks[number % pages]}&interval=3600&{query}"
+            transport.write(f"GET {target} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+            transports.append(transport)
+            clients.append(client)
+            if number % 20 == 0:
+                await _arrivals([client])
+        await _arrivals(clients)
+        for site.edition in range(1, rounds + 1):
+            await asyncio.sleep(0.2 + site.edition * 0.37 % 1)  # Out of step with any timer.
+            audience = clients[site.edition % pages :: pages]
+            for client in audience:
+                client.expect(b"Edition %d" % site.edition)
+            began, force = (
+                time.perf_counter(),
+                f"/1/extract?force=true&{asks[site.edition % pages]}",
+            )
+            await asyncio.to_thread(status_of, near.port, force)
+            delays += [(arrival - began) * 1000 for arrival in await _arrivals(audience)]
+        megabytes = far.megabytes()
+    finally:
+        for transport in transports:
+            transport.close()
+        origin.close()
+    p99 = quantiles(delays, n=100, method="inclusive")[-1]
+    work = f"change to client, {subscribers:,} subscribers of {pages} URLs, {work}"
+    return Row(work, "ms", median(delays), note=f"p99 {p99:.0f}; the box holds {megabytes:.0f} MB")
