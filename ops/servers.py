@@ -57,3 +57,9 @@ def start_memcached(folder: Path, *options: str, program: str = "memcached") -> 
     port = free_port()
     command = [program, "-l", "127.0.0.1", "-p", str(port), "-U", "0", "-u", "nobody", *options]
     return Server(command, port, folder, f"memcached://127.0.0.1:{port}")
+
+
+def start_mongod(folder: Path) -> Server:
+    port = free_port()
+    options = f"--bind_ip 127.0.0.1 --port {port} --nounixsocket --dbpath ."
+    return Server(["mongod", *options.split()], port, folder, f"mongodb://127.0.0.1:{port}/unfurld")

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 # Long enough for a frontend to write a result where the others will find it.
 _KEEP_SECONDS = 1.0
 _LARGEST_KEPT_PICTURE = 500_000
+_FORESIGHT_SECONDS = 1.0
 _Key = tuple[Task, bool]
 
 
@@ -36,11 +37,16 @@ class Desk:
         self._suspects, self._answer = suspects, answer
         self._settings = unfurler.settings
         self._pieces: dict[_Key, _Piece] = {}
-        self._heavy = 0
+        # Side calls that jobs will soon make. Those that wait long for a host are left out,
+        # or one slow host would get every article refused.
+        self._foreseen: dict[_Piece, int] = {}
 
     @property
     def full(self) -> bool:
-        return len(self.running) >= self._settings.farm.max_jobs
+        return (
+            len(self.running) >= self._settings.farm.max_jobs
+            or self.unfurler.pacer.backlog_seconds > self._settings.fetch.deadline_seconds / 5
+        )
 
     def take(self, job: Job) -> None:
         now = time.monotonic()
@@ -54,7 +60,10 @@ class Desk:
                 self._answer(job, None)
                 return
             piece = self._pieces[key] = _Piece(time.time())
-            self._heavy += _is_heavy(job.task)
+            if calls := _side_calls(job.task):
+                self._foreseen[piece] = calls
+                loop = asyncio.get_running_loop()
+                loop.call_later(_FORESIGHT_SECONDS, self._foreseen.pop, piece, None)
             run = asyncio.create_task(self._run(key, piece, job))
             self.running.add(run)
             run.add_done_callback(self.running.discard)
@@ -66,11 +75,11 @@ class Desk:
     def _has_room(self, task: Task) -> bool:
         if not isinstance(task, Display) and task.background:
             return len(self.running) < self._settings.farm.max_jobs / 4 and not self._is_behind(8)
-        return not (self.full or (_is_heavy(task) and self._is_behind(3)))
+        return not (self.full or (_side_calls(task) and self._is_behind(3)))
 
     def _is_behind(self, share_of_deadline: int) -> bool:
         """Heavy work that would only time out in the queue is better refused at once."""
-        backlog = self.unfurler.sideline.seconds_for(self._heavy)
+        backlog = self.unfurler.sideline.seconds_for(sum(self._foreseen.values()))
         return backlog > self._settings.fetch.deadline_seconds / share_of_deadline
 
     async def _run(self, key: _Key, piece: _Piece, job: Job) -> None:
@@ -79,7 +88,7 @@ class Desk:
                 outcome = await self._attempt(job)
         else:
             outcome = await self._attempt(job)
-        self._heavy -= _is_heavy(job.task)
+        self._foreseen.pop(piece, None)
         piece.work = Work(outcome, piece.made_at, self.unfurler.policy)
         for waiting in piece.jobs:
             self._answer(waiting, piece.work)
@@ -94,7 +103,9 @@ class Desk:
             return await self.unfurler.do(job.task, job.deadline, job.force)
         except Failure as failure:
             return Failed.of(failure)
-        except Exception:
+        except asyncio.CancelledError:
+            raise
+        except BaseException:  # A Rust library's panic is no Exception.
             log.exception("A job failed unexpectedly")
             return Failed(Cause.INTERNAL, "Reading this URL failed unexpectedly; see the log")
 
@@ -117,5 +128,7 @@ class Desk:
             del self._pieces[key]
 
 
-def _is_heavy(task: Task) -> bool:
-    return isinstance(task, Display) or task.depth == "article"
+def _side_calls(task: Task) -> int:
+    if isinstance(task, Display):
+        return 1
+    return 2 if task.depth == "article" else 0  # Its text, and then its images.

@@ -10,6 +10,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.settings import Settings
 from unfurld.workers.fetch.client import Client
 from unfurld.workers.fetch.trail import Trail
+from unfurld.workers.pacer import Pacer
 from unfurld.workers.sideline import Arguments, Sideline
 
 T = TypeVar("T")
@@ -22,13 +23,19 @@ _PASSING = frozenset((Cause.TIMEOUT, Cause.CONNECT, Cause.ORIGIN, Cause.OVERLOAD
 
 class Errand:
     def __init__(
-        self, settings: Settings, client: Client, sideline: Sideline, deadline: float, force: bool
+        self,
+        settings: Settings,
+        client: Client,
+        sideline: Sideline,
+        pacer: Pacer,
+        deadline: float,
+        force: bool,
     ) -> None:
         self.settings, self.limits = settings, settings.fetch
         self.sideline, self.force = sideline, force
         self.timings: dict[str, float] = {}
         self.incomplete = False  # An extra was lost to something that may soon pass.
-        self._client, self._deadline = client, deadline
+        self._client, self._pacer, self._deadline = client, pacer, deadline
 
     def trail(self, url: str, headers: Mapping[str, str], **options: Any) -> Trail:
         return Trail(self._client, url, headers, self.limits.max_redirects, **options)
@@ -62,6 +69,6 @@ class Errand:
         self, heavy: bool, read: Callable[[*Arguments], T], *arguments: *Arguments
     ) -> T:
         began = time.monotonic()
-        found = await self.sideline.run(read, *arguments) if heavy else read(*arguments)
+        found = await (self.sideline if heavy else self._pacer).run(read, *arguments)
         self.spent("parse", began)
         return found

@@ -36,7 +36,7 @@ def main(seconds_per_call: float) -> None:
             outcome = Failure(Cause.TOO_LARGE, "Reading it takes too much memory")
         except Failure as failure:
             outcome = failure
-        except Exception as error:
+        except BaseException as error:  # A Rust library's panic is no Exception.
             outcome = RuntimeError(f"{function.__name__} raised {error!r}")
         signal.setitimer(signal.ITIMER_REAL, 0)
         reply = pickle.dumps(outcome)

@@ -9,7 +9,7 @@ from asyncio.subprocess import PIPE, Process
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from statistics import median_low
+from statistics import fmean
 from typing import Any, TypeVar, TypeVarTuple, cast
 
 from unfurld.errors import Cause, Failure
@@ -24,20 +24,28 @@ _IDLE_SECONDS = 120
 class Sideline:
     """Processes start when they are needed, and end after a while with nothing to do."""
 
-    def __init__(self, most: int, seconds_per_call: float) -> None:
+    def __init__(self, most: int, seconds_per_call: float, silence_seconds: float) -> None:
         self._most, self._seconds_per_call = most, seconds_per_call
+        self._silence_seconds = silence_seconds
+        self._waiting = 0
         self._room = asyncio.Semaphore(most)
         self._idle: dict[Process, asyncio.TimerHandle] = {}
         self._calls: set[asyncio.Task[Any]] = set()
-        self._durations = deque([0.02] * 31, maxlen=31)
+        self._durations = deque([0.02] * 64, maxlen=64)
 
     def seconds_for(self, calls: int) -> float:
-        """About how long so many calls would take."""
-        return calls * median_low(self._durations) / self._most
+        """About how long so many calls would take, after those that are waiting."""
+        return (self._waiting + calls) * fmean(self._durations) / self._most
 
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         """`function` must be importable by its name."""
-        await self._room.acquire()
+        if self.seconds_for(0) > self._seconds_per_call / 2:  # Not all heavy work is foreseen.
+            raise Failure(Cause.OVERLOADED, "Too much heavy work is waiting; try again soon", 1)
+        self._waiting += 1
+        try:
+            await self._room.acquire()
+        finally:
+            self._waiting -= 1
         call = asyncio.create_task(self._call(pickle.dumps((function, arguments))))
         self._calls.add(call)
         call.add_done_callback(self._end_call)
@@ -60,11 +68,12 @@ class Sideline:
         self._room.release()
 
     async def _call(self, request: bytes) -> object:
-        for _ in range(2):  # One death may be no fault of this call's.
-            process = await self._take()
+        # One death may be no fault of this call's, and may have struck the idle ones too.
+        for obtain in self._take, self._spawn:
+            process = await obtain()
             began = time.monotonic()
             try:
-                outcome = await _exchange(process, request)
+                outcome = await self._exchange(process, request)
             except (ConnectionError, asyncio.IncompleteReadError):
                 if await process.wait() == -signal.SIGALRM:
                     return Failure(Cause.TIMEOUT, "Reading it takes too long")
@@ -85,10 +94,32 @@ class Sideline:
             retirement.cancel()
             if process.returncode is None:
                 return process
+        return await self._spawn()
+
+    async def _spawn(self) -> Process:
         command = "-P", "-m", side.__name__, str(self._seconds_per_call)
         return await asyncio.create_subprocess_exec(
             sys.executable, *command, stdin=PIPE, stdout=PIPE, limit=1 << 20
         )
+
+    async def _exchange(self, process: Process, request: bytes) -> object:
+        assert process.stdin and process.stdout
+        if process.stdin.is_closing():
+            raise ConnectionResetError
+        waking = asyncio.create_task(self._keep_awake(process))
+        try:
+            process.stdin.writelines((side.LENGTH.pack(len(request)), request))
+            (length,) = side.LENGTH.unpack(await process.stdout.readexactly(side.LENGTH.size))
+            return pickle.loads(await process.stdout.readexactly(length))
+        finally:
+            waking.cancel()
+
+    async def _keep_awake(self, process: Process) -> None:
+        """A stopped process ignores its alarm, and would keep its place for ever."""
+        with suppress(ProcessLookupError):
+            while True:
+                await asyncio.sleep(self._silence_seconds)
+                process.send_signal(signal.SIGCONT)
 
     def _retire(self, process: Process) -> None:
         self._idle.pop(process).cancel()
@@ -98,12 +129,3 @@ class Sideline:
 def _kill(process: Process) -> None:
     with suppress(ProcessLookupError):
         process.kill()
-
-
-async def _exchange(process: Process, request: bytes) -> object:
-    assert process.stdin and process.stdout
-    if process.stdin.is_closing():
-        raise ConnectionResetError
-    process.stdin.writelines((side.LENGTH.pack(len(request)), request))
-    (length,) = side.LENGTH.unpack(await process.stdout.readexactly(side.LENGTH.size))
-    return pickle.loads(await process.stdout.readexactly(length))

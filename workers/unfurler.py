@@ -16,6 +16,7 @@ from unfurld.workers.errand import Errand
 from unfurld.workers.fetch.client import Client
 from unfurld.workers.fetch.robots import Robots
 from unfurld.workers.imagery import Imagery
+from unfurld.workers.pacer import Pacer
 from unfurld.workers.providers import Providers
 from unfurld.workers.sideline import Sideline
 
@@ -26,7 +27,12 @@ class Unfurler:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.policy = fingerprint(settings)
-        self.sideline = Sideline(settings.farm.side_processes, settings.fetch.deadline_seconds)
+        self.sideline = Sideline(
+            settings.farm.side_processes,
+            settings.fetch.deadline_seconds,
+            settings.farm.silence_seconds,
+        )
+        self.pacer = Pacer()
         self._client = Client(settings)
         self._robots = Robots(self._client, self.sideline, settings.fetch)
         self._providers = Providers(settings.embeds)
@@ -41,7 +47,7 @@ class Unfurler:
     async def do(
         self, task: Task, deadline: float, force: bool = False
     ) -> Unfurled | Unchanged | Displayed:
-        errand = Errand(self.settings, self._client, self.sideline, deadline, force)
+        errand = Errand(self.settings, self._client, self.sideline, self.pacer, deadline, force)
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
                 if isinstance(task, Display):

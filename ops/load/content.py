@@ -36,10 +36,10 @@ def _prose(dice: random.Random) -> str:
 
 
 @cache
-def _rest_of_page(variant: int, large: bool) -> tuple[bytes, bytes]:
+def _rest_of_page(variant: int, kilobytes: int) -> tuple[bytes, bytes]:
     """Plain and deflated. As on the web, sizes are log-normal, and most of a page is not text."""
     dice = random.Random(variant)
-    kilobytes = 2000 if large else int(dice.lognormvariate(4.5, 0.8))
+    kilobytes = kilobytes or int(dice.lognormvariate(4.5, 0.8))
     style = "".join(
         f".c{dice.getrandbits(24):x}{{margin:{dice.randint(0, 40)}px;color:#{n % 4096:03x}}}"
         for n in range(kilobytes * 5)
@@ -63,19 +63,24 @@ def _rest_of_page(variant: int, large: bool) -> tuple[bytes, bytes]:
     return plain, zlib_ng.compress(plain, 6, -15)
 
 
-def page(number: int, base: str, *, gzip: bool, large: bool = False) -> bytes:
-    """Two pages in three leave their picture's size to be measured."""
+def page(number: int, base: str, *, gzip: bool, large: bool = False, bare: bool = False) -> bytes:
+    """Two pages in three leave their picture's size to be measured.
+
+    A bare one has half a megabyte and no picture, so that even its card needs all of it.
+    """
     size = (
         '<meta property="og:image:width" content="1200">'
         '<meta property="og:image:height" content="630">'
     )
+    image = f'<meta property="og:image" content="{base}/image/{number}">'
+    image += "" if number % 3 else size
     start = (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         f"<title>{title(number)} | The Loopback Times</title>"
-        f'<meta property="og:title" content="{title(number)}">'
-        f'<meta property="og:image" content="{base}/image/{number}">{"" if number % 3 else size}'
+        f'<meta property="og:title" content="{title(number)}">{"" if bare else image}'
     ).encode()
-    plain, deflated = _rest_of_page(0 if large else number % _VARIANTS, large)
+    kilobytes = 2000 if large else 600 if bare else 0
+    plain, deflated = _rest_of_page(0 if kilobytes else number % _VARIANTS, kilobytes)
     if not gzip:
         return start + plain
     # The page's own start goes in a stored block, so that nothing is compressed per request.
@@ -101,7 +106,7 @@ def picture(width: int, height: int, form: str = "JPEG") -> bytes:
 def prepare() -> None:
     """Make the usual things now, so that the first requests are as quick as the rest."""
     for variant in range(_VARIANTS):
-        _rest_of_page(variant, False)
+        _rest_of_page(variant, 0)
     picture(1200, 630, "JPEG")
 
 

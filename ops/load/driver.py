@@ -9,6 +9,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, cast
 
 import httptools
@@ -25,6 +26,7 @@ class Fault(NamedTuple):
     ask: Ask
     outcome: Outcome
     detail: str
+    milliseconds: float
 
 
 @dataclass
@@ -52,16 +54,18 @@ class Tally:
 
     def note(self, ask: Ask, sent: float, outcome: Outcome, detail: object = "") -> None:
         self.outcomes[outcome] += 1
+        milliseconds = (time.monotonic() - sent) * 1000
         if outcome != "unsent":
-            self.milliseconds[ask.label].append((time.monotonic() - sent) * 1000)
+            self.milliseconds[ask.label].append(milliseconds)
         if outcome == "good":
             self.urls[ask.label] += len(ask.marks)
         elif len(self.faults) < _MOST_FAULTS:
-            self.faults.append(Fault(sent, ask, outcome, repr(detail)[:300]))
+            self.faults.append(Fault(sent, ask, outcome, repr(detail)[:300], milliseconds))
 
 
 class _Connection(asyncio.Protocol):
-    def __init__(self) -> None:
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
         self._parser = httptools.HttpResponseParser(self)
         self._body: list[bytes] = []
         self._reply: asyncio.Future[tuple[int, bytes]] | None = None
@@ -85,6 +89,8 @@ class _Connection(asyncio.Protocol):
     def on_message_complete(self) -> None:
         if self._reply and not self._reply.done():
             self._reply.set_result((self._parser.get_status_code(), b"".join(self._body)))
+        else:
+            self._tally.note(Ask("", ()), time.monotonic(), "wrong", "a reply to no request")
         self._body = []
         if not self._parser.should_keep_alive():
             self.transport.close()
@@ -113,7 +119,8 @@ class _Run:
         while self._idle:
             if not (connection := self._idle.pop()).transport.is_closing():
                 return connection
-        opening = asyncio.get_running_loop().create_connection(_Connection, "127.0.0.1", self._port)
+        protocol = partial(_Connection, self.tally)
+        opening = asyncio.get_running_loop().create_connection(protocol, "127.0.0.1", self._port)
         return (await asyncio.wait_for(opening, _REPLY_SECONDS))[1]
 
     async def send(self, ask: Ask, sent: float) -> Outcome:

@@ -22,7 +22,7 @@ from unfurld.ops.load import content
 from unfurld.ops.load.server import GZIPPED, NOT_FOUND, Answerer, Connection, Request, Response
 
 Kind = Literal[
-    "page", "large-page", "slow", "dead", "missing", "image", "photo",
+    "page", "large-page", "bare", "slow", "dead", "missing", "image", "photo",
     "feed", "large-feed", "pdf", "large-pdf", "video",
 ]  # fmt: skip
 Listen = Callable[[Answerer], Callable[[], Connection]]
@@ -64,9 +64,9 @@ def answer(request: Request) -> Response | None:
         return NOT_FOUND
     large, kind, number = bool(route[1]), route[2], int(route[3])
     match kind:
-        case "page" | "slow" | "video":
+        case "page" | "bare" | "slow" | "video":
             return Response(
-                content.page(number, base, gzip=request.gzip, large=large),
+                content.page(number, base, gzip=request.gzip, large=large, bare=kind == "bare"),
                 headers=GZIPPED if request.gzip else "",
                 delay_seconds=SLOW_SECONDS if kind == "slow" else 0,
             )

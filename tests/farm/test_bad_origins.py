@@ -9,6 +9,7 @@ import brotli
 import psutil
 import pytest
 
+from tests.images.samples import encoded, noise, png_claiming
 from tests.support.farm import Farm
 from tests.support.waiting import free_port, wait_until
 from tests.support.web import Dns
@@ -155,3 +156,42 @@ def test_a_hundred_thousand_tags_are_read(farm, site, tags):
     url = site.page(TITLED + tags * 100_000)
 
     assert farm.oembed(url)["title"] == farm.extract(url)["title"] == "Tide tables"
+
+
+def test_headers_that_trickle_for_ever_time_out(hasty, site):
+    def handle(exchange):
+        exchange.wfile.write(b"HTTP/1.1 200 OK\r\n")
+        while not site.closing.wait(0.5):
+            exchange.wfile.write(b"X: a\r\n")
+
+    assert hasty.oembed(site.route(handle))["error_message"] == "Timed out after 3 seconds"
+
+
+def test_a_bad_image_is_refused_by_display_and_spoils_no_article(farm, site):
+    whole, jpeg = encoded(noise(), "JPEG"), {"Content-Type": "image/jpeg"}
+    bomb = gzip.compress(whole) + gzip.compress(bytes(10_000_000)) * 200
+    for image, named in (
+        (site.file(png_claiming(60_000, 60_000), "image/png"), "pixels"),
+        (site.page(whole[: len(whole) // 2], headers=jpeg), "image"),
+        (site.page(bomb, headers=jpeg | {"Content-Encoding": "gzip"}), "over 20000000 bytes"),
+        (endless(site, whole, bytes(65_536), headers=jpeg), "over 20000000 bytes"),
+    ):
+        url = site.page(f'<title>Tide tables</title><meta property="og:image" content="{image}">')
+
+        assert named in farm.get("/1/display/resize", url=image, width=100).json["error_message"]
+        assert farm.extract(url)["title"] == "Tide tables"
+
+
+def test_a_hostile_oembed_reply_costs_only_what_it_would_add(farm, site):
+    laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
+    swelling = f'<!DOCTYPE oembed [<!ENTITY e0 "ha">{laughs}]><oembed><html>&e9;</html></oembed>'
+    for endpoint in (
+        site.file(swelling, "text/xml"),
+        site.file('{"a":' * 100_000, "application/json"),
+        endless(site, b'{"title": "', b"a" * 65_536),
+    ):
+        link = f'<link rel="alternate" type="application/json+oembed" href="{endpoint}">'
+
+        answer = farm.oembed(site.page(f"<title>Tide tables</title>{link}"))
+
+        assert (answer["title"], answer["type"], site.hits(endpoint)) == ("Tide tables", "link", 1)

@@ -135,7 +135,7 @@ def test_a_full_worker_sheds_at_once_and_hits_are_still_served(start_farm, site)
 
 
 def test_a_frozen_side_process_holds_up_no_card_and_its_death_costs_nothing(start_farm, site):
-    farm = start_farm()
+    farm = start_farm(config="[farm]\nsilence_seconds = 30")
     farm.extract(site.page(TITLED))
     (side,) = psutil.Process(*farm.pids("workers")).children()
     side.suspend()
