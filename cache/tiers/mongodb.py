@@ -1,17 +1,21 @@
 """The durable tier. A record, an alias and a purge mark are each a document of their own."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from pymongo import IndexModel, ReturnDocument, UpdateOne
 from pymongo.asynchronous.collection import AsyncCollection
+from pymongo.errors import BulkWriteError, DuplicateKeyError
 
 from unfurld.cache.keys import family_of
 from unfurld.cache.mongo import Database, Document, Schema, connect
 from unfurld.cache.tiers.base import Item, Tier, Usage
 from unfurld.settings.cache import TierSettings
+
+T = TypeVar("T")
 
 # Sharding by family keeps an entry beside its purge mark, so that a lookup asks one shard.
 ENTRIES = Schema("entries", "family", (IndexModel("expires_at", expireAfterSeconds=0),))
@@ -41,7 +45,8 @@ class MongoDB(Tier):
         if not self._indexed:  # Entries must expire even if nobody ran the set-up command.
             await ENTRIES.create_indexes(self._database)
             self._indexed = True
-        await self._entries.bulk_write([_write(item) for item in items], ordered=False)
+        writes = [_write(item) for item in items]
+        await _upserting(lambda: self._entries.bulk_write(writes, ordered=False))
 
     async def delete(self, keys: Sequence[str]) -> None:
         await self._entries.delete_many(selecting(keys))
@@ -55,11 +60,11 @@ class MongoDB(Tier):
         return Usage(used, used + free if known else None, evicts=False)
 
     async def tally(self, name: str, amount: int, expires_at: float) -> int:
-        counter = await self._entries.find_one_and_update(
-            _address(name),
-            {"$inc": {"total": amount}, "$setOnInsert": _stamps(expires_at)},
-            upsert=True,
-            return_document=ReturnDocument.AFTER,
+        add = {"$inc": {"total": amount}, "$setOnInsert": _stamps(expires_at)}
+        counter = await _upserting(
+            lambda: self._entries.find_one_and_update(
+                _address(name), add, upsert=True, return_document=ReturnDocument.AFTER
+            )
         )
         return int(counter["total"]) if counter else amount
 
@@ -73,6 +78,14 @@ class MongoDB(Tier):
     @cached_property
     def _entries(self) -> AsyncCollection[Document]:
         return self._database[ENTRIES.collection]
+
+
+async def _upserting(write: Callable[[], Awaitable[T]]) -> T:
+    """Of two boxes that insert one key at once, one fails unless it asked by `_id` alone."""
+    try:
+        return await write()
+    except (BulkWriteError, DuplicateKeyError):
+        return await write()
 
 
 def _address(key: str) -> Document:

@@ -1,4 +1,6 @@
+import asyncio
 import subprocess
+import time
 from dataclasses import replace
 
 import pytest
@@ -10,7 +12,9 @@ from unfurld.cache.keys import family_of
 pytest.importorskip("pymongo")
 
 from unfurld.cache.mongo import connect
-from unfurld.cache.tiers.mongodb import ENTRIES, selecting
+from unfurld.cache.tiers.base import Item
+from unfurld.cache.tiers.mongodb import ENTRIES, MongoDB, selecting
+from unfurld.settings.cache import TierSettings
 
 
 def unfurld(tmp_path, *words):
@@ -131,3 +135,23 @@ def test_the_commands_report_what_they_did_or_why_they_cannot(mongo, tmp_path):
     refused = unfurld(tmp_path, "setup", "--tier", url.replace("//", "//u:hunter2@")).stderr
     assert "Authentication failed" in refused
     assert "hunter2" not in refused
+
+
+async def test_of_boxes_that_write_a_new_key_at_once_none_fails_and_the_best_wins(mongo, tmp_path):
+    settings = TierSettings(name="mongodb", url=mongo.url(), deadline_ms=20_000)
+    boxes, until = [MongoDB(settings, tmp_path) for _ in range(4)], time.time() + 600
+
+    async def write(rank, keys):
+        await boxes[rank].put(
+            [Item(key, b"%d" % rank, until, "record", rank, rank) for key in keys]
+        )
+        return await boxes[rank].tally(f"{keys[0]}-count", 1, until)
+
+    try:
+        for _ in range(10):
+            keys = [new_key() for _ in range(100)]
+            totals = await asyncio.gather(*(write(rank, keys) for rank in range(4)))
+            assert set(await boxes[0].get(keys)) == {b"3"}
+            assert sorted(totals) == [1, 2, 3, 4]
+    finally:
+        await asyncio.gather(*(box.close() for box in boxes))
