@@ -109,7 +109,7 @@ def test_robots_txt_is_obeyed(box, site, page, watch):
 def test_refreshes_give_way_to_callers_and_that_is_no_failure(start_farm, start_site, page):
     settings = config(more="[farm]\nmax_jobs = 4\n[fetch]\ndeadline_seconds = 35")
     farm, slow = start_farm(config=settings), start_site()
-    stalled = slow.route(lambda exchange: slow.closing.wait())
+    stalled = slow.route(lambda exchange: slow.closing.wait() and exchange.reply())
 
     with ThreadPoolExecutor() as pool:
         pool.submit(farm.oembed, stalled)
