@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from unfurld.workers.sideline import Arguments
 
@@ -16,25 +18,27 @@ _CALLS_REMEMBERED = 32
 class Pacer:
     def __init__(self) -> None:
         self._spent = 0.0  # In this turn of the loop.
-        self._waiting = 0
+        self._queue: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
         self._usual_seconds = 0.0
 
     @property
     def backlog_seconds(self) -> float:
-        return self._waiting * self._usual_seconds
+        return len(self._queue) * self._usual_seconds
 
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
-        self._waiting += 1
-        try:
-            while self._spent > _SECONDS_PER_TURN:
-                await asyncio.sleep(0)
-        finally:
-            self._waiting -= 1
+        call = partial(function, *arguments)
+        if self._spent < _SECONDS_PER_TURN:  # Then nothing is queued either.
+            return self._timed(call)
+        outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._queue.append((call, outcome))
+        return await outcome
+
+    def _timed(self, call: Callable[[], T]) -> T:
         if not self._spent:
             asyncio.get_running_loop().call_soon(self._begin_turn)
         began = time.perf_counter()
         try:
-            return function(*arguments)
+            return call()
         finally:
             seconds = time.perf_counter() - began
             self._spent += seconds
@@ -42,3 +46,10 @@ class Pacer:
 
     def _begin_turn(self) -> None:
         self._spent = 0.0
+        while self._queue and self._spent < _SECONDS_PER_TURN:
+            call, outcome = self._queue.popleft()
+            if not outcome.cancelled():
+                try:
+                    outcome.set_result(self._timed(call))
+                except BaseException as error:
+                    outcome.set_exception(error)

@@ -44,17 +44,23 @@ def test_articles_that_wait_for_a_slow_host_get_no_other_refused(start_farm, sit
             release.set()
 
 
-async def test_a_burst_of_costly_pages_lets_the_loop_turn_and_shows_as_a_backlog():
-    pacer = Pacer()
-    readings = [asyncio.create_task(pacer.run(time.sleep, 0.06)) for _ in range(6)]
-    done, backlogs = set(), []
+async def test_a_burst_of_costly_pages_is_read_in_order_while_the_loop_turns():
+    pacer, events, backlogs = Pacer(), [], []
 
-    while not all(reading.done() for reading in readings):
-        done.add(sum(reading.done() for reading in readings))
+    def read(number):
+        time.sleep(0.06)
+        events.append(number)
+
+    readings = []
+    while not (readings and all(reading.done() for reading in readings)):
+        if len(readings) < 6:  # They keep arriving, so a newcomer could push in.
+            readings += [asyncio.create_task(pacer.run(read, len(readings) + n)) for n in (0, 1)]
+        events.append("turn")
         backlogs.append(pacer.backlog_seconds)
         await asyncio.sleep(0)
 
-    assert done == set(range(6))
+    assert [event for event in events if event != "turn"] == list(range(6))
+    assert all("turn" in three for three in zip(events, events[1:], events[2:], strict=False))
     assert max(backlogs) > pacer.backlog_seconds == 0
 
 
