@@ -4,7 +4,7 @@ from hypothesis import provisional as web
 from hypothesis import strategies as st
 
 from unfurld.errors import Failure
-from unfurld.urls import host_matches, link_for, parse_target
+from unfurld.urls import host_matches, link_for, parse_target, start_seconds
 
 
 @pytest.mark.parametrize(
@@ -29,12 +29,27 @@ def test_spellings_of_one_url_are_one_target(spelling):
         ("http://", "malformed"),
         ("two words", "malformed"),
         ("javascript:alert(1)", "not javascript"),
+        ("javascript:1", "not javascript"),
+        ("TEL:5551", "not tel"),
         ("https://desk:hunter2@tide.test/", "password"),
     ],
 )
 def test_a_bad_url_is_refused_with_its_cause(text, cause):
     with pytest.raises(Failure, match=cause):
         parse_target(text)
+
+
+def test_a_port_with_no_scheme_is_https_only_if_it_is_443():
+    assert parse_target("tide.test:443/a").url == "https://tide.test/a"
+    assert parse_target("wiki:4430").url == "http://wiki:4430/"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "seconds"),
+    [("t=90", 90), ("v=a&start=1h2m3s", 3723), ("t=90.5s", 90), ("list=5", 0), ("t=soon", 0)],
+)
+def test_a_start_time_is_read_in_seconds(arguments, seconds):
+    assert start_seconds(arguments) == seconds
 
 
 @given(st.one_of(web.urls(), st.text(), st.text().map("http://tide.test/?".__add__)))

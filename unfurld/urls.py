@@ -12,8 +12,15 @@ from unfurld.errors import Cause, Failure
 
 WEB_SCHEMES = ("http://", "https://")
 
-# "example.com:8080/x" has a port, not a scheme.
-_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$))")
+# "wiki:8080/x" has a port, not a scheme. "tel:5551" looks the same, so such schemes are named.
+_SCHEME = re.compile(
+    r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))|(?:javascript|vbscript|mailto|tel|sms|fax|callto):",
+    re.IGNORECASE | re.ASCII,
+)
+_TLS_PORT = re.compile(r"/*+[^/?#]+:443(?:[/?#]|$)")
+_START = re.compile(
+    r"(?:^|&)(?:t|start)=(?:(\d{1,3})h)?(?:(\d{1,5})m)?(?:(\d{1,7})(?:\.\d+)?s?)?(?:&|$)", re.ASCII
+)
 _HOST = re.compile(r"https?://(?:[^/@]*@)?(\[[^]]*]|[^/:]*)")
 _TRACKING = re.compile(
     r"(?:utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|twclid|ttclid|yclid|igshid"
@@ -37,7 +44,7 @@ def parse_target(text: str) -> Target:
     if not _SCHEME.match(text):
         if text.startswith("/") and not text.startswith("//"):
             raise Failure(Cause.BAD_URL, "The URL has no host")
-        text = "http://" + text
+        text = ("https://" if _TLS_PORT.match(text) else "http://") + text
     try:
         url = normalize_url(text)
     except ValueError:
@@ -73,6 +80,13 @@ def link_for(caller: Target, url: str, hops: Sequence[str] = ()) -> str:
     if tracking:
         url += ("&" if "?" in url else "?") + "&".join(tracking)
     return f"{url}#{fragment}" if fragment else url
+
+
+def start_seconds(arguments: str) -> int:
+    """Where a query or a fragment, such as "t=1m30s", tells a player to start."""
+    found = _START.search(arguments)
+    hours, minutes, seconds = map(int, found.groups("0")) if found else (0, 0, 0)
+    return hours * 3600 + minutes * 60 + seconds
 
 
 def web_url(base: str, reference: str) -> str | None:

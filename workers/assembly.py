@@ -6,7 +6,7 @@ import time
 from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
-from unfurld.records import Article, Card, Record, Route
+from unfurld.records import Article, Card, Embed, Image, Record, Route
 from unfurld.urls import split_target
 from unfurld.wire import Unchanged, Unfurl, Unfurled
 from unfurld.workers.errand import Errand
@@ -112,6 +112,7 @@ class Assembly:
         for candidate in reversed(finding.candidates):
             if card.thumbnail and card.thumbnail.url == candidate.url:
                 card.rules["thumbnail"] = candidate.rule
+        card.embed = _measured(card.embed, card.thumbnail)
         if self._task.depth == "article":
             deeper = reading.deeper or finding
             article = _yielding(deeper.article or Article(), reply)
@@ -130,6 +131,15 @@ class Assembly:
             validators=reading.validators if page_alone else None,
             timings={stage: round(spent, 1) for stage, spent in errand.timings.items()},
         )
+
+
+def _measured(embed: Embed | None, thumbnail: Image | None) -> Embed | None:
+    """A photo must have a size. Its provider may give none, but it is the first image tried."""
+    if embed is None or embed.type != "photo" or (embed.width and embed.height):
+        return embed
+    if thumbnail is None or thumbnail.url != embed.url:
+        return None
+    return replace(embed, width=thumbnail.width, height=thumbnail.height)
 
 
 def _yielding(article: Article, reply: Finding | None) -> Article:

@@ -12,6 +12,7 @@ from unfurld.records import Article, Image
 from unfurld.workers import heavy
 from unfurld.workers.errand import Errand
 from unfurld.workers.fetch.download import Download
+from unfurld.workers.fetch.trail import Trail
 from unfurld.workers.findings import Candidate
 from unfurld.workers.images.measure import measure
 
@@ -22,7 +23,6 @@ _ONLY_THE_START = ACCEPT_IMAGES | {
     "range": f"bytes=0-{_FIRST_BYTES - 1}",
 }
 _MOST_HEADER_BYTES = 1_000_000
-_THUMBNAIL_TRIES = 4
 _ARTICLE_TRIES = 6
 _ARTICLE_IMAGES = 5
 
@@ -54,8 +54,12 @@ class Imagery:
 
     async def thumbnail(self, errand: Errand, candidates: Sequence[Candidate]) -> Image | None:
         """The first that is usable. A size that the page declares saves the fetch."""
-        for candidate in candidates[:_THUMBNAIL_TRIES]:
-            if image := await self._size_up(errand, candidate):
+        for place, candidate in enumerate(candidates, 1):
+            # Where the page offers a spare beside it, it is worth seeing that it exists.
+            has_spare = candidate.rule == "og:image" and any(
+                other.rule == "og:image" for other in candidates[place:]
+            )
+            if image := await self._size_up(errand, candidate, trusting=not has_spare):
                 return image
         return None
 
@@ -79,10 +83,12 @@ class Imagery:
         if errand.settings.embeds.analyse_images:
             await _analyse(errand, article)
 
-    async def _size_up(self, errand: Errand, candidate: Candidate) -> Image | None:
+    async def _size_up(
+        self, errand: Errand, candidate: Candidate, trusting: bool = True
+    ) -> Image | None:
         url = candidate.url
         image = self._sizes.get(url) if self._sizes is not None and not errand.force else None
-        if candidate.width and candidate.height:
+        if trusting and candidate.width and candidate.height:
             image = Image(url=url, width=candidate.width, height=candidate.height)
         elif image is None:
             try:
@@ -107,15 +113,24 @@ async def _probe(errand: Errand, url: str) -> Image | None:
     return None
 
 
-async def _fetch_whole(errand: Errand, url: str) -> bytes | None:
-    with closing(errand.trail(url, ACCEPT_IMAGES)) as trail:
+async def _fetch_whole(errand: Errand, trail: Trail) -> bytes | None:
+    with closing(trail):
         return await (await trail.open()).whole(errand.limits.max_file_bytes)
 
 
 async def _analyse(errand: Errand, article: Article) -> None:
+    """Add colours and entropy, and drop the images that turn out not to exist."""
     urls = [image.url for image in article.images] + list(filter(None, [article.favicon_url]))
-    fetched = await asyncio.gather(*(errand.extra(_fetch_whole(errand, url)) for url in urls))
-    files = {url: data for url, data in zip(urls, fetched, strict=True) if data}
+    trails = {url: errand.trail(url, ACCEPT_IMAGES) for url in urls}
+    fetched = await asyncio.gather(
+        *(errand.extra(_fetch_whole(errand, trail)) for trail in trails.values())
+    )
+    files = {url: data for url, data in zip(trails, fetched, strict=True) if data}
+    missing = {url for url, trail in trails.items() if trail.status in (404, 410)}
+    article.images = [image for image in article.images if image.url not in missing]
+    if article.favicon_url in missing and article.rules.get("favicon") == "default":
+        article.favicon_url = None
+        del article.rules["favicon"]
     if not files:
         return
     limits = errand.limits

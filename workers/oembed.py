@@ -6,6 +6,7 @@ from contextlib import closing
 from msgspec import Struct
 from msgspec.structs import replace
 
+from unfurld.urls import start_seconds
 from unfurld.workers.errand import Errand
 from unfurld.workers.findings import Document, Finding
 from unfurld.workers.providers import Providers
@@ -31,8 +32,10 @@ async def registry_offer(errand: Errand, providers: Providers, url: str) -> Offe
         return Offer(url, None, private=True)
     if not (reply and player):
         return Offer(url, reply or player)
-    if any(f"{joint}{name}=" in url for joint in "?&" for name in ("t", "start")):
-        reply.card.embed = None  # Our own player is sure to honour the start time.
+    if start_seconds(url.partition("?")[2]):
+        # Our own player is sure to honour the start time.
+        player = providers.player_for(url, like=reply.card.embed) or player
+        reply.card.embed = None
     return Offer(url, overlay(reply, player))
 
 

@@ -6,13 +6,15 @@ from msgspec import Struct
 
 from unfurld.errors import Cause, Failure
 from unfurld.records import Article, Card, Depth, Embed, Kind, Validators
+from unfurld.urls import web_url
 from unfurld.workers import heavy
 from unfurld.workers.errand import Errand
 from unfurld.workers.extract.card import read_card
 from unfurld.workers.extract.head import HeadFinder
+from unfurld.workers.extract.pointers import prompt_refresh
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.trail import Trail
-from unfurld.workers.files import bytes_needed, file_name, read_file
+from unfurld.workers.files import BY_NAME, bytes_needed, file_name, name_as_saved, read_file
 from unfurld.workers.files.sniff import Format, sniff
 from unfurld.workers.findings import Candidate, Document, Finding
 from unfurld.workers.imagery import measure_download
@@ -42,13 +44,14 @@ async def read_url(errand: Errand, trail: Trail, depth: Depth) -> Reading | None
         form = sniff(download.content_type, await download.read(SNIFF_BYTES))
         if form != "html":
             reading = await _read_file(errand, download, form)
+            name_as_saved(reading.finding.card, download.headers.get("content-disposition", ""))
             break
         reading = Reading("html", await _read_card(errand, download))
         if wall := reading.finding.wall:
             cause = Cause.PRIVATE if "login" in wall else Cause.WALL
             raise Failure(cause, f"The site answered with {wall}, not the page")
-        if reading.finding.refresh_url:
-            trail.turn_to(reading.finding.refresh_url)
+        if target := reading.finding.refresh_url or _refresh_header(download, reading.finding):
+            trail.turn_to(target)
             continue
         if depth == "article":
             page = _document(download, await download.read(errand.limits.max_page_bytes))
@@ -58,6 +61,15 @@ async def read_url(errand: Errand, trail: Trail, depth: Depth) -> Reading | None
         reading.finding.oembed_url = from_link_header(download.headers["link"], download.url)
     reading.validators = _validators(download)
     return reading
+
+
+def _refresh_header(download: Download, finding: Finding) -> str | None:
+    """Where the header leads at once, unless the page has a card of its own to show."""
+    found = prompt_refresh(download.headers.get("refresh", ""))
+    if not found or found[0] > 1 or finding.card.rules.get("title") not in (None, "title", "h1"):
+        return None
+    url = web_url(download.url, found[1])
+    return url if url != download.url else None
 
 
 async def _read_card(errand: Errand, download: Download) -> Finding:
@@ -104,7 +116,7 @@ def _photo(url: str, size: tuple[int, int]) -> Reading:
     card = Card(
         title=file_name(url),
         embed=Embed(type="photo", url=url, width=size[0], height=size[1]),
-        rules={"title": "file name", "embed": "file"},
+        rules={"title": BY_NAME, "embed": "file"},
     )
     finding = Finding(card=card, article=Article(), candidates=[Candidate(url, "file", *size)])
     return Reading("image", finding, finding)

@@ -55,7 +55,8 @@ class Sites:
             raise Stranger(Cause.FORBIDDEN, _NOT_SHARED)
         if site is None and not _from_browser(headers):
             return
-        if site is None and request.arguments.get("callback"):
+        # Another port or subdomain is the same site, and only JSONP lets it read a reply.
+        if site in (None, "same-site") and request.arguments.get("callback"):
             raise Stranger(Cause.FORBIDDEN, _NOT_SHARED)
         host = host_of("http://" + headers.get("Host", "").lower())
         if self._any_host or host == self._public_host or _FIXED_HOST.fullmatch(host):

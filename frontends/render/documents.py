@@ -102,7 +102,7 @@ def _content(view: View, article: Article) -> str | None:
 
 def _images(view: View, article: Article) -> list[Image]:
     thumbnail = view.record.card.thumbnail
-    return article.images[:5] or ([thumbnail] if thumbnail else [])
+    return [thumbnail] if thumbnail and view.record.article is None else article.images
 
 
 def _image(view: View, image: Image) -> Fields:

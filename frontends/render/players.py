@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from unfurld.frontends.render.options import Options
 from unfurld.records import Embed
+from unfurld.urls import start_seconds
 
 Attributes = dict[str, str | None]
 
@@ -19,7 +20,6 @@ _TAG = re.compile(
 _ATTRIBUTE = re.compile(r"""([^\s"'/=]++)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s"']*))?""")
 _RELATIVE_SOURCE = re.compile(r"""(\ssrc=["']?)//""", re.IGNORECASE)
 _PLAIN_SOURCE = re.compile(r"""(\s(?:src|poster|data)=["']?)http://""", re.IGNORECASE)
-_START = re.compile(r"(?:^|&)t=(?:(\d{1,3})h)?(?:(\d{1,5})m)?(?:(\d{1,7})s?)?(?:&|$)", re.ASCII)
 
 
 def needs_script(embed: Embed) -> bool:
@@ -32,7 +32,7 @@ def fit(embed: Embed, options: Options, fragment: str) -> Embed:
     if options.secure:
         html = _PLAIN_SOURCE.sub(r"\1https://", html)
     width, height = _size(embed.width, embed.height, options)
-    start = _start_seconds(fragment) if embed.seek else 0
+    start = start_seconds(fragment) if embed.seek else 0
     resized = (width, height) != (embed.width, embed.height)
     fitted = replace(embed, html=html, width=width, height=height)
     if not (resized or start or options.autoplay or options.nostyle):
@@ -64,12 +64,6 @@ def _size(width: int | None, height: int | None, options: Options) -> tuple[int 
         width and min(width, options.maxwidth or width),
         height and min(height, options.maxheight or height),
     )
-
-
-def _start_seconds(fragment: str) -> int:
-    found = _START.search(fragment)
-    hours, minutes, seconds = map(int, found.groups("0")) if found else (0, 0, 0)
-    return hours * 3600 + minutes * 60 + seconds
 
 
 def _resize(

@@ -22,11 +22,12 @@ def cut_to_words(text: str, limit: int) -> str:
     if len(text.split(None, limit)) <= limit:
         return text
     words = list(_WORD.finditer(text))
+    has_capitals = not text[0].islower()  # Some write without them.
     ends = [
         count
         for count, (word, following) in enumerate(pairwise(words), 1)
         if _SENTENCE_END.search(word[0])
-        and not following[0][0].islower()
+        and not (has_capitals and following[0][0].islower())
         and not _ABBREVIATION.fullmatch(word[0])
     ]
     nearest = min([*ends, len(words)], key=lambda count: abs(count - limit))

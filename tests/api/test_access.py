@@ -135,6 +135,7 @@ def test_with_keys_other_websites_may_read_everything(keyed, url):
     ("headers", "arguments", "expected"),
     [
         ({"Sec-Fetch-Site": "cross-site"}, {"callback": "f"}, 403),
+        ({"Sec-Fetch-Site": "same-site"}, {"callback": "f"}, 403),
         (BROWSER | {"Host": "0.0.0.0"}, {"callback": "f"}, 403),
         (BROWSER | {"Host": "rebound.example"}, {}, 403),
         (BROWSER | {"Host": "embeds.example"}, {}, 200),

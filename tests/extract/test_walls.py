@@ -65,6 +65,11 @@ def titled(title, body="", head=""):
         ),
         (titled("Orchard", "<h1>We value your privacy</h1>" + CHOICE), URL, CONSENT),
         (titled("Orchard", CHOICE, SHARED), "https://consent.orchard.test/?next=a", CONSENT),
+        (titled("Cookie consent", "<p>Choose cookies.</p><a href=/a>Continue</a>"), URL, CONSENT),
+        (titled("Security check", "<p>Please solve this little puzzle.</p>"), URL, CHALLENGE),
+        (titled("Please enable cookies", "<h1>Please enable cookies</h1>"), URL, CHALLENGE),
+        (titled("Orchard Portal", PASSWORD), URL, LOGIN),
+        (titled("Orchard", "<div id=app></div>", SHARED), f"{URL}/login?next=/a", LOGIN),
         (titled("Sign in", PASSWORD), URL, LOGIN),
         (
             titled("Sign in", PASSWORD, tags(og_title="Sign in", og_description="Members only.")),
@@ -107,6 +112,7 @@ def test_a_wall_is_named(html, url, wall):
             URL,
         ),
         (titled("How bot checks work", "<p>They ask you to verify you are human.</p>"), URL),
+        (titled("Access Denied", "<h1>Access Denied</h1><p>A novel by Ada Pell.</p>"), URL),
         (titled("Access denied: a history of locks", PROSE), URL),
         (
             titled(

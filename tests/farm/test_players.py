@@ -50,3 +50,14 @@ def test_nothing_is_embedded_when_the_provider_says_it_is_private(web, web_farm,
 
     assert web_farm.oembed(listed)["type"] == "link"
     assert web_farm.oembed(f"https://youtu.be/{video}")["error_code"] == 401
+
+
+def test_a_start_time_keeps_the_shape_and_duration_that_the_provider_gives(web, web_farm, video):
+    html = f'<iframe src="https://www.youtube.com/embed/{video}"></iframe>'
+    reply = {"type": "video", "html": html, "width": 640, "height": 480, "duration": 212}
+    web.file(json.dumps(reply), "application/json", API)
+
+    media = web_farm.extract(f"https://youtu.be/{video}?t=90")["media"]
+
+    assert (media["width"], media["height"], media["duration"]) == (640, 480, 212)
+    assert f'{video}?start=90" width="640" height="480"' in media["html"]

@@ -4,6 +4,7 @@ from html import escape
 from itertools import islice
 
 from unfurld.records import Article, Card
+from unfurld.urls import origin_of
 from unfurld.workers.extract import listings, whereabouts
 from unfurld.workers.extract.body import Body, find_body
 from unfurld.workers.extract.bylines import AUTHORS
@@ -48,6 +49,8 @@ def read_article(document: Document) -> Finding:
         event=attempt(whereabouts.event, page, {}),
         rules=rules,
     )
+    if not article.favicon_url:
+        article.favicon_url, rules["favicon"] = origin_of(page.url) + "/favicon.ico", "default"
     images = candidates(page, most=12, most_shown=10)
 
     def add_text(page: WholePage) -> None:

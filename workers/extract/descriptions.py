@@ -16,13 +16,14 @@ _NOTICE = re.compile(
     r"|javascript (?:is|ist|must) |(?:outdated|unsupported|veralteten) browser",
     re.IGNORECASE,
 )
-# Only a closing tag shows that markup was pasted in. A lone "<dialog>" is the subject.
+# Pasted markup opens as an editor writes it, or wraps the text. Other tags are the subject.
+_PASTED = re.compile(r"\s*+<(?:p>|\w++ \w++=|\w++><|.*</\w++>\s*+$)", re.DOTALL)
 _CLOSING_TAG = re.compile(r"</(?:p|a|b|i|em|strong|span|div)>|<br ?/>")
 _TAG = re.compile(r"</?(?:(p|div|br|li)|a|b|i|em|strong|span|img|ul)\b[^<>]*>")
 
 
 def _clean(page: Page, text: str) -> str | None:
-    if text.lstrip().startswith("<") and _CLOSING_TAG.search(text):
+    if _PASTED.match(text) and _CLOSING_TAG.search(text):
         text = _TAG.sub(lambda tag: " " if tag[1] else "", text[: MAX_LINE * 4])
     return stated(text, MAX_LINE)
 

@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from html import unescape
 from typing import Any
 
 import msgspec
@@ -13,6 +15,8 @@ Node = dict[str, Any]
 
 _MAX_NODES = 300
 _MAX_VALUES = 50
+# What templates leave: CDATA markers, spare commas, escaped apostrophes and lines of comment.
+_LITTER = re.compile(r"<!\[CDATA\[|,(?=\s*+[]}])|\\(?=')|^[ \t]*+//[^\n{]*+$", re.MULTILINE)
 _ARTICLES = ("article", "posting", "report", "recipe", "review", "blogpost", "howto")
 _WORKS = frozenset(
     "videoobject audioobject podcastepisode episode movie book product productgroup course dataset"
@@ -27,11 +31,7 @@ class LinkedData:
             if len(nodes) < _MAX_NODES:
                 nodes += _listed(node.get("@graph")) + _listed(node.get("mainEntity"))
         self._typed = [(kind, node) for node in nodes for kind in _types(node)]
-        self._by_id = {
-            node["@id"]: node
-            for node in reversed(nodes)
-            if isinstance(node.get("@id"), str) and node.keys() - {"@id", "@type"}
-        }
+        self._nodes, self._by_id = nodes, _by_id(nodes)
         # An article speaks for the page before the page does, and the page before what it shows.
         self.articles = self.of_type(*_ARTICLES)
         if self.of_type("product", "business", "restaurant"):  # Its reviews are not the page.
@@ -50,7 +50,10 @@ class LinkedData:
         value = node.get(key)
         for item in value[:_MAX_VALUES] if isinstance(value, list) else (value,):
             reference = item.get("@id") if isinstance(item, dict) else item
-            if isinstance(reference, str) and (named := self._by_id.get(reference)):
+            named = isinstance(reference, str) and self._by_id.get(reference)
+            if not named and isinstance(reference, str) and _is_reference(item):
+                named = self._nested_by_id.get(reference)
+            if named:
                 yield named | item if isinstance(item, dict) else named
             elif item is not None:
                 yield item
@@ -68,14 +71,33 @@ class LinkedData:
     def text(self, node: Node, key: str, *deeper: str) -> str | None:
         return next(self.texts(node, key, *deeper), None)
 
+    @cached_property
+    def _nested_by_id(self) -> dict[str, Node]:
+        """A node may be spelled out where it is first used, and only referred to after that."""
+        values = (value for node in self._nodes for value in node.values())
+        return _by_id([child for value in values for child in _listed(value)])
+
+
+def _by_id(nodes: list[Node]) -> dict[str, Node]:
+    return {
+        node["@id"]: node
+        for node in reversed(nodes)
+        if isinstance(node.get("@id"), str) and not _is_reference(node)
+    }
+
+
+def _is_reference(item: Any) -> bool:
+    return isinstance(item, dict) and item.keys() <= {"@id", "@type"}
+
 
 def _parse(script: str) -> Any:
     try:
         return msgspec.json.decode(script)
     except (ValueError, RecursionError):
         pass
-    # Templates leave CDATA markers, spare commas, and raw line breaks in strings.
-    script = re.sub(r"<!\[CDATA\[|,(?=\s*+[]}])", "", script)
+    if '"' not in script:  # A template escaped all of it as HTML.
+        script = unescape(script)
+    script = _LITTER.sub("", script)
     start = min((at for at in map(script.find, "{[") if at >= 0), default=0)
     try:
         return json.JSONDecoder(strict=False).raw_decode(script, start)[0]
@@ -85,6 +107,8 @@ def _parse(script: str) -> Any:
 
 def _listed(value: Any) -> list[Node]:
     items = value[:_MAX_NODES] if isinstance(value, list) else [value]
+    if len(items) == 1 and isinstance(items[0], list):  # A template wrapped a list in its own.
+        items = items[0][:_MAX_NODES]
     return [item for item in items if isinstance(item, dict)]
 
 

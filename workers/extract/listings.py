@@ -4,7 +4,6 @@ import re
 from itertools import islice
 from typing import Any
 
-from unfurld.urls import web_url
 from unfurld.workers.extract.page import Element, Page, shown_text
 from unfurld.workers.extract.pointers import oembed_url
 from unfurld.workers.extract.text import one_line, pixels
@@ -37,11 +36,10 @@ def present(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def favicon_url(page: Page) -> str | None:
-    """What a browser would show: a declared icon, or else the one at the root."""
     links = page.links("icon") or page.links("apple-touch-icon")
     # An SVG icon cannot be measured, nor shown by every client.
     ranked = sorted(links, key=lambda link: "svg" in f"{link.get('type')}{link.get('href')}")
-    return _first_address(page, ranked) or web_url(page.url, "/favicon.ico")
+    return _first_address(page, ranked)
 
 
 def meta_tags(page: Page) -> dict[str, Any]:

@@ -20,6 +20,7 @@ _MAX_TAGS = 2000  # Of one name. A rule looks no further.
 _PARSER = etree.HTMLParser(
     encoding="utf-8", remove_comments=True, remove_pis=True, collect_ids=False, huge_tree=True
 )
+_CDATA = re.compile(r"<!\[CDATA\[.*]]>")  # XHTML may wrap its title so.
 _ITEM_PROPERTIES = etree.XPath("//@itemprop")
 _ITEM_NAMES = frozenset(
     "headline description author creator datepublished datecreated uploaddate image".split()
@@ -123,7 +124,8 @@ class Page:
     @cached_property
     def title_tag(self) -> str:
         titles = (tag for tag in self.tags("title") if not any(_inside(tag, "svg", "math")))
-        return next(filter(None, (one_line(tag.text) for tag in titles)), "")
+        title = next(filter(None, (one_line(tag.text) for tag in titles)), "")
+        return title[9:-3].strip() if _CDATA.fullmatch(title) else title
 
     @cached_property
     def _links(self) -> dict[str, list[Element]]:

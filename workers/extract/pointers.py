@@ -2,9 +2,10 @@
 
 import re
 
+from unfurld.urls import WEB_SCHEMES
 from unfurld.workers.extract.page import Page
+from unfurld.workers.providers.discovery import OEMBED_TYPES
 
-_OEMBED_TYPES = ("application/json+oembed", "text/xml+oembed", "application/xml+oembed")
 _REFRESH = re.compile(
     r"""\s*+(\d{0,6}+)[\d.]*+\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:"([^"]*)|'([^']*)|(.+))""",
     re.IGNORECASE | re.DOTALL,
@@ -18,19 +19,30 @@ def oembed_url(page: Page) -> str | None:
         (link.get("type", "").partition(";")[0].strip().lower(), link.get("href"))
         for link in page.tags("link")
     ]
-    urls = (
-        page.resolve(href) for wanted in _OEMBED_TYPES for kind, href in links if kind == wanted
-    )
+    urls = (page.resolve(href) for wanted in OEMBED_TYPES for kind, href in links if kind == wanted)
     return next(filter(None, urls), None)
 
 
 def refresh(page: Page) -> tuple[int, str] | None:
     """The wait and the target of a meta refresh that leads promptly to another page."""
-    found = _REFRESH.match(page.first("refresh") or "")
+    if not (found := prompt_refresh(page.first("refresh") or _hidden_refresh(page))):
+        return None
+    url = page.resolve(found[1])
+    return (found[0], url) if url and url.partition("#")[0] != page.url else None
+
+
+def prompt_refresh(content: str) -> tuple[int, str] | None:
+    """The wait and the reference in a refresh tag or header, unless the wait is long."""
+    found = _REFRESH.match(content)
     if not found or (wait := int(found[1] or 0)) > _LONGEST_WAIT_SECONDS:
         return None
-    url = page.resolve(found[2] or found[3] or found[4])
-    return (wait, url) if url and url.partition("#")[0] != page.url else None
+    return wait, found[2] or found[3] or found[4] or ""
+
+
+def _hidden_refresh(page: Page) -> str:
+    """Shorteners such as t.co keep theirs in `noscript`, and have its target for a title."""
+    is_stub = page.title_tag.startswith(WEB_SCHEMES) and b"refresh" in page.document.body[:1000]
+    return f"0;{page.title_tag}" if is_stub else ""
 
 
 def stub_target(page: Page) -> str | None:

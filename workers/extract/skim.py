@@ -15,7 +15,7 @@ _MAX_DECLARED_BYTES = 600_000
 
 _DECLARING = (
     rb"(?:meta|base|html)" + TAG_REST,
-    rb"link(?=(?:[^<>+_]*+[+_])+?(?:oembed|src))" + TAG_REST,
+    rb"link(?=(?:[^<>+_;]*+[+_;])+?(?:oembed|src))" + TAG_REST,
     element(b"title"),
     rb"(?=script[^<>]{0,300}?/ld[+&])" + element(b"script"),
 )

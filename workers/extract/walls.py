@@ -5,14 +5,17 @@ also has little to read, and shows the means of getting past it.
 """
 
 import re
+from functools import reduce
 
 from unfurld.workers.extract.page import Element, Page
+from unfurld.workers.extract.text import words
 from unfurld.workers.extract.titles import SEPARATOR, headings
 
 _BARE, _SPARSE, _WORDY = 200, 1200, 5000  # Characters of visible text.
 
 _CHALLENGE_TITLE = re.compile(
     r"(?:just a|one|un) (?:moment|instant|momento)(?:,? please)?|(?:nur )?einen moment(?: bitte)?"
+    r"|(?:please )?enable cookies|checking your browser before .{1,60}|вы не робот"
     r"|please wait|attention required|one more step|access denied|pardon our interruption"
     r"|access to this page has been (?:denied|blocked)|request (?:unsuccessful|rejected|blocked)"
     r"|(?:sorry, )?you(?: have|['’]ve) been blocked|ddos[- ](?:guard|protection).{0,30}"
@@ -32,6 +35,7 @@ _CHALLENGE_WORDS = re.compile(
 )
 _CHALLENGE_HINT = re.compile(
     r"javascript|browser|verif|check|secur|denied|block|please wait|moment|bot\b|captcha|permission"
+    r"|real person|puzzle|to continue|automatic|робот"
 )
 # Only what challenge pages carry. Their vendors put other scripts on every page that they guard.
 _CHALLENGE_CODE = re.compile(
@@ -55,6 +59,7 @@ _CONSENT_ADDRESS = re.compile(
 )
 _ACCEPT = re.compile(
     r"\b(?:accept|agree|allow all|akzeptier|zustimm|einverstanden|acept|accett|aceit|akkoord)"
+    r"|^\s*+(?:continue|ok|got it)\s*+$"
 )
 
 _SIGN_IN = (
@@ -69,6 +74,7 @@ _LOGIN_TITLE = re.compile(
 )
 _PLAIN_LOGIN_TITLE = re.compile(_SIGN_IN + r"(?: required| to (?:continue|view|your).*)?")
 _LOGIN_ADDRESS = re.compile(r"/(?:wp-)?(?:log|sign)[-_]?in(?:\.\w+)?(?:/|$)|/authwall|^login\.")
+_WAY_BACK = re.compile(r"[?&](?:next|continue|(?:return|redirect)\w*|\w+_redirect)=", re.IGNORECASE)
 
 _ANY_TITLE = re.compile(
     "|".join(kind.pattern for kind in (_CHALLENGE_TITLE, _CONSENT_TITLE, _LOGIN_TITLE))
@@ -120,8 +126,10 @@ def _is_challenge(page: Page, titles: list[str], text: str, described: bool) -> 
     unlisted = "noindex" in (page.first("robots") or "").lower()
     bare = len(text) < _BARE and not described and not page.first("description")
     if named:
-        is_blank = len(text) < 20 and (not described or "bot" in page.title_tag.lower())
-        hinted = (bare or unlisted) and bool(_CHALLENGE_HINT.search(text))
+        rest = reduce(lambda left, title: left.replace(title, "", 1), titles, text)
+        is_blank = len(text) < 20 or not words(rest)
+        is_blank &= not described or "bot" in page.title_tag.lower()
+        hinted = (bare or unlisted) and bool(_CHALLENGE_HINT.search(rest))
         return worded or coded or is_blank or hinted or (unlisted and not described)
     # With a title of its own and words of its own, it is a short page that mentions a check.
     anonymous = not page.title_tag or page.title_tag.lower() in _address(page)
@@ -155,8 +163,11 @@ def _is_login(page: Page, titles: list[str], length: int, described: bool) -> bo
     named, placed = _says(_LOGIN_TITLE, titles), bool(_LOGIN_ADDRESS.search(_address(page)))
     inputs = {tag.get("type", "text").lower() for tag in page.tags("input")}
     plain = _says(_PLAIN_LOGIN_TITLE, titles)
+    if placed and length < _SPARSE and _WAY_BACK.search(page.url):
+        return True
     if "password" in inputs:
-        if plain or (named and placed):
+        is_only_form = length < _BARE and not described and next(page.tags("h1", "p"), None) is None
+        if plain or (named and placed) or is_only_form:
             return True
         return length < _SPARSE and (named or (placed and not described))
     if named and placed:

@@ -14,6 +14,9 @@ from unfurld.workers.files.xml_feeds import read_xml_feed
 from unfurld.workers.findings import Document, Finding
 
 _START_BYTES = 1024
+BY_NAME = "file name"
+_ENCODED_NAME = re.compile(r"filename\*=\s*+utf-8'[\w-]*+'([^;]+)", re.IGNORECASE)
+_PLAIN_NAME = re.compile(r'filename=\s*+"?((?<=")[^"]+|[^";]+)', re.IGNORECASE)
 
 
 def bytes_needed(form: Format) -> Literal["start", "page", "file"]:
@@ -28,6 +31,15 @@ def file_name(url: str) -> str | None:
     return line(unquote(path.rstrip("/").rpartition("/")[2]))
 
 
+def name_as_saved(card: Card, disposition: str) -> None:
+    """The name in a Content-Disposition header is better than "download" from the URL."""
+    if card.rules.get("title", BY_NAME) != BY_NAME:
+        return
+    found = _ENCODED_NAME.search(disposition) or _PLAIN_NAME.search(disposition)
+    if found and (name := line(unquote(found[1]))):
+        card.title, card.rules["title"] = name, BY_NAME
+
+
 def read_file(form: Format, document: Document) -> tuple[Kind, Finding]:
     """What cannot be read is still a link, titled by its file name."""
     if bytes_needed(form) == "start":
@@ -38,7 +50,7 @@ def read_file(form: Format, document: Document) -> tuple[Kind, Finding]:
     finding.article = finding.article or Article()
     if not finding.card.title and (name := file_name(document.url)):
         finding.card.title = name
-        finding.card.rules["title"] = "file name"
+        finding.card.rules["title"] = BY_NAME
     credited(finding.card, form if kind == "link" else kind)
     return kind, finding
 

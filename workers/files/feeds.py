@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from unfurld.records import Article, Author, Card, FeedEntry
 from unfurld.workers.extract.dates import parse_date
+from unfurld.workers.extract.language import language_name
 from unfurld.workers.files.fields import link
 from unfurld.workers.findings import Candidate, Finding
 
@@ -50,8 +51,16 @@ def feed_entry(
 
 
 def feed_finding(
-    base: str, card: Card, entries: list[FeedEntry], logos: Iterable[object], icon: object
+    base: str,
+    card: Card,
+    entries: list[FeedEntry],
+    *,
+    logos: Iterable[object],
+    icon: object,
+    language: str | None,
 ) -> Finding:
-    article = Article(entries=entries, favicon_url=link(base, icon))
+    article = Article(
+        entries=entries, favicon_url=link(base, icon), language=language_name(language or "")
+    )
     candidates = [Candidate(url, "feed logo") for logo in logos if (url := link(base, logo))]
     return Finding(card=card, article=article, candidates=candidates)

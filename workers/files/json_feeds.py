@@ -20,7 +20,14 @@ def read_json_feed(document: Document) -> Finding | None:
         authors=_authors(base, feed),
     )
     entries = newest_entries(_objects(feed.get("items")), lambda item: _read_entry(base, item))
-    return feed_finding(base, card, entries, [feed.get("icon")], feed.get("favicon"))
+    return feed_finding(
+        base,
+        card,
+        entries,
+        logos=[feed.get("icon")],
+        icon=feed.get("favicon"),
+        language=line(feed.get("language")),
+    )
 
 
 def _read_entry(base: str, item: dict[str, Any]) -> FeedEntry | None:

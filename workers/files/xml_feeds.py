@@ -24,7 +24,7 @@ _PREFIXES = {
     "www.itunes.com/dtds/podcast-1.0.dtd": "itunes:",
     "www.w3.org/2005/atom": "atom:",
 }
-_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_XML = "{http://www.w3.org/XML/1998/namespace}"
 # "ann@example.com (Ann)", "Ann <ann@example.com>", or an address alone, which is no name.
 _MAILBOX = re.compile(r"[^\s@]++@\S++(?: \((.+)\))?|([^<(]+) [<(][^\s@]++@\S+[>)]")
 
@@ -34,7 +34,7 @@ class Node:
 
     def __init__(self, element: etree._Element, base: str) -> None:
         self.element = element
-        self.base = link(base, element.get(_XML_BASE)) or base
+        self.base = link(base, element.get(_XML + "base")) or base
         self.children: dict[str, list[etree._Element]] = {}
         own = name_of(element)[0]
         for child in islice(element.iterchildren(etree.Element), _MAX_CHILDREN):
@@ -113,7 +113,10 @@ def read_xml_feed(document: Document) -> tuple[Kind, Finding | None]:
     logos = [child.findtext("{*}url") for child in feed.all("image")[:1]]
     logos += [child.get("href") for child in feed.all("itunes:image")[:1]] + [feed.text("logo")]
     entries = newest_entries(items, lambda item: _read_entry(Node(item, feed.base), is_rss))
-    finding = feed_finding(feed.base, card, entries, logos, feed.text("icon"))
+    language = feed.text("language", "dc:language") or root.get(_XML + "lang")
+    finding = feed_finding(
+        feed.base, card, entries, logos=logos, icon=feed.text("icon"), language=language
+    )
     return "rss" if is_rss else "atom", finding
 
 

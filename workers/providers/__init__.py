@@ -2,6 +2,7 @@
 
 from urllib.parse import quote, urlencode
 
+from unfurld.records import Embed
 from unfurld.registry import providers
 from unfurld.settings.embeds import EmbedSettings
 from unfurld.workers.findings import Finding
@@ -30,8 +31,8 @@ class Providers:
         prefix = self._prefixes.find(url)
         return prefix and prefix + quote(url, safe="")
 
-    def player_for(self, url: str) -> Finding | None:
-        return find_player(url, self._settings)
+    def player_for(self, url: str, like: Embed | None = None) -> Finding | None:
+        return find_player(url, self._settings, like)
 
 
 def _arguments_by_name(settings: EmbedSettings) -> dict[str, dict[str, str]]:

@@ -5,7 +5,8 @@ from urllib.parse import unquote
 
 from unfurld.urls import web_url
 
-_TYPES = ("application/json+oembed", "text/xml+oembed", "application/xml+oembed")  # Best first.
+# Best first.
+OEMBED_TYPES = ("application/json+oembed", "text/xml+oembed", "application/xml+oembed")
 _LINK = re.compile(r'<([^<>]*+)>((?:[^<"]++|"[^"]*+")*+)')
 _TYPE = re.compile(r';\s*+type\s*+=\s*+"?([\w/+]++)', re.IGNORECASE)
 # The second is how WordPress spells its API without pretty links; the third is WordPress.com.
@@ -22,7 +23,7 @@ def from_link_header(header: str, base: str) -> str | None:
     for target, parameters in _LINK.findall(header):
         if (kind := _TYPE.search(parameters)) and (url := web_url(base, target)):
             targets.setdefault(kind[1].lower(), url)
-    return next((targets[kind] for kind in _TYPES if kind in targets), None)
+    return next((targets[kind] for kind in OEMBED_TYPES if kind in targets), None)
 
 
 def worth_asking(endpoint: str) -> bool:

@@ -5,15 +5,14 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 from urllib.parse import parse_qsl, quote
 
-from unfurld.records import Card
+from unfurld.records import Card, Embed
 from unfurld.registry import PLAYERS
 from unfurld.settings.embeds import EmbedSettings
-from unfurld.urls import host_of
+from unfurld.urls import host_of, start_seconds
 from unfurld.workers.findings import Candidate, Finding
 from unfurld.workers.providers.markup import WIDESCREEN, controls_of, iframe_embed
 
 _UPRIGHT = (360, 640)
-_CLOCK = re.compile(r"(?:(\d{1,3})h)?(?:(\d{1,4})m)?(?:(\d{1,6})s?)?", re.ASCII)
 
 
 class Link(NamedTuple):
@@ -166,7 +165,8 @@ _RULES: dict[str, tuple[str, Callable[[Link], Player | None]]] = {
 }
 
 
-def find_player(url: str, settings: EmbedSettings) -> Finding | None:
+def find_player(url: str, settings: EmbedSettings, like: Embed | None = None) -> Finding | None:
+    """`like` is the provider's own embed, which knows the real shape and duration."""
     host = host_of(url).removeprefix("www.").removeprefix("m.")
     if host.endswith(".wistia.com"):  # Each account has a host of its own.
         host = "wistia.com"
@@ -177,22 +177,22 @@ def find_player(url: str, settings: EmbedSettings) -> Finding | None:
     link = Link(host, path.rstrip("/"), dict(parse_qsl(query)), settings)
     if not (player := rule(link)):
         return None
-    src = _from_start_time(player.src, link)
+    src = _starting_at(player.src, start_seconds(query))
+    size = (like.width, like.height) if like and like.width and like.height else player.size
+    embed = iframe_embed(src, player.type, *size, sandboxed=False)
+    embed.duration = like.duration if like else None
     card = Card(
         site_name=name,
         site_url=PLAYERS[name].url,
-        embed=iframe_embed(src, player.type, *player.size, sandboxed=False),
+        embed=embed,
         rules={"embed": "player", "site_name": "player"},
     )
     return Finding(card=card, candidates=[player.thumbnail] if player.thumbnail else [])
 
 
-def _from_start_time(src: str, link: Link) -> str:
+def _starting_at(src: str, start: int) -> str:
     _, seek = controls_of(src)
-    clock = _CLOCK.fullmatch(link.query.get("t") or link.query.get("start", ""))
-    if not (seek and clock):
+    if not (seek and start):
         return src
-    hours, minutes, seconds = map(int, clock.groups("0"))
-    start = hours * 3600 + minutes * 60 + seconds
     joint = "" if seek.startswith("#") else "&" if "?" in src else "?"
-    return src + joint + seek.format(start) if start else src
+    return src + joint + seek.format(start)

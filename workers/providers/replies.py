@@ -6,6 +6,7 @@ from typing import Any, Literal
 from lxml import etree
 
 from unfurld.records import Card, Embed
+from unfurld.workers.extract.text import decode_entities
 from unfurld.workers.files.fields import author, credited, encodable, line, link, parse_html
 from unfurld.workers.files.parsing import name_of, parse_json_object, parse_xml, text_in
 from unfurld.workers.findings import Candidate, Document, Finding
@@ -29,8 +30,11 @@ def read_reply(document: Document, *, trusted: bool) -> Finding | None:
     if kind not in ("photo", "video", "rich", "link"):
         return None
     base = document.url.partition("?")[0]  # The query may hold a token.
+    title = line(reply.get("title"))
+    if title and not trusted:  # A site's own endpoint often escapes it as it would in a page.
+        title = line(decode_entities(title, but="&lt;&gt;"))
     card = Card(
-        title=line(reply.get("title")),
+        title=title,
         description=line(reply.get("description")),
         site_name=line(reply.get("provider_name")),
         site_url=link(base, reply.get("provider_url")) if trusted else None,
