@@ -27,7 +27,9 @@ def drill() -> Report:
     smallest = min(sizes, key=sizes.__getitem__)
     usual = min(sizes, key=lambda number: abs(sizes[number] * 10 - large))
     times = large / sizes[usual]
-    report.add("page, kB", sizes[usual] // 1000, large // 1000, times)
+    report.notes.append(
+        f"The pages have {sizes[usual] // 1000:,} and {large // 1000:,} kB: {times:.1f} times."
+    )
     with running_origin() as origin:
         traffic = Traffic(origin)
         for name, template in ("/1/oembed", OEMBED), ("/1/extract", EXTRACT):

@@ -72,6 +72,8 @@ def signal_side_processes(number: signal.Signals, farm: Farm) -> None:
     for side in victims:
         with suppress(psutil.NoSuchProcess):
             side.send_signal(number)
+    if number == signal.SIGKILL:
+        _wait_for_the_end(victims)
 
 
 def signal_frontend(number: signal.Signals, farm: Farm) -> Excused:
@@ -95,7 +97,7 @@ def kill_supervisor(farm: Farm) -> Excused:
     """It takes its farm with it, so every connection fails until `restart`."""
     processes = farm.service.processes()
     processes[0].kill()
-    wait_until(lambda: set(map(_state, processes)) == {_ENDED}, "its processes to end")
+    _wait_for_the_end(processes)
     return math.inf
 
 
@@ -103,6 +105,10 @@ def restart(farm: Farm) -> None:
     farm.close()
     time.sleep(_RESTART_SECONDS)
     farm.start()
+
+
+def _wait_for_the_end(processes: list[psutil.Process]) -> None:
+    wait_until(lambda: all(_state(each) == _ENDED for each in processes), "processes to end")
 
 
 def _state(process: psutil.Process) -> str:

@@ -29,6 +29,7 @@ cache.ttl_seconds = 30
 tiers = [{url = "memory://", size_bytes = 1_000_000}, {url = "sqlite://", size_bytes = 8_000_000}]
 """
 _SLACK_MEGABYTES, _SLACK_FILES = 2, 16
+_SIDE_SLACK_MEGABYTES = 10  # A seldom used one steps up whenever it meets its largest page yet.
 
 _Samples = dict[psutil.Process, list[tuple[float, float]]]  # Megabytes and open files.
 
@@ -71,14 +72,16 @@ def _name(process: psutil.Process, farm: Service) -> str:
 
 
 def _judge(name: str, samples: list[tuple[float, float]], report: Report) -> None:
+    is_side = name.startswith("side")
     if len(samples) < _SAMPLES * 2 // 3:
         late = f"{name} started too late to be judged"
         # Side processes come and go with the load. Any other has replaced one that ended.
-        (report.notes if name.startswith("side") else report.broken).append(late)
+        (report.notes if is_side else report.broken).append(late)
         return
     megabytes, files = zip(*samples, strict=True)
+    slack = _SIDE_SLACK_MEGABYTES if is_side else _SLACK_MEGABYTES
     promises = {
-        "its memory grows": is_level(megabytes, _SLACK_MEGABYTES),
+        "its memory grows": is_level(megabytes, slack),
         "its open files grow": is_level(files, _SLACK_FILES),
     }
     cells = [(trend(each[::_TREND_STEP]), *_then_and_now(each)) for each in (megabytes, files)]
