@@ -41,6 +41,7 @@ class Coffer:
         self._upkeep: asyncio.Task[None] | None = None
         self.memory_tier: str | None = None
         self.outdated_before = self._marks.get
+        self.outdate_on_this_box = self._marks.advance
 
     async def start(self) -> None:
         await self.apply(self._settings)
@@ -107,9 +108,12 @@ class Coffer:
 
     def _arrange(self) -> None:
         tiers = effective_tiers(self._settings)
+        marks_shared, down = self._arranged_for = self._conditions()
+        # While a shared tier is down no purge can come from it, and local tiers are all we have.
+        up = [tier for tier in tiers if tier.url not in down]
         memory, shelves, unused = None, [], self._shelves.copy()
         for tier in tiers:
-            policy = Policy(tier, tiers, self._settings.cache, self._marks.shared)
+            policy = Policy(tier, up, self._settings.cache, marks_shared)
             if scheme_name(tier.url) == "memory":
                 memory = self._memory or Memory(policy)
                 memory.apply(policy)
@@ -130,12 +134,16 @@ class Coffer:
         while True:
             if self._memory:
                 TIER_FILL.set(self._memory.fill, self._memory.policy.tier.name)
-            was_shared = self._marks.shared
             await asyncio.sleep(1)
             if not self._marks.shared:
                 self._marks.share()
-            if self._marks.shared != was_shared:
+            if self._conditions() != self._arranged_for:
                 self._arrange()
+
+    def _conditions(self) -> tuple[bool, set[str]]:
+        """What TTLs depend on, beside settings: if marks are shared, and which tiers are down."""
+        down = {shelf.policy.tier.url for shelf in self._shelves if shelf.health.reads.open}
+        return self._marks.shared, down
 
     def _recall(self, key: str, now: float) -> Hit | None:
         memory = self._memory if self.memory_tier else None

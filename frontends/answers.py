@@ -21,6 +21,7 @@ class Answer(Struct, frozen=True, gc=False):
     fresh_until: float  # In the past when the entry is stale or nothing is cached.
     keys: tuple[str, ...]  # The coffer keys that it rests on: its own, and an alias's.
     reuse_until: float = 0  # How long a rendering may stand in for asking again.
+    forced: bool = False  # A forced fetch stored it.
 
 
 class Fetched(Struct, frozen=True):

@@ -37,6 +37,7 @@ _PASSING = frozenset((Cause.DNS, Cause.CONNECT, Cause.TLS, Cause.TIMEOUT, Cause.
 class _Stored(Struct, tag="record", omit_defaults=True, gc=False):
     record: Record
     route: Route | None = None  # Set when the record belongs to the requested URL alone.
+    forced: bool = False
 
 
 class _Alias(Struct, tag="alias", gc=False):
@@ -77,8 +78,8 @@ class Archive:
         aliases: dict[int, tuple[_Alias, Hit]] = {}
         for place, hit in enumerate(await self._coffer.get_many(keys)):
             match hit and _read(hit):
-                case _Stored(record, route) if hit:
-                    found[place] = _answer(record, route or _DIRECT, (keys[place],), hit, hit)
+                case _Stored(_, route) as stored if hit:
+                    found[place] = _answer(stored, route or _DIRECT, (keys[place],), hit, hit)
                 case _Alias() as alias if hit:
                     aliases[place] = alias, hit
                 case _StoredFailure(cause, message):
@@ -87,8 +88,8 @@ class Archive:
             targets = [self.key(alias.url, want) for alias, _ in aliases.values()]
             hits = await self._coffer.get_many(targets)
             for (place, (alias, via)), key, hit in zip(aliases.items(), targets, hits, strict=True):
-                if hit and isinstance(stored := _read(hit), _Stored) and stored.route is None:
-                    found[place] = _answer(stored.record, alias.route, (keys[place], key), via, hit)
+                if hit and isinstance(target := _read(hit), _Stored) and target.route is None:
+                    found[place] = _answer(target, alias.route, (keys[place], key), via, hit)
         return found
 
     async def find_picture(self, key: str) -> tuple[StoredPicture, Hit] | None:
@@ -111,7 +112,7 @@ class Archive:
         if record.article:
             depths["card"] = replace(record, article=None)
         for depth, held in depths.items():
-            stored = _Stored(held, None if shareable else route)
+            stored = _Stored(held, None if shareable else route, want.force)
             entry = self._entry(kind, stored, work.made_at, fresh_until)
             self._coffer.put(self._record_key(home, depth, want.lang, work.policy), entry)
             if home != url:
@@ -164,9 +165,11 @@ def _read(hit: Hit) -> _Value | None:
         return None
 
 
-def _answer(record: Record, route: Route, keys: tuple[str, ...], via: Hit, hit: Hit) -> Answer:
+def _answer(stored: _Stored, route: Route, keys: tuple[str, ...], via: Hit, hit: Hit) -> Answer:
     """`via` is the alias that led to `hit`, or `hit` itself."""
     fresh_until = min(via.entry.fresh_until, hit.entry.fresh_until)
     reuse_until = min(fresh_until, via.until, hit.until, time.time() + _REUSE_SECONDS)
     made_at = min(via.entry.made_at, hit.entry.made_at)
-    return Answer(record, route, hit.tier, made_at, fresh_until, keys, reuse_until)
+    return Answer(
+        stored.record, route, hit.tier, made_at, fresh_until, keys, reuse_until, stored.forced
+    )

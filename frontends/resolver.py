@@ -78,9 +78,10 @@ class Resolver:
             return False
         return max(map(self._coffer.outdated_before, answer.keys)) <= answer.made_at
 
-    def changed_at(self, url: str) -> float:
-        """When this box last forced or purged the URL, or saw a watch change it."""
-        return self._coffer.outdated_before(make_key(url, ""))
+    def saw_change(self, urls: set[str], made_at: float) -> None:
+        """Serve nothing older than a change that subscribers are told of, whoever found it."""
+        for url in urls:
+            self._coffer.outdate_on_this_box(make_key(url, ""), made_at)
 
     async def records(self, urls: Sequence[str], want: Want) -> list[Answer | Failure]:
         if self._settings.no_cache:
@@ -124,6 +125,10 @@ class Resolver:
             self._check_hosts(url, old.route if old else None)
         except Failure as refusal:
             return refusal
+        # A worker limits the forcing of one task. Cards and articles, forced in turn, are two.
+        interval = self._settings.cache.force_interval_seconds
+        if want.force and old and old.forced and 0 <= time.time() - old.made_at < interval:
+            return old
         if known is None or want.force or want.background:
             return self._shared(url, want, self._fetch, want, old)
         if old is None or (overdue := time.time() - old.fresh_until) < 0:
@@ -144,7 +149,7 @@ class Resolver:
         *arguments: object,
     ) -> asyncio.Task[T]:
         """Join the same fetch if one is under way, unless the URL was purged since it began."""
-        not_before = self.changed_at(url)
+        not_before = self._outdated_before(url)
         key = url, variant, not_before, self._archive.policy
         if key not in self._fetches:
             self._fetches[key] = asyncio.create_task(fetch(url, not_before, *arguments))
@@ -159,6 +164,10 @@ class Resolver:
             known = wire.Known(old.record.url, old.record.validators)
         task = wire.Unfurl(url, want.depth, want.lang, known, want.background)
         work = await self._work(task, want.force, not_before)
+        # Only now do we know where the URL leads, and that page may be forced or purged too.
+        landing = _landing(url, work, old)
+        if landing != url and (mark := self._outdated_before(landing)) > work.made_at:
+            work = await self._work(task, want.force, mark)
         match work.outcome:
             case wire.Unfurled(record, route, shareable):
                 pass
@@ -180,7 +189,7 @@ class Resolver:
         self, url: str, want: Want, old: Answer | None, failure: Failure, work: wire.Work
     ) -> Answer | Failure:
         key = self._archive.key(url, want, work.policy)
-        if failure.cause in _GONE and (old or want.force):
+        if failure.cause in _GONE and (old or want.force or want.background):
             self._outdate({url}, work.made_at)
         elif want.background:  # Watches are held to more than callers are, by robots.txt.
             return failure
@@ -196,8 +205,11 @@ class Resolver:
         work = await self._work(wire.Display(url, transform), force, not_before)
         key = self._archive.key(url, transform, work.policy)
         if isinstance(work.outcome, wire.Failed):
-            self._archive.keep_failure(key, work.outcome.failure(), work.made_at)
-            return work.outcome.failure()
+            failure = work.outcome.failure()
+            if force and failure.cause in _GONE:
+                self._outdate({url}, work.made_at)
+            self._archive.keep_failure(key, failure, work.made_at)
+            return failure
         assert isinstance(work.outcome, wire.Displayed)
         if force:
             self._outdate({url}, work.made_at)
@@ -211,6 +223,9 @@ class Resolver:
         except Failure as failure:
             return wire.Work(wire.Failed.of(failure), time.time(), self._archive.policy)
 
+    def _outdated_before(self, url: str) -> float:
+        return self._coffer.outdated_before(make_key(url, ""))
+
     def _outdate(self, urls: set[str], before: float) -> None:
         for url in urls:
             self._coffer.outdate(make_key(url, ""), before)
@@ -218,6 +233,12 @@ class Resolver:
     def _check_hosts(self, url: str, route: Route | None = None) -> None:
         for visited in url, *(route.hops if route else ()):
             check_host(visited, self._settings.fetch)
+
+
+def _landing(url: str, work: wire.Work, old: Answer | None) -> str:
+    if isinstance(work.outcome, wire.Unfurled):
+        return work.outcome.record.url
+    return old.record.url if old else url
 
 
 def _joined(fetch: asyncio.Task[T]) -> Awaitable[T]:

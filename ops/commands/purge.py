@@ -20,11 +20,12 @@ def command(rundir: RunDir, url: str) -> None:
 
 
 async def _purge(rundir: RunDir, url: str) -> None:
+    # The mark that any frontend sets also holds for one that is frozen or draining.
     frontends = [
         (role, pid)
         for (role, pid), status in (await survey(rundir)).items()
-        if role == "frontend" and status["state"] != "draining"
+        if role == "frontend" and status["state"] == "serving"
     ]
     if not frontends:
-        raise OperatorError("No frontend is running, and only frontends reach the tiers")
+        raise OperatorError("No frontend is serving, and only frontends reach the tiers")
     await tell(rundir, frontends, "purge", wait_seconds=10, url=url)

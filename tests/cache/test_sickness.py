@@ -224,3 +224,25 @@ async def test_a_cluster_follows_slots_that_move_and_reports_writes_that_are_ref
         client.execute_command("ACL", "SETUSER", "default", "-eval")
     writer.put(new_key(), entry())
     assert "permission" in (await in_state(writer, "sick"))["note"]
+
+
+async def test_local_tiers_have_their_long_ttl_back_while_the_shared_tier_is_down(
+    open_coffer, own_server
+):
+    server, key = own_server(start_redis), new_key()
+    coffer = await open_coffer("memory://", {"url": server.url, "deadline_ms": 50})
+
+    async def stays_long():
+        return (await look(coffer, key)).until > time.time() + 600
+
+    async def stays_briefly():
+        return not await stays_long()
+
+    server.freeze()
+    await look(coffer, key)
+    await eventually(lambda: coffer.status()[0]["ttl_seconds"]["page"] > 60)
+    coffer.put(key, entry())
+    assert await stays_long()
+
+    server.thaw()
+    await eventually(stays_briefly)

@@ -1,6 +1,10 @@
 """What is remembered, for whom, and for how long."""
 
+import os
+import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -178,6 +182,25 @@ def test_after_force_no_frontend_serves_the_old_entry(start_farm, site):
     assert titles() == {"Second"}
 
 
+def test_a_redirect_in_flight_does_not_bring_back_what_was_forced_out(farm, site):
+    held, release = threading.Event(), threading.Event()
+
+    def serve(exchange):
+        title = "Second" if held.is_set() else "First"
+        held.set()
+        release.wait(30 if title == "First" else 0)
+        exchange.reply(f"<title>{title}</title>")
+
+    url = site.route(serve)
+    with ThreadPoolExecutor() as pool:
+        redirected = pool.submit(farm.oembed, site.redirect(url))
+        held.wait(30)
+        assert farm.oembed(url, force="true")["title"] == "Second"
+        release.set()
+
+    assert redirected.result()["title"] == "Second"
+
+
 def test_force_fetches_at_most_once_in_a_few_seconds(farm, site):
     page = Page(site)
     farm.oembed(page.url)
@@ -186,6 +209,40 @@ def test_force_fetches_at_most_once_in_a_few_seconds(farm, site):
         farm.oembed(page.url, force="true")
 
     assert site.hits(page.url) == 2
+
+
+def test_forcing_two_endpoints_in_turn_does_not_get_round_the_limit(farm, site):
+    page = Page(site)
+
+    for _ in range(4):
+        for ask in farm.oembed, farm.extract:
+            assert ask(page.url, force="true")["title"] == "First"
+
+    assert site.hits(page.url) == 2
+
+
+def test_a_picture_that_a_forced_fetch_finds_gone_is_dropped(farm, site):
+    url = site.image()
+    assert farm.get("/1/display/resize", url=url, width=50).status == 200
+    site.routes.clear()
+
+    forced = farm.get("/1/display/resize", url=url, width=50, force="true")
+
+    assert farm.get("/1/display/resize", url=url, width=50).status == forced.status != 200
+
+
+def test_a_frozen_frontend_neither_fails_a_purge_nor_misses_it(start_farm, site):
+    farm, page = start_farm(frontends=2), Page(site)
+    assert {farm.oembed(page.url)["title"] for _ in range(20)} == {"First"}
+    page.title = "Second"
+    frozen = farm.pids("frontends")[0]
+
+    os.kill(frozen, signal.SIGSTOP)
+    farm.command("purge", page.url)
+    with suppress(ProcessLookupError):
+        os.kill(frozen, signal.SIGCONT)
+
+    assert {farm.oembed(page.url)["title"] for _ in range(20)} == {"Second"}
 
 
 def test_a_forced_fetch_that_fails_leaves_the_good_entry(farm, site):
