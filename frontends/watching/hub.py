@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from unfurld.cache.watches.base import State, StoreDown, Watch, WatchStore, page_id
 from unfurld.errors import Failure
 from unfurld.frontends.answers import Answer
-from unfurld.frontends.resolver import Resolver
+from unfurld.frontends.resolver import Resolver, differs
 from unfurld.frontends.watching.bell import ANY
 from unfurld.frontends.watching.lookout import Lookout, Manner
 from unfurld.frontends.watching.observer import Observer
@@ -113,6 +113,8 @@ class Hub:
             except Failure as refusal:
                 outcome = refusal
         if outcome:
+            if _is_change(outcome, observer.outcome):
+                self._resolver.saw_change({state.url, state.home}, state.made_at)
             observer.take(outcome, state.made_at)
         elif not observer.fetching and observer.audiences:
             observer.seen_at = state.made_at
@@ -158,6 +160,12 @@ class Hub:
                 if not down:
                     log.warning("Subscribed URLs are not being watched: %s", error.reason)
                 down = True
+
+
+def _is_change(new: Answer | Failure, old: Answer | Failure | None) -> bool:
+    if isinstance(new, Answer) and isinstance(old, Answer):
+        return differs(new.record, old.record)
+    return type(new) is not type(old)
 
 
 @asynccontextmanager

@@ -26,6 +26,7 @@ def command(sources: Sources) -> None:
             "host": HOST,
             "state_dir": state_dir,
             "tiers": [],
+            "watch": {"store": "sqlite://"},
             "allow_network": [HOST],
             "api": {"sample_urls": samples},
             "embeds": {"providers": [provider]},

@@ -41,6 +41,7 @@ def test_get_keeps_to_the_address_guard(site):
 
 def test_the_demo_prints_a_line_that_works_and_leaves_nothing(tmp_path):
     env = os.environ | {"TMPDIR": str(tmp_path), "UNFURLD_STATE_DIR": str(tmp_path / "usual")}
+    env["UNFURLD_WATCH_STORE"] = f"mongodb://127.0.0.1:{free_port()}/not_for_a_demo"
     command = [*UNFURLD, "demo", "--port", "0", "--workers", "1"]
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as demo:
         try:
@@ -49,6 +50,7 @@ def test_the_demo_prints_a_line_that_works_and_leaves_nothing(tmp_path):
             article = curl(request)
             stem = request.removesuffix(SAMPLE_PATHS[0])
             embeds = {path: curl(stem + path) for path in SAMPLE_PATHS}
+            watches = curl(request.partition("/1/")[0] + "/1/watch")
         finally:
             demo.terminate()
 
@@ -62,6 +64,7 @@ def test_the_demo_prints_a_line_that_works_and_leaves_nothing(tmp_path):
     assert embeds["/broken-link"]["error_code"] == 404
     assert "bot challenge" in embeds["/bot-wall"]["error_message"]
     assert re.fullmatch(r"The harbour at \d\d:\d\d", embeds["/now"]["title"])
+    assert watches["watches"] == []
     assert demo.returncode == 0 and list(tmp_path.iterdir()) == []
 
 

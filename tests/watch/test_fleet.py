@@ -53,6 +53,19 @@ class TestTwoBoxes:
             assert events.next() == ("changed", {"url": page.url, "fields": {"title": title}})
         assert site.hits(page.url) == 4  # The card called for the article; `far` fetched once.
 
+    def test_a_box_that_has_sent_a_change_no_longer_serves_the_old_record(
+        self, boxes, page, listen
+    ):
+        near, far = boxes
+        events = listen(far, page.url, **MODES["poll"])
+        assert far.oembed(page.url)["title"] == "First"
+
+        title = page.edit()
+        near.extract(page.url, force="true")
+
+        assert events.next_title() == title
+        assert far.oembed(page.url)["title"] == far.extract(page.url)["title"] == title
+
     def test_a_scheduled_refresh_reaches_both(self, boxes, page, listen):
         streams = [listen(box, page.url, interval=1) for box in boxes]
 

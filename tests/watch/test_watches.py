@@ -43,6 +43,25 @@ def test_a_watch_belongs_to_its_key(box, page, watch):
     assert box.get("/1/watch", url=page.url, key="alice").status == 404
 
 
+def test_the_operator_ends_the_watches_of_one_key(box, page, watch):
+    for key, day in ("alice", 1), ("bob", 1), ("bob", 2):
+        watch(f"{page.url}?day={day}", key)
+
+    assert box.command("unwatch", "bob-app").stdout == "Watches ended: 2\n"
+
+    assert box.get("/1/watch", key="bob").json["watches"] == []
+    assert len(box.get("/1/watch", key="alice").json["watches"]) == 1
+
+
+def test_a_watch_that_finds_its_page_gone_drops_the_card(box, page, watch):
+    assert box.oembed(page.url, key="alice")["title"] == "First"
+    page.status = 404
+
+    watch(page.url)
+
+    wait_until(lambda: box.oembed(page.url, key="alice").get("error_code") == 404)
+
+
 @pytest.mark.parametrize("interval", ["0", "-5", "soon", "1.5", "9999999999"])
 def test_a_bad_interval_is_refused(page, watch, interval):
     reply = watch(page.url, interval=interval)
