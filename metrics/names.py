@@ -29,7 +29,7 @@ LIVE_DROPPED = Counter("live.dropped", "Subscribers dropped for being slow.")
 LIVE_FALLBACKS = Counter("live.fallbacks", "Times that tailing fell behind or lost its place.")
 
 LOOP_LAG = Timer("lag.{}", "How late the event loop ran, by role.")
-MEMORY = Gauge("memory.{}", "Resident bytes, by role, without side processes.")
+MEMORY = Gauge("memory.{}", "Resident bytes, by role; `side` is workers' side processes.")
 RESTARTS = Counter("restarts.{}", "Processes started to replace one, by role.")
 PROCESSES = Gauge("processes.{}", "Processes that are running, by role.")
 

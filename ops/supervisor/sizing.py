@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections import Counter
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,14 +32,14 @@ def default_counts(cores: int) -> tuple[int, int]:
     return min(math.ceil(cores / 4), 8), min(cores, 30)
 
 
-def resident_bytes(leaders: set[int]) -> Counter[int]:
-    """The memory of each of these processes, with the rest of its process group."""
-    totals: Counter[int] = Counter()
+def resident_bytes(leaders: set[int]) -> dict[int, dict[int, int]]:
+    """For each of these processes, the memory of every member of its process group."""
+    groups: dict[int, dict[int, int]] = defaultdict(dict)
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
             if (leader := os.getpgid(pid)) in leaders:
-                totals[leader] += psutil.Process(pid).memory_info().rss
-    return totals
+                groups[leader][pid] = psutil.Process(pid).memory_info().rss
+    return groups
 
 
 class Autoscaler:

@@ -13,6 +13,7 @@ from unfurld.cache.watches import mongodb_url
 from unfurld.cache.watches.base import StoreDown
 from unfurld.cache.watches.sqlite import SQLiteWatches
 from unfurld.errors import OperatorError
+from unfurld.metrics.names import MEMORY
 from unfurld.ops.listening import address_of
 from unfurld.ops.supervisor.child import Child
 from unfurld.ops.supervisor.pool import Pool
@@ -61,7 +62,7 @@ class Supervisor:
         while True:
             await self._provide_scheduler()
             await asyncio.sleep(_ROUND_SECONDS)
-            self._recycle_large_workers()
+            self._weigh_workers()
             farm, workers = self.settings.farm, self._workers.serving
             if farm.max_workers and len(workers) == self._workers.wanted:
                 self._resize(self._frontends.wanted, autoscaler.advise(workers, farm))
@@ -181,13 +182,17 @@ class Supervisor:
             needed = mongodb_url(self.settings) or await self._watches.has_pages()
             self._schedulers.resize(1 if needed else 0)
 
-    def _recycle_large_workers(self) -> None:
-        grown = [w for w in self._workers.serving if time.monotonic() - w.born > _YOUNG_SECONDS]
-        sizes = resident_bytes({worker.pid for worker in grown})
-        for worker in grown:
-            if sizes[worker.pid] > self.settings.farm.max_worker_bytes and not worker.outdated:
+    def _weigh_workers(self) -> None:
+        """Report the memory of their side processes, and replace those that have too much."""
+        groups, side_bytes = resident_bytes({worker.pid for worker in self._workers.serving}), 0
+        for worker in self._workers.serving:
+            size = sum(groups[worker.pid].values())
+            side_bytes += size - groups[worker.pid].get(worker.pid, 0)
+            grown = time.monotonic() - worker.born > _YOUNG_SECONDS
+            if grown and size > self.settings.farm.max_worker_bytes and not worker.outdated:
                 log.warning(
                     "The %s holds %d MB, past farm.max_worker_bytes, and is replaced",
-                    *(worker, sizes[worker.pid] // 1_000_000),
+                    *(worker, size // 1_000_000),
                 )
                 self._workers.replace(worker)
+        MEMORY.set(side_bytes, "side")

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import pty
 import re
@@ -7,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.farm import UNFURLD
 from tests.support.waiting import wait_until
+from unfurld import control
+from unfurld.rundir import RunDir
 
 
 def test_top_shows_the_load_by_process_and_tier(farm, site):
@@ -21,6 +24,16 @@ def test_top_shows_the_load_by_process_and_tier(farm, site):
     assert re.search(r"(?m)^memory +ok +[1-9]", screen)
     assert re.search(rf"(?m)^frontend {farm.pids('frontends')[0]} +serving +[1-9]", screen)
     assert re.search(rf"(?m)^worker {farm.pids('workers')[0]} +serving", screen)
+
+
+def test_the_memory_of_side_processes_is_counted(farm, site):
+    farm.get("/1/display/resize", url=site.image(), width=50)
+    path = RunDir(farm.state_dir).path("supervisor", farm.process.pid, "control")
+
+    def side_bytes():
+        return asyncio.run(control.ask(path, "metrics"))["gauges"].get("memory.side", 0)
+
+    wait_until(lambda: side_bytes() > 5_000_000)
 
 
 def test_top_shows_a_frozen_process_beside_the_others(start_farm):
