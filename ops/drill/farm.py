@@ -71,7 +71,7 @@ class Farm:
         found = {}
         for path in self.state.glob(f"run/{role}-*.control"):
             with suppress(control.Unreachable):
-                status = asyncio.run(control.ask(path, "status", wait_seconds=0.5))
+                status = asyncio.run(control.ask(path, "status"))
                 found[status["pid"]] = status
         return found
 
