@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from unfurld.errors import Cause, Failure
 from unfurld.metrics.names import STAGE_TIME, UNCACHED
 from unfurld.wire import Display, Displayed, Failed, Job, Outcome, Task, Work
+from unfurld.workers.imagery import SIZES_KEPT_SECONDS
 from unfurld.workers.suspects import Suspects
 from unfurld.workers.unfurler import Unfurler
 
@@ -99,8 +100,9 @@ class Desk:
 
     async def _attempt(self, job: Job) -> Outcome:
         UNCACHED.add()
+        just_purged = job.not_before > time.time() - SIZES_KEPT_SECONDS
         try:
-            return await self.unfurler.do(job.task, job.deadline, job.force)
+            return await self.unfurler.do(job.task, job.deadline, job.force or just_purged)
         except Failure as failure:
             return Failed.of(failure)
         except asyncio.CancelledError:

@@ -17,6 +17,7 @@ from unfurld.workers.findings import Candidate
 from unfurld.workers.images.measure import measure
 
 ACCEPT_IMAGES = {"accept": "image/jpeg,image/png,image/*;q=0.8,*/*;q=0.5"}
+SIZES_KEPT_SECONDS = 600
 _FIRST_BYTES = 16_384
 _ONLY_THE_START = ACCEPT_IMAGES | {
     "accept-encoding": "identity",
@@ -47,7 +48,7 @@ class Imagery:
     def __init__(self, remember: bool) -> None:
         # Many of a site's pages name the same logo.
         self._sizes: TTLCache[str, Image] | None = (
-            TTLCache(2_000_000, 600, getsizeof=lambda image: len(image.url) + 300)
+            TTLCache(2_000_000, SIZES_KEPT_SECONDS, getsizeof=lambda image: len(image.url) + 300)
             if remember
             else None
         )

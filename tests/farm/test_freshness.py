@@ -262,3 +262,14 @@ def test_with_no_cache_nothing_is_remembered(start_farm, site):
         farm.oembed(url)
 
     assert (site.hits(url), site.hits(image)) == (3, 3)
+
+
+def test_after_a_purge_a_pages_image_is_measured_anew(farm, site):
+    image = site.image(800, 420, path="/photo")
+    url = site.page(f'<title>Tide tables</title><meta property="og:image" content="{image}">')
+    assert farm.oembed(url)["thumbnail_width"] == 800
+
+    site.image(600, 420, path="/photo")
+    farm.command("purge", url)
+
+    assert farm.oembed(url)["thumbnail_width"] == 600
