@@ -10,8 +10,9 @@ from unfurld.errors import Cause, Failure
 from unfurld.settings import Settings
 from unfurld.workers.fetch.client import Client
 from unfurld.workers.fetch.trail import Trail
+from unfurld.workers.lane import Arguments
 from unfurld.workers.pacer import Pacer
-from unfurld.workers.sideline import Arguments, Sideline
+from unfurld.workers.sideline import Sideline
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

@@ -1,20 +1,26 @@
 """Turns the images that a page names into images that exist and have a known size."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing
+from functools import partial
+from typing import TypeVar
 
 from cachetools import TTLCache
 from msgspec.structs import replace
 
 from unfurld.errors import Failure
 from unfurld.records import Article, Image
+from unfurld.urls import host_of
 from unfurld.workers import heavy
 from unfurld.workers.errand import Errand
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.trail import Trail
 from unfurld.workers.findings import Candidate
 from unfurld.workers.images.measure import measure
+from unfurld.workers.lane import Lane
+
+T = TypeVar("T")
 
 ACCEPT_IMAGES = {"accept": "image/jpeg,image/png,image/*;q=0.8,*/*;q=0.5"}
 SIZES_KEPT_SECONDS = 600
@@ -24,8 +30,9 @@ _ONLY_THE_START = ACCEPT_IMAGES | {
     "range": f"bytes=0-{_FIRST_BYTES - 1}",
 }
 _MOST_HEADER_BYTES = 1_000_000
-_ARTICLE_TRIES = 6
+_ARTICLE_TRIES = 5
 _ARTICLE_IMAGES = 5
+_NEAR_HOST_SECONDS = 0.03
 
 
 async def measure_download(download: Download, limit: int) -> tuple[int, int] | None:
@@ -73,7 +80,7 @@ class Imagery:
             by_url.setdefault(candidate.url, candidate)
         same = by_url.pop(first.url, None) if first else None
         tried = list(by_url.values())[:_ARTICLE_TRIES]
-        found = await asyncio.gather(*(errand.extra(self._size_up(errand, one)) for one in tried))
+        found = await _each(errand, {one.url: partial(self._size_up, errand, one) for one in tried})
         rest = list(filter(None, found))
         if first:
             first = replace(first, caption=first.caption or (same and same.caption))
@@ -103,6 +110,14 @@ class Imagery:
         return None
 
 
+async def _each(errand: Errand, fetches: dict[str, Callable[[], Awaitable[T]]]) -> list[T | None]:
+    """Fetches from a near host go in turn, so that they share a connection and its handshake."""
+    lanes = {host_of(url): Lane(1, _NEAR_HOST_SECONDS) for url in fetches}
+    return await asyncio.gather(
+        *(errand.extra(lanes[host_of(url)].run(fetch)) for url, fetch in fetches.items())
+    )
+
+
 async def _probe(errand: Errand, url: str) -> Image | None:
     for headers in _ONLY_THE_START, ACCEPT_IMAGES:
         with closing(errand.trail(url, headers)) as trail:
@@ -123,8 +138,8 @@ async def _analyse(errand: Errand, article: Article) -> None:
     """Add colours and entropy, and drop the images that turn out not to exist."""
     urls = [image.url for image in article.images] + list(filter(None, [article.favicon_url]))
     trails = {url: errand.trail(url, ACCEPT_IMAGES) for url in urls}
-    fetched = await asyncio.gather(
-        *(errand.extra(_fetch_whole(errand, trail)) for trail in trails.values())
+    fetched = await _each(
+        errand, {url: partial(_fetch_whole, errand, trail) for url, trail in trails.items()}
     )
     files = {url: data for url, data in zip(trails, fetched, strict=True) if data}
     missing = {url for url, trail in trails.items() if trail.status in (404, 410)}

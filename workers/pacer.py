@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from unfurld.workers.sideline import Arguments
+from unfurld.workers.lane import Arguments
 
 T = TypeVar("T")
 

@@ -22,7 +22,7 @@ from unfurld.workers.providers.discovery import from_link_header
 
 SNIFF_BYTES = 1024
 # More than this could hold up the worker's loop for tens of milliseconds.
-_LIGHT_PAGE_BYTES = 600_000
+_LIGHT_PAGE_BYTES = 2_000_000
 _LIGHT_FILE_BYTES = 8_000
 
 

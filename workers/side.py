@@ -1,6 +1,7 @@
 """A side process: it runs a worker's heavy calls one at a time, until its input closes."""
 
 import ctypes
+import gc
 import os
 import pickle
 import resource
@@ -17,6 +18,7 @@ _SET_PARENT_DEATH_SIGNAL = 1
 
 
 def main(seconds_per_call: float) -> None:
+    gc.set_threshold(50_000)  # Not in the middle of a usual call, but after each.
     os.nice(5)  # Cards come first when cores are short.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A draining worker still needs us.
@@ -43,6 +45,7 @@ def main(seconds_per_call: float) -> None:
         replies.write(LENGTH.pack(len(reply)))
         replies.write(reply)
         replies.flush()
+        gc.collect(1)  # A few small objects in a cycle can hold a whole page's tree.
 
 
 if __name__ == "__main__":

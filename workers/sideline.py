@@ -10,24 +10,29 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from statistics import fmean
-from typing import Any, TypeVar, TypeVarTuple, cast
+from typing import Any, TypeVar, cast
 
+from unfurld.cores import usable_cores
 from unfurld.errors import Cause, Failure
 from unfurld.workers import side
+from unfurld.workers.lane import Arguments, Lane
 
 T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 _IDLE_SECONDS = 120
+_USUAL_CALL_SECONDS = 0.1
 
 
 class Sideline:
     """Processes start when they are needed, and end after a while with nothing to do."""
 
     def __init__(self, most: int, seconds_per_call: float, silence_seconds: float) -> None:
-        self._most, self._seconds_per_call = most, seconds_per_call
+        self._seconds_per_call = seconds_per_call
+        # Processes that share a core spoil each other's caches. More run only beside a slow call.
+        self._width = min(most, usable_cores())
+        self._lane = Lane(self._width, _USUAL_CALL_SECONDS)
         self._silence_seconds = silence_seconds
-        self._waiting = 0
+        self._callers = 0
         self._room = asyncio.Semaphore(most)
         self._idle: dict[Process, asyncio.TimerHandle] = {}
         self._calls: set[asyncio.Task[Any]] = set()
@@ -35,22 +40,18 @@ class Sideline:
 
     def seconds_for(self, calls: int) -> float:
         """About how long so many calls would take, after those that are waiting."""
-        return (self._waiting + calls) * fmean(self._durations) / self._most
+        waiting = max(0, self._callers - len(self._calls))
+        return (waiting + calls) * fmean(self._durations) / self._width
 
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         """`function` must be importable by its name."""
         if self.seconds_for(0) > self._seconds_per_call / 2:  # Not all heavy work is foreseen.
             raise Failure(Cause.OVERLOADED, "Too much heavy work is waiting; try again soon", 1)
-        self._waiting += 1
+        self._callers += 1
         try:
-            await self._room.acquire()
+            outcome = await self._lane.run(self._start_call, (function, arguments))
         finally:
-            self._waiting -= 1
-        call = asyncio.create_task(self._call(pickle.dumps((function, arguments))))
-        self._calls.add(call)
-        call.add_done_callback(self._end_call)
-        # A caller that gives up leaves the call running: that is cheaper than a new process.
-        outcome = await asyncio.shield(call)
+            self._callers -= 1
         if isinstance(outcome, Exception):
             raise outcome
         return cast(T, outcome)
@@ -62,6 +63,14 @@ class Sideline:
         for process in idle:
             self._retire(process)
         await asyncio.gather(*self._calls, *(one.wait() for one in idle), return_exceptions=True)
+
+    async def _start_call(self, request: object) -> object:
+        await self._room.acquire()
+        call = asyncio.create_task(self._call(pickle.dumps(request)))
+        self._calls.add(call)
+        call.add_done_callback(self._end_call)
+        # A caller that gives up leaves the call running: that is cheaper than a new process.
+        return await asyncio.shield(call)
 
     def _end_call(self, call: asyncio.Task[Any]) -> None:
         self._calls.discard(call)

@@ -4,13 +4,13 @@ import re
 
 import click
 
+from unfurld.cores import usable_cores
 from unfurld.errors import OperatorError
 from unfurld.ops.load.measure import Measure
 from unfurld.ops.load.origin import running_origin
 from unfurld.ops.load.report import figure, plot, table
 from unfurld.ops.load.service import prepare_for_load
 from unfurld.ops.load.tuning import Layout, best, layouts_for, try_layout
-from unfurld.ops.supervisor.sizing import usable_cores
 
 
 def _layouts(_context: click.Context, _option: click.Parameter, text: str | None) -> list[Layout]:

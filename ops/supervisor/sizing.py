@@ -5,7 +5,6 @@ import os
 import time
 from collections import defaultdict
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
@@ -15,16 +14,6 @@ from unfurld.settings.farm import FarmSettings
 _BUSY = 0.7
 _CALM = 0.4  # What the load may come to with one worker fewer.
 _BUSY_SECONDS = 2
-
-
-def usable_cores() -> int:
-    """Cores that this process may use, given its affinity and its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = cores or 1
-    with suppress(OSError, ValueError):  # No control group, or a quota of "max".
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        cores = min(cores, math.ceil(int(quota) / int(period)))
-    return cores
 
 
 def default_counts(cores: int) -> tuple[int, int]:

@@ -12,12 +12,13 @@ from msgspec.structs import replace
 from unfurld.cache.watches import mongodb_url
 from unfurld.cache.watches.base import StoreDown
 from unfurld.cache.watches.sqlite import SQLiteWatches
+from unfurld.cores import usable_cores
 from unfurld.errors import OperatorError
 from unfurld.metrics.names import MEMORY
 from unfurld.ops.listening import address_of
 from unfurld.ops.supervisor.child import Child
 from unfurld.ops.supervisor.pool import Pool
-from unfurld.ops.supervisor.sizing import Autoscaler, default_counts, resident_bytes, usable_cores
+from unfurld.ops.supervisor.sizing import Autoscaler, default_counts, resident_bytes
 from unfurld.rundir import RunDir
 from unfurld.settings import Settings
 

@@ -72,6 +72,7 @@ class Client:
             curl.setopt(pycurl.REQUEST_TARGET, self._request_target(url))
             # libcurl never resolves a target, so no name can answer it differently.
             curl.setopt(pycurl.RESOLVE, [] if host[0] == "[" else [f"+{host}:{port}:{pinned}"])
+            curl.setopt(pycurl.PIPEWAIT, url.startswith("https"))  # Share a connection if HTTP/2.
             curl.setopt(pycurl.HTTPHEADER, self._header_lines(host, headers))
             curl.setopt(pycurl.PREREQFUNCTION, download.on_request)
             curl.setopt(pycurl.HEADERFUNCTION, download.on_header)
