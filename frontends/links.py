@@ -1,8 +1,10 @@
 """A frontend's sockets to the workers of its box, which it finds in the run folder."""
 
+import asyncio
 import math
 import os
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +16,8 @@ import zmq
 from unfurld import wire
 from unfurld.mail import Inbox, Outbox
 from unfurld.rundir import RunDir
+
+_TURNS_PER_BACKLOG = 64
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +44,7 @@ class Links:
         self.topic = b"%d:" % os.getpid()
         self.by_pid: dict[int, Link] = {}
         self._rundir, self._on_result, self._on_unsent = rundir, on_result, on_unsent
+        self._arrived: deque[wire.Result] = deque()
         self._context = zmq.Context()
         self._results = self._context.socket(zmq.SUB)
         self._results.subscribe(self.topic)
@@ -90,6 +95,15 @@ class Links:
             if link := self.by_pid.get(news.worker):
                 link.heard_at = time.monotonic()
             if isinstance(news, wire.Result):
-                self._on_result(news)
+                if not self._arrived:
+                    asyncio.get_running_loop().call_soon(self._hand_over)
+                self._arrived.append(news)
             elif link:
                 link.full, link.draining = news.full, news.draining
+
+    def _hand_over(self) -> None:
+        """A few results in each turn of the loop, so that hits do not wait behind a whole batch."""
+        for _ in range(1 + len(self._arrived) // _TURNS_PER_BACKLOG):
+            self._on_result(self._arrived.popleft())
+        if self._arrived:
+            asyncio.get_running_loop().call_soon(self._hand_over)
