@@ -142,7 +142,7 @@ def _check_url(url: str) -> None:
         except (ImportError, AttributeError) as error:
             raise OperatorError(f"tiers: cannot load the {name}:// tier: {error}") from None
     if scheme.needs and not find_spec(scheme.needs[0]):
-        raise OperatorError(f"tiers: {name}:// needs `pip install 'unfurld[{scheme.needs[1]}]'`")
+        raise OperatorError(f"tiers: {name}:// needs unfurld's {scheme.needs[1]} extra")
 
 
 def effective_tiers(settings: Settings) -> tuple[TierSettings, ...]:

@@ -64,7 +64,7 @@ def command(
 ) -> None:
     """Run a locust scenario on loopback; exit with 1 if it misses a threshold."""
     if not find_spec("locust"):
-        raise OperatorError("locust is not installed; `pip install 'unfurld[load]'` installs it")
+        raise OperatorError("locust is not installed; in a checkout, run `pip install '.[load]'`")
     try:
         reports.mkdir(parents=True, exist_ok=True)
     except OSError as error:
