@@ -58,7 +58,7 @@ def test_a_mistaken_tier_is_refused_without_showing_its_password(tiers, complain
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "emcache", None)
 
-    with pytest.raises(OperatorError, match=r"unfurld\[memcached\]"):
+    with pytest.raises(OperatorError, match="memcached extra"):
         settings_for("memcached://127.0.0.1")
 
 
