@@ -78,7 +78,7 @@ class Line:
                 self._path.touch(0o600)
             self._inode = self._current_inode()
             db = sqlite3.connect(
-                self._path, _LOCK_WAIT_SECONDS, isolation_level=None, cached_statements=32
+                self._path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, cached_statements=32
             )
             try:
                 db.executescript(_PRAGMAS + self._schema)

@@ -84,7 +84,9 @@ class File:
         with folder_lock(self.path.parent):
             if not self.path.exists():
                 self.path.touch(0o600)
-            db = self._db = sqlite3.connect(self.path, _LOCK_WAIT_SECONDS, isolation_level=None)
+            db = self._db = sqlite3.connect(
+                self.path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None
+            )
             db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4000000")
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
