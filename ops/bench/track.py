@@ -165,10 +165,12 @@ class Track:
         return measure(service, origin, load)
 
     def race(self, origin: Origin, *lanes: Lane | None, clients: int = 32) -> list[list[Measure]]:
-        """Each lane's rounds, after a warm-up. A lane that is None has none."""
+        """Each lane's rounds. A lane that is None has none."""
         results: list[list[Measure]] = [[] for _ in lanes]
-        for share in (0.6, *[1] * self.rounds):
+        for _ in range(self.rounds):
             for lane, measures in zip(lanes, results, strict=True):
                 if lane:
-                    measures.append(self.run(origin, lane, clients, share))
-        return [measures[1:] for measures in results]
+                    # Before every turn, since Node closes its idle connections during the others'.
+                    self.run(origin, lane, clients, share=0.8)
+                    measures.append(self.run(origin, lane, clients))
+        return results
