@@ -61,7 +61,7 @@ class Links:
             present = self._rundir.members("worker", "results")
             for pid in self.by_pid.keys() - present:
                 if not self.by_pid[pid].connected:
-                    self._results.disconnect(self._address(pid, "results"))
+                    self._results.disconnect(self._rundir.address("worker", pid, "results"))
                     self.by_pid.pop(pid).socket.close(0)
             for pid in present - self.by_pid.keys():
                 self._connect(pid)
@@ -71,15 +71,12 @@ class Links:
         self._inbox.close()
         self._context.destroy(0)
 
-    def _address(self, pid: int, purpose: str) -> str:
-        return f"ipc://{self._rundir.path('worker', pid, purpose)}"
-
     def _connect(self, pid: int) -> None:
         socket = self._context.socket(zmq.PUSH)
         socket.immediate = True  # Or jobs would queue up for a worker that is not there.
         socket.sndhwm = 0  # The dispatcher bounds the jobs, so "cannot send" means "gone".
-        socket.connect(self._address(pid, "jobs"))
-        self._results.connect(self._address(pid, "results"))
+        socket.connect(self._rundir.address("worker", pid, "jobs"))
+        self._results.connect(self._rundir.address("worker", pid, "results"))
         self.by_pid[pid] = Link(
             pid, socket, Outbox(socket, on_dropped=partial(self._on_dropped, pid))
         )

@@ -43,6 +43,10 @@ class RunDir:
     def path(self, role: RoleName, pid: int, purpose: str) -> Path:
         return self.folder / f"{role}-{pid}.{purpose}"
 
+    def address(self, role: RoleName, pid: int, purpose: str) -> str:
+        """The same path as a ZeroMQ endpoint."""
+        return f"ipc://{self.path(role, pid, purpose)}"
+
     def members(self, role: RoleName, purpose: str = "control") -> list[int]:
         """The processes that have such a file. A file does not prove that its owner lives."""
         start, end = f"{role}-", f".{purpose}"

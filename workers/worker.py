@@ -39,7 +39,7 @@ class Worker:
         self._results = self._context.socket(zmq.XPUB)
         self._results.sndhwm = 8 * self._settings.farm.max_jobs
         for socket, purpose in (jobs, "jobs"), (self._results, "results"):
-            socket.bind(f"ipc://{self._rundir.path('worker', self._pid, purpose)}")
+            socket.bind(self._rundir.address("worker", self._pid, purpose))
         self._jobs = Inbox(jobs, self._on_jobs)
         self._subscriptions = Inbox(self._results, self._on_subscription)
         self._beat()

@@ -6,7 +6,7 @@ from tests.support.farm import Farm
 from tests.support.web import Dns, Web
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def dns():
     with closing(Dns()) as server:
         yield server

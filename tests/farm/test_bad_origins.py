@@ -3,7 +3,6 @@
 import gzip
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import brotli
 import psutil
@@ -11,22 +10,16 @@ import pytest
 
 from tests.images.samples import encoded, noise, png_claiming
 from tests.support.farm import Farm
-from tests.support.waiting import free_port, wait_until
-from tests.support.web import Dns
+from tests.support.waiting import wait_until
+from unfurld.ops.load.service import free_port
 
 TITLED = b"<html><head><title>Tide tables</title></head><body>"
 MOST_WORKER_BYTES = 300_000_000
 
 
 @pytest.fixture(scope="module")
-def names():
-    with closing(Dns()) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def hasty(tmp_path_factory, names):
-    config = f"[fetch]\ndeadline_seconds = 3\nextra_seconds = 1\n{names.setting}"
+def hasty(tmp_path_factory, dns):
+    config = f"[fetch]\ndeadline_seconds = 3\nextra_seconds = 1\n{dns.setting}"
     farm = Farm(tmp_path_factory.mktemp("farm"), config=config)
     (worker,) = farm.pids("workers")
     yield farm
@@ -81,12 +74,12 @@ def test_damaged_compression_is_named(hasty, site):
     assert "compression" in hasty.oembed(url)["error_message"]
 
 
-def test_origins_that_stall_at_any_stage_time_out_and_delay_nobody(hasty, site, names):
+def test_origins_that_stall_at_any_stage_time_out_and_delay_nobody(hasty, site, dns):
     with socket.create_server(("127.0.0.3", 0)) as mute, ThreadPoolExecutor(45) as pool:
         place = "{}:{}".format(*mute.getsockname())
         urls = [f"https://{place}/", f"http://{place}/", endless(site, b"<", b"a", pause=1)]
         for number in range(40):
-            names.names[f"stalled{number}.test"] = lambda: None
+            dns.names[f"stalled{number}.test"] = lambda: None
             urls.append(f"http://stalled{number}.test:{site.port}/")
         stalled = [pool.submit(hasty.oembed, url) for url in urls]
         wait_until(lambda: site.requests)
@@ -140,8 +133,8 @@ def test_a_broken_reply_is_an_error_that_blames_the_origin(hasty, site, raw):
     assert "sent no usable reply" in reply.json["error_message"]
 
 
-def test_a_closed_port_and_an_unknown_name_are_named(hasty, names):
-    names.names["nowhere.test"] = list
+def test_a_closed_port_and_an_unknown_name_are_named(hasty, dns):
+    dns.names["nowhere.test"] = list
 
     closed = hasty.oembed(f"http://127.0.0.1:{free_port()}/")
     unknown = hasty.oembed("http://nowhere.test/")

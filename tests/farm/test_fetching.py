@@ -9,8 +9,9 @@ import pytest
 
 from tests.support.needs import program
 from tests.support.site import picture
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import wait_until
 from tests.support.web import Authority
+from unfurld.ops.load.service import free_port
 
 TITLED = "<title>Tide tables</title>"
 LONG_PAGE = f"<head><script>{'let a = 1;' * 20_000}</script>{TITLED}</head>".encode()

@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.farm import Farm
-from tests.support.web import Dns
 from unfurld.workers.fetch.guard import Guard
 
 NOT_PUBLIC = """
@@ -64,14 +63,8 @@ def test_by_default_loopback_sees_no_connection_however_it_is_spelled(start_farm
 
 
 @pytest.fixture(scope="module")
-def names():
-    with closing(Dns()) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def picky(tmp_path_factory, names):
-    config = f"[fetch]\nobey_robots = true\n{names.setting}"
+def picky(tmp_path_factory, dns):
+    config = f"[fetch]\nobey_robots = true\n{dns.setting}"
     farm = Farm(tmp_path_factory.mktemp("farm"), allow="127.0.0.1/32", config=config)
     yield farm
     farm.stop()
@@ -127,9 +120,9 @@ def test_robots_txt_cannot_redirect_to_a_forbidden_address(picky, site, forbidde
     assert picky.oembed(site.page("<title>Tide tables</title>"))["type"] == "error"
 
 
-def test_a_name_that_changes_its_answer_is_dialled_as_it_was_judged(picky, names, site):
+def test_a_name_that_changes_its_answer_is_dialled_as_it_was_judged(picky, dns, site):
     answers = itertools.chain([["127.0.0.1"]], itertools.repeat(["127.0.0.2"]))
-    names.names["fickle.test"] = lambda: next(answers)
+    dns.names["fickle.test"] = lambda: next(answers)
     site.page("<title>Tide tables</title>", "/", headers={"Connection": "close"})
 
     with closing(socket.create_server(("127.0.0.2", site.port))) as trap:
@@ -141,8 +134,8 @@ def test_a_name_that_changes_its_answer_is_dialled_as_it_was_judged(picky, names
             trap.accept()
 
 
-def test_of_a_names_addresses_only_the_allowed_are_dialled(picky, names, forbidden):
-    names.names["mixed.test"] = lambda: ["127.0.0.2", "127.0.0.1"]
+def test_of_a_names_addresses_only_the_allowed_are_dialled(picky, dns, forbidden):
+    dns.names["mixed.test"] = lambda: ["127.0.0.2", "127.0.0.1"]
 
     assert "connect" in picky.oembed(f"http://mixed.test:{forbidden.port}/")["error_message"]
 

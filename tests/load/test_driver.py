@@ -6,10 +6,10 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
-from tests.support.waiting import free_port
 from unfurld.ops.load.content import mark
 from unfurld.ops.load.driver import closed_loop, open_loop
 from unfurld.ops.load.origin import running_origin
+from unfurld.ops.load.service import free_port
 from unfurld.ops.load.traffic import RESIZE, Ask, Traffic, judge
 
 fetch = build_opener(ProxyHandler({})).open

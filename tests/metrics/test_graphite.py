@@ -15,9 +15,9 @@ import pytest
 
 from tests.support.farm import UNFURLD, Farm
 from tests.support.needs import TOOLS, program
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import wait_until
 from unfurld.metrics.graphite import PIPELINE, graphs
-from unfurld.ops.load.service import Service
+from unfurld.ops.load.service import Service, free_port
 
 fetch = build_opener(ProxyHandler({})).open
 

@@ -13,9 +13,10 @@ import pytest
 from tests.ops.support import ended, members, unfurld
 from tests.support.farm import UNFURLD
 from tests.support.needs import program
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import wait_until
 from unfurld.errors import OperatorError
 from unfurld.ops.demo.site import SAMPLE_PATHS
+from unfurld.ops.load.service import free_port
 from unfurld.ops.supervisor.sizing import default_counts
 
 

@@ -9,8 +9,9 @@ import psutil
 import pytest
 
 from tests.ops.support import ended, members, steady_load, unfurld
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import wait_until
 from unfurld import control
+from unfurld.ops.load.service import free_port
 from unfurld.rundir import RunDir
 
 

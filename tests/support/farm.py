@@ -10,7 +10,8 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import wait_until
+from unfurld.ops.load.service import free_port
 
 UNFURLD = [sys.executable, "-m", "unfurld"]
 

@@ -9,8 +9,9 @@ import pytest
 import redis
 
 from tests.support.needs import missing, program
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import wait_until
 from unfurld.ops import servers
+from unfurld.ops.load.service import free_port
 from unfurld.ops.servers import Server
 
 

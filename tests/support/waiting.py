@@ -1,4 +1,3 @@
-import socket
 import time
 
 
@@ -9,9 +8,3 @@ def wait_until(condition, seconds=30, what=None):
         assert time.monotonic() < deadline, f"waited in vain for {what or condition}"
         time.sleep(0.02)
     return value
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
