@@ -29,7 +29,7 @@ bench: $(VENV)/.installed
 	$(BIN)/unfurld bench $(ARGS)
 
 docs: $(VENV)/.installed  ## Write the settings reference.
-	$(BIN)/python -m unfurld.ops.reference docs/settings.md
+	$(BIN)/python -m unfurld.ops.cli.settings_docs docs/settings.md
 
 constraints: $(VENV)/.installed-dev  ## Pin the versions that are installed.
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

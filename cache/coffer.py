@@ -9,16 +9,17 @@ from typing import Any
 
 from msgspec import Struct
 
-from unfurld.cache.entries import LARGEST_VALUE, Entry, Held, Kind
+from unfurld.cache.entries import LARGEST_VALUE, Entry, StoredEntry
+from unfurld.cache.guarded.guarded_tier import GuardedTier
 from unfurld.cache.keys import family_of
-from unfurld.cache.marks import Marks
-from unfurld.cache.policy import Policy
-from unfurld.cache.shelf import Shelf
+from unfurld.cache.retention import Retention
 from unfurld.cache.tiers import effective_tiers, scheme_name, tier_class
 from unfurld.cache.tiers.memory import Memory
+from unfurld.cache.tombstones import Tombstones
 from unfurld.metrics.names import TIER_FILL, TIER_HITS, TIER_MISSES
-from unfurld.rundir import RunDir
+from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
+from unfurld.settings.cache import EntryKind
 
 _CONNECT_SECONDS = 1.0
 _UNSURE_SECONDS = 15  # About as long as a fetch can take after the read that led to it.
@@ -34,14 +35,14 @@ class Hit(Struct, frozen=True, gc=False):
 class Coffer:
     def __init__(self, settings: Settings, rundir: RunDir) -> None:
         self._settings, self._state = settings, rundir.state
-        self._marks = Marks(rundir.state / "outdated.marks")
+        self._marks = Tombstones(rundir.state / "outdated.marks")
         self._memory: Memory | None = None
-        self._shelves: list[Shelf] = []
+        self._shelves: list[GuardedTier] = []
         self._closing: set[asyncio.Task[None]] = set()
         self._upkeep: asyncio.Task[None] | None = None
         self.memory_tier: str | None = None
-        self.outdated_before = self._marks.get
-        self.outdate_on_this_box = self._marks.advance
+        self.invalidated_at = self._marks.get
+        self.invalidate_on_this_box = self._marks.advance
 
     async def start(self) -> None:
         await self.apply(self._settings)
@@ -77,7 +78,7 @@ class Coffer:
         # A mark may have been set while we waited.
         return [self._unless_outdated(key, best[key]) for key in keys]
 
-    def put(self, key: str, entry: Entry, leads_to: Kind | None = None) -> None:
+    def put(self, key: str, entry: Entry, leads_to: EntryKind | None = None) -> None:
         """Store behind the caller's back. A failure never replaces an entry that still counts.
 
         An alias that `leads_to` a kind which durable tiers keep for days is kept as long.
@@ -96,11 +97,11 @@ class Coffer:
                 self._memory.delete(key)
         await asyncio.gather(*(shelf.delete(keys) for shelf in self._shelves))
 
-    def outdate(self, key: str, before: float) -> None:
+    def invalidate(self, key: str, before: float) -> None:
         """From now on, return no entry of this key's family that was made before that time."""
         self._marks.advance(key, before)
         for shelf in self._shelves:
-            shelf.outdate(key, before)
+            shelf.invalidate(key, before)
 
     def status(self) -> list[dict[str, Any]]:
         memory = [self._memory.status()] if self._memory else []
@@ -113,7 +114,7 @@ class Coffer:
         up = [tier for tier in tiers if tier.url not in down]
         memory, shelves, unused = None, [], self._shelves.copy()
         for tier in tiers:
-            policy = Policy(tier, up, self._settings.cache, marks_shared)
+            policy = Retention(tier, up, self._settings.cache, marks_shared)
             if scheme_name(tier.url) == "memory":
                 memory = self._memory or Memory(policy)
                 memory.apply(policy)
@@ -122,7 +123,7 @@ class Coffer:
                 shelf.apply(policy)
                 shelves.append(shelf)
             else:
-                shelves.append(Shelf(tier_class(tier.url)(tier, self._state), policy))
+                shelves.append(GuardedTier(tier_class(tier.url)(tier, self._state), policy))
         self._memory, self._shelves = memory, shelves
         self.memory_tier = memory.policy.tier.name if memory and memory.policy.tier.read else None
         for shelf in unused:
@@ -149,9 +150,9 @@ class Coffer:
         memory = self._memory if self.memory_tier else None
         return self._hit(key, memory.get(key), memory.policy, now) if memory else None
 
-    def _hit(self, key: str, held: Held | None, policy: Policy, now: float) -> Hit | None:
+    def _hit(self, key: str, held: StoredEntry | None, policy: Retention, now: float) -> Hit | None:
         name = policy.tier.name
-        if held and held.entry.made_at >= self.outdated_before(key):
+        if held and held.entry.made_at >= self.invalidated_at(key):
             until = policy.end_of(held)
             if until > now:
                 TIER_HITS.add(name)
@@ -177,19 +178,21 @@ class Coffer:
             keys = [key for key in keys if not _fresh(best[key], now)]
 
     def _store(
-        self, key: str, entry: Entry, like: Kind, latest: float, shelves: Sequence[Shelf]
+        self, key: str, entry: Entry, like: EntryKind, latest: float, shelves: Sequence[GuardedTier]
     ) -> None:
-        outdated_before = self.outdated_before(key)
+        outdated_before = self.invalidated_at(key)
         if entry.made_at < outdated_before:
             return
         now, beats = time.time(), max(entry.rank, outdated_before)
-        tiers: Sequence[Memory | Shelf] = (self._memory, *shelves) if self._memory else shelves
+        tiers: Sequence[Memory | GuardedTier] = (
+            (self._memory, *shelves) if self._memory else shelves
+        )
         for tier in tiers:
             if held := tier.policy.admit(entry, like, now, latest):
                 tier.put(key, held, beats)
 
     def _unless_outdated(self, key: str, hit: Hit | None) -> Hit | None:
-        return hit if hit and hit.entry.made_at >= self.outdated_before(key) else None
+        return hit if hit and hit.entry.made_at >= self.invalidated_at(key) else None
 
     def _lately_unreadable(self) -> bool:
         since = time.monotonic() - _UNSURE_SECONDS

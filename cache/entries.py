@@ -5,15 +5,13 @@ from struct import Struct as Layout
 from msgspec import Struct
 from zlib_ng import zlib_ng
 
-from unfurld.settings.cache import Kind
-
-__all__ = ["LARGEST_VALUE", "Entry", "Held", "Kind", "decode", "encode"]
+from unfurld.settings.cache import EntryKind
 
 VERSION = 1
 LARGEST_VALUE = 15_000_000  # A MongoDB document holds 16 MiB.
 
 # A kind's position is its code in stored entries, so add new ones at the end.
-_KINDS: tuple[Kind, ...] = ("page", "provider", "feed", "alias", "failure", "image")
+_KINDS: tuple[EntryKind, ...] = ("page", "provider", "feed", "alias", "failure", "image")
 _HEAD = Layout(">BB?5d")
 _CHECKSUM_BYTES = 4
 _WORTH_DEFLATING = 200
@@ -23,7 +21,7 @@ _RAW_DEFLATE = -15
 class Entry(Struct, frozen=True, gc=False):
     """Times are wall-clock seconds. Between `fresh_until` and `keep_until` an entry is stale."""
 
-    kind: Kind
+    kind: EntryKind
     value: bytes
     made_at: float
     fresh_until: float
@@ -35,7 +33,7 @@ class Entry(Struct, frozen=True, gc=False):
         return 0.0 if self.kind == "failure" else self.made_at
 
 
-class Held(Struct, frozen=True, gc=False):
+class StoredEntry(Struct, frozen=True, gc=False):
     """An entry's stay in one tier."""
 
     entry: Entry
@@ -43,7 +41,7 @@ class Held(Struct, frozen=True, gc=False):
     until: float
 
 
-def encode(key: str, held: Held) -> bytes:
+def encode(key: str, held: StoredEntry) -> bytes:
     entry = held.entry
     body, deflated = entry.value, False
     if entry.kind != "image" and len(body) >= _WORTH_DEFLATING:
@@ -55,7 +53,7 @@ def encode(key: str, held: Held) -> bytes:
     return data + _checksum(key, data)
 
 
-def decode(key: str, stored: bytes) -> Held | None:
+def decode(key: str, stored: bytes) -> StoredEntry | None:
     """Return None for whatever this release did not write under this key."""
     data = stored[:-_CHECKSUM_BYTES]
     if len(data) < _HEAD.size or stored[-_CHECKSUM_BYTES:] != _checksum(key, data):
@@ -72,7 +70,7 @@ def decode(key: str, stored: bytes) -> Held | None:
             return None
         if not inflater.eof:
             return None
-    return Held(Entry(_KINDS[kind], value, made_at, fresh_until, keep_until), *stay)
+    return StoredEntry(Entry(_KINDS[kind], value, made_at, fresh_until, keep_until), *stay)
 
 
 def _checksum(key: str, data: bytes) -> bytes:

@@ -2,34 +2,22 @@
 
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from unfurld.frontends import playground
-from unfurld.frontends.access.gate import Gate
-from unfurld.frontends.access.limits import Limits
-from unfurld.frontends.access.signing import Signer
-from unfurld.frontends.endpoints.display import Display
-from unfurld.frontends.endpoints.embeds import Embeds
-from unfurld.frontends.endpoints.services import Services
-from unfurld.frontends.resolver import Resolver
+from unfurld.frontends.access.api_keys import ApiKeyAuth
+from unfurld.frontends.access.rate_limits import RateLimiter
+from unfurld.frontends.access.signed_urls import Signer
+from unfurld.frontends.endpoints.display import DisplayEndpoint
+from unfurld.frontends.endpoints.embeds import EmbedEndpoints
+from unfurld.frontends.endpoints.services import ServicesEndpoint
+from unfurld.frontends.resolve.service import ResolverService
 from unfurld.frontends.routes import api_routes
-from unfurld.frontends.watching.part import Watching
+from unfurld.frontends.watch.service import WatchService
 from unfurld.frontends.web.router import Handler, Route, Router
 from unfurld.frontends.web.server import Server
-from unfurld.rundir import RunDir
+from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
-
-
-class Part(Protocol):
-    """Something that adds routes and has a life of its own."""
-
-    async def start(self) -> None: ...
-
-    async def drain(self) -> None: ...
-
-    async def apply(self, settings: Settings) -> None: ...
-
-    def status(self) -> dict[str, Any]: ...
 
 
 class Frontend:
@@ -37,16 +25,20 @@ class Frontend:
         self, settings: Settings, rundir: RunDir, sockets: Sequence[socket.socket]
     ) -> None:
         self.rundir = rundir
-        self.resolver = Resolver(settings, rundir)
-        self.commands: dict[str, Callable[..., Awaitable[Any]]] = {"purge": self.resolver.purge}
-        self._limits = Limits(rundir)
-        self.gate = Gate(self._limits)
+        self._resolver_service = ResolverService(settings, rundir)
+        self.resolver = self._resolver_service.resolver
+        self.commands: dict[str, Callable[..., Awaitable[Any]]] = {
+            "purge": self.resolver.invalidator.purge
+        }
+        self._limits = RateLimiter(rundir)
+        self.gate = ApiKeyAuth(self._limits)
         self._router = Router(self.gate)
         self._server = Server(settings.api, sockets, self._router.handle)
         self._configure(settings)
         self._router.routes |= api_routes(self, self._router.routes)
         playground.install(self)
-        self._parts: list[Part] = [Watching(self)]
+        self._watch = WatchService(settings, rundir, self.resolver, self.signer)
+        self._router.routes |= self._watch.routes
 
     def add_route(
         self,
@@ -60,30 +52,26 @@ class Frontend:
         self._router.routes[path] = Route(handler, tuple(methods), keyed, spec=spec)
 
     async def start(self) -> None:
-        await self.resolver.start()
+        await self._resolver_service.start()
         await self._limits.apply(self.settings)
-        for part in self._parts:
-            await part.start()
+        await self._watch.start()
         self._server.start()
 
     async def drain(self) -> None:
         await self._server.drain(self.settings.fetch.deadline_seconds + 1)
-        for part in self._parts:
-            await part.drain()
+        await self._watch.drain()
         await self._limits.close()
-        await self.resolver.drain()
+        await self._resolver_service.drain()
 
     async def apply(self, settings: Settings) -> None:
-        await self.resolver.apply(settings)
+        await self._resolver_service.apply(settings)
         self._configure(settings)
         await self._limits.apply(settings)
-        for part in self._parts:
-            await part.apply(settings)
+        await self._watch.apply(settings, self.signer)
 
     def status(self) -> dict[str, Any]:
-        status = self.resolver.status()
-        for part in self._parts:
-            status |= part.status()
+        status = self._resolver_service.status()
+        status |= self._watch.status()
         return status | {
             "connections": len(self._server.connections),
             "ready_bytes": self.embeds.ready.bytes,
@@ -95,6 +83,6 @@ class Frontend:
         self.gate.apply(settings.api, self.signer)
         self._server.settings = settings.api
         self._router.logging = settings.log.access
-        self.embeds = Embeds(settings.api, self.resolver, self.signer)
-        self.display = Display(settings.api, self.resolver, self.gate)
-        self.services = Services(settings.embeds)
+        self.embeds = EmbedEndpoints(settings.api, self.resolver, self.signer)
+        self.display = DisplayEndpoint(settings.api, self.resolver, self.gate)
+        self.services = ServicesEndpoint(settings.embeds)

@@ -5,11 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.access.sites import FRAME_PATH
+from unfurld.frontends.access.origin_policy import FRAME_PATH
 from unfurld.frontends.endpoints.explain import explain
 from unfurld.frontends.endpoints.frame import frame
 from unfurld.frontends.endpoints.openapi import display_item, document, embeds_item, json_item
-from unfurld.frontends.endpoints.schemas import OBJECT, list_of, ref
+from unfurld.frontends.endpoints.openapi_schemas import OBJECT, list_of, ref
 from unfurld.frontends.endpoints.services import DIALECTS, PLATFORMS
 from unfurld.frontends.render.options import Endpoint, Method
 from unfurld.frontends.web.reply import Reply, json_reply
@@ -38,7 +38,7 @@ def api_routes(frontend: "Frontend", every_route: Mapping[str, Route]) -> dict[s
         )
 
     def services(dialect: str, request: Request) -> Reply:
-        frontend.gate.sites.refuse_strangers(request)  # It names the operator's own providers.
+        frontend.gate.origins.refuse_cross_site(request)  # It names the operator's own providers.
         return frontend.services.answer(dialect, request)
 
     def health(_: Request) -> Reply:

@@ -48,7 +48,7 @@ def between(earlier: Snapshot, later: Snapshot) -> Interval:
     return interval
 
 
-def together(intervals: Iterable[Interval]) -> Interval:
+def combined(intervals: Iterable[Interval]) -> Interval:
     whole = Interval()
     peaks = [gauge for gauge in names.GAUGES if gauge.across == "max"]
     for part in intervals:

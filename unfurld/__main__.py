@@ -1,3 +1,3 @@
-from unfurld.ops.cli import main
+from unfurld.ops.cli.main import main
 
 main()

@@ -1,4 +1,4 @@
-"""Every way in which a request or a URL can fail, and the status that each one gets."""
+"""Error types: every cause of failure, the class that it belongs to, and its HTTP status."""
 
 from enum import StrEnum
 
@@ -29,6 +29,38 @@ class Cause(StrEnum):
     OVERLOADED = "overloaded"
     UNAVAILABLE = "unavailable"
     INTERNAL = "internal"
+
+    @property
+    def is_transient(self) -> bool:
+        """The site failed in a way that may soon pass."""
+        return self in (Cause.DNS, Cause.CONNECT, Cause.TLS, Cause.TIMEOUT, Cause.ORIGIN)
+
+    @property
+    def is_permanent(self) -> bool:
+        """Fetching the URL again soon would fail in the same way."""
+        return self.is_gone or self in (
+            Cause.WALL,
+            Cause.ROBOTS,
+            Cause.REDIRECTS,
+            Cause.NOT_AN_IMAGE,
+            Cause.TOO_LARGE,
+            Cause.POISON,
+        )
+
+    @property
+    def is_gone(self) -> bool:
+        """The site has withdrawn the page, so an earlier record of it must not be served."""
+        return self in (Cause.NOT_FOUND, Cause.PRIVATE)
+
+    @property
+    def is_ours(self) -> bool:
+        """The farm could not do the work, which says nothing about the URL."""
+        return self in (Cause.OVERLOADED, Cause.UNAVAILABLE)
+
+    @property
+    def is_bad_argument(self) -> bool:
+        """The request is wrong in something other than its URL."""
+        return self in (Cause.BAD_REQUEST, Cause.BAD_FORMAT)
 
 
 _STATUSES = {
@@ -67,6 +99,10 @@ class Failure(Exception):
     @property
     def status(self) -> int:
         return _STATUSES.get(self.cause, 500)
+
+    def copy(self) -> "Failure":
+        """Raise a copy of a failure that callers share, or its traceback grows with each raise."""
+        return Failure(*self.args)
 
 
 class OperatorError(Exception):

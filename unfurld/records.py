@@ -10,16 +10,16 @@ Kind = Literal[
 ]
 
 
-class Part(Struct, omit_defaults=True, gc=False):
+class RecordPart(Struct, omit_defaults=True, gc=False):
     """Stored by field name, so a field with a default can be added without a new format."""
 
 
-class Color(Part, kw_only=True):
+class Color(RecordPart, kw_only=True):
     color: tuple[int, int, int]
     weight: float
 
 
-class Image(Part, kw_only=True):
+class Image(RecordPart, kw_only=True):
     url: str
     width: int
     height: int
@@ -29,12 +29,12 @@ class Image(Part, kw_only=True):
     colors: list[Color] = []
 
 
-class Author(Part, kw_only=True):
+class Author(RecordPart, kw_only=True):
     name: str
     url: str | None = None
 
 
-class Embed(Part, kw_only=True):
+class Embed(RecordPart, kw_only=True):
     """A photo has a `url`; the other types have `html`, which is safe to hand out."""
 
     type: Literal["photo", "video", "rich"]
@@ -47,7 +47,7 @@ class Embed(Part, kw_only=True):
     seek: str | None = None  # How the iframe takes a start time: "start={}" or "#t={}s".
 
 
-class Card(Part, kw_only=True):
+class Card(RecordPart, kw_only=True):
     """What `/1/oembed` needs."""
 
     title: str | None = None
@@ -61,7 +61,7 @@ class Card(Part, kw_only=True):
     rules: dict[str, str] = {}  # Field name to the rule that gave it.
 
 
-class FeedEntry(Part, kw_only=True):
+class FeedEntry(RecordPart, kw_only=True):
     id: str
     title: str | None = None
     url: str | None = None
@@ -70,7 +70,7 @@ class FeedEntry(Part, kw_only=True):
     published: int | None = None
 
 
-class Article(Part, kw_only=True):
+class Article(RecordPart, kw_only=True):
     """What the whole document adds. Where it is silent, renderers use the card's value."""
 
     title: str | None = None
@@ -103,7 +103,7 @@ class Validators(Struct, frozen=True, kw_only=True):
     last_modified: str | None = None
 
 
-class Record(Part, kw_only=True):
+class Record(RecordPart, kw_only=True):
     url: str  # After redirects, with no fragment and no tracking arguments.
     kind: Kind
     card: Card
@@ -114,7 +114,7 @@ class Record(Part, kw_only=True):
     timings: dict[str, float] = {}  # Stage to milliseconds.
 
 
-class Route(Part, kw_only=True):
+class Redirects(RecordPart, kw_only=True):
     """How a requested URL led to its record."""
 
     hops: list[str] = []  # Each URL that we were sent on to, as the origin spelled it.
@@ -132,7 +132,7 @@ class Transform(Struct, frozen=True, kw_only=True):
     webp: bool = False  # The caller accepts WebP.
 
 
-class Picture(Part, kw_only=True):
+class Picture(RecordPart, kw_only=True):
     content_type: str
     data: bytes
     max_age: int | None = None  # What the origin's headers allow.

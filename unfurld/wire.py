@@ -1,9 +1,9 @@
-"""The messages between frontends and workers. Both ends are always the same release."""
+"""The wire protocol between frontends and workers. Both ends always run the same release."""
 
 from msgspec import Struct, msgpack
 
 from unfurld.errors import Cause, Failure
-from unfurld.records import Depth, Picture, Record, Route, Transform, Validators
+from unfurld.records import Depth, Picture, Record, Redirects, Transform, Validators
 
 HEARTBEAT_SECONDS = 0.25
 
@@ -12,8 +12,8 @@ class Message(Struct, frozen=True, tag=True, array_like=True, gc=False):
     pass
 
 
-class Known(Struct, frozen=True):
-    """What a refresh already has, so that the origin may answer "not modified"."""
+class Conditional(Struct, frozen=True):
+    """The validators of a cached record, so that the origin may answer "304 Not Modified"."""
 
     url: str
     validators: Validators
@@ -23,7 +23,7 @@ class Unfurl(Message, frozen=True):
     url: str
     depth: Depth = "card"
     lang: str = ""
-    known: Known | None = None
+    conditional: Conditional | None = None
     background: bool = False
 
 
@@ -39,27 +39,27 @@ class Job(Struct, array_like=True, gc=False):
     id: int
     topic: bytes
     task: Task
-    sent_at: float  # These two are by the box's monotonic clock.
+    sent_at: float  # This and the deadline are on the box's monotonic clock.
     deadline: float
     force: bool = False
-    not_before: float = 0  # Work that began before this wall-clock time will not do.
-    deaths: int = 0  # How many workers have died with this job in hand.
+    not_before: float = 0  # A fetch that began before this wall-clock time may not be reused.
+    crash_count: int = 0  # How many workers have died while they held this job.
 
 
 class Unfurled(Message, frozen=True):
     record: Record
-    route: Route
+    redirects: Redirects
     shareable: bool  # Asking for the final URL directly would give this same record.
 
 
 class Unchanged(Message, frozen=True):
-    route: Route
+    redirects: Redirects
     shareable: bool
 
 
 class Displayed(Message, frozen=True):
     picture: Picture
-    route: Route
+    redirects: Redirects
 
 
 class Failed(Message, frozen=True):
@@ -78,16 +78,16 @@ class Failed(Message, frozen=True):
 Outcome = Unfurled | Unchanged | Displayed | Failed
 
 
-class Work(Struct, array_like=True, gc=False):
+class JobResult(Struct, array_like=True, gc=False):
     outcome: Outcome
     made_at: float  # When the fetch began.
-    policy: str  # The fingerprint of the policy that it was fetched under.
+    policy: str = ""  # The fingerprint of the fetch policy. Empty if no worker ran the job.
 
 
-class Result(Message, frozen=True):
+class JobReply(Message, frozen=True):
     worker: int
     job: int
-    work: Work | None  # None when the worker has no room for the job.
+    result: JobResult | None  # None when the worker has no room for the job.
 
 
 class Heartbeat(Message, frozen=True):
@@ -97,4 +97,4 @@ class Heartbeat(Message, frozen=True):
 
 
 decode_jobs = msgpack.Decoder(list[Job]).decode
-decode_news = msgpack.Decoder(list[Result | Heartbeat]).decode
+decode_worker_messages = msgpack.Decoder(list[JobReply | Heartbeat]).decode

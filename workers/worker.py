@@ -9,13 +9,13 @@ from typing import Any
 import zmq
 
 from unfurld import wire
-from unfurld.mail import Inbox, Outbox
 from unfurld.metrics.names import JOBS
-from unfurld.rundir import RunDir
+from unfurld.runtime.rundir import RunDir
+from unfurld.runtime.transport import BatchSender, Receiver
 from unfurld.settings import Settings
-from unfurld.workers.desk import Desk
-from unfurld.workers.suspects import Suspects
-from unfurld.workers.unfurler import Unfurler
+from unfurld.workers.jobs.runner import JobRunner
+from unfurld.workers.jobs.suspects import Suspects
+from unfurld.workers.pipeline.pipeline import Pipeline
 
 _LINGER_MS = 1000
 
@@ -28,8 +28,8 @@ class Worker:
         self._pid = os.getpid()
         self._suspects = Suspects(rundir.path("worker", self._pid, "suspects"))
         # A topic for each frontend, so that a stalled one holds up no other.
-        self._frontends: dict[bytes, Outbox[wire.Result | wire.Heartbeat]] = {}
-        self._retiring: dict[Desk, asyncio.Task[None]] = {}
+        self._frontends: dict[bytes, BatchSender[wire.JobReply | wire.Heartbeat]] = {}
+        self._retiring: dict[JobRunner, asyncio.Task[None]] = {}
         self._draining = False
 
     async def start(self) -> None:
@@ -40,8 +40,8 @@ class Worker:
         self._results.sndhwm = 8 * self._settings.farm.max_jobs
         for socket, purpose in (jobs, "jobs"), (self._results, "results"):
             socket.bind(self._rundir.address("worker", self._pid, purpose))
-        self._jobs = Inbox(jobs, self._on_jobs)
-        self._subscriptions = Inbox(self._results, self._on_subscription)
+        self._jobs = Receiver(jobs, self._on_jobs)
+        self._subscriptions = Receiver(self._results, self._on_subscription)
         self._beat()
 
     async def drain(self) -> None:
@@ -66,8 +66,8 @@ class Worker:
     def status(self) -> dict[str, Any]:
         return {"jobs": self._job_count(), "max_jobs": self._settings.farm.max_jobs}
 
-    def _new_desk(self) -> Desk:
-        return Desk(Unfurler(self._settings), self._suspects, self._answer)
+    def _new_desk(self) -> JobRunner:
+        return JobRunner(Pipeline(self._settings), self._suspects, self._answer)
 
     def _job_count(self) -> int:
         return sum(len(desk.running) for desk in (self._desk, *self._retiring))
@@ -79,14 +79,14 @@ class Worker:
     def _on_subscription(self, message: bytes) -> None:
         topic = message[1:]
         if message[0]:
-            self._frontends[topic] = Outbox(self._results, topic)
+            self._frontends[topic] = BatchSender(self._results, topic)
             self._announce()
         else:
             self._frontends.pop(topic, None)
 
-    def _answer(self, job: wire.Job, work: wire.Work | None) -> None:
+    def _answer(self, job: wire.Job, work: wire.JobResult | None) -> None:
         if frontend := self._frontends.get(job.topic):
-            frontend.put(wire.Result(self._pid, job.id, work))
+            frontend.put(wire.JobReply(self._pid, job.id, work))
 
     def _beat(self) -> None:
         """This runs on the loop that does the work, so a stuck worker falls silent."""
@@ -109,7 +109,7 @@ def _own_part(settings: Settings) -> object:
     return fetching, keeping, settings.no_cache
 
 
-async def _retire(desk: Desk) -> None:
+async def _retire(desk: JobRunner) -> None:
     limit = time.monotonic() + desk.unfurler.settings.fetch.deadline_seconds + 1
     while desk.running and (left := limit - time.monotonic()) > 0:
         await asyncio.wait(desk.running, timeout=left)

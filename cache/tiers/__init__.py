@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from unfurld.cache.tiers.base import Tier
 from unfurld.errors import OperatorError
 from unfurld.settings import Settings
-from unfurld.settings.cache import Kind, TierSettings
+from unfurld.settings.cache import EntryKind, TierSettings
 
 ENTRY_POINTS = "unfurld.tiers"
-LASTING: tuple[Kind, ...] = ("feed", "provider")
+LASTING: tuple[EntryKind, ...] = ("feed", "provider")
 
 
 class Scheme(NamedTuple):
@@ -31,7 +31,7 @@ _HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::\d+)?"
 _HOSTS = rf"{_HOST}(?:,{_HOST})*"
 _REDIS = Scheme(f"{__name__}.redis:Redis", shape=rf"{_HOST}(?:/\d*)?", example="HOST:6379/0")
 _CLUSTER = Scheme(
-    f"{__name__}.redis_cluster:Cluster", shape=f"{_HOSTS}(?:/0?)?", example="HOST:6379"
+    f"{__name__}.redis_cluster:RedisCluster", shape=f"{_HOSTS}(?:/0?)?", example="HOST:6379"
 )
 _MONGODB = Scheme(
     f"{__name__}.mongodb:MongoDB",
@@ -170,11 +170,11 @@ def _unused_name(stem: str, taken: set[str]) -> str:
     return name
 
 
-def _kinds(tier: TierSettings, tiers: list[TierSettings]) -> tuple[Kind, ...]:
+def _kinds(tier: TierSettings, tiers: list[TierSettings]) -> tuple[EntryKind, ...]:
     if tier.kinds is not None:
         return tier.kinds
     if not tier.durable or not scheme_of(tier.url).shared:
-        return get_args(Kind)
+        return get_args(EntryKind)
     if any(scheme_of(other.url).shared and not other.durable for other in tiers):
         return LASTING
     return (*LASTING, "page", "alias")  # Nothing else would share pages between boxes.

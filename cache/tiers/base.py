@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from unfurld.settings.cache import Kind, TierSettings
+from unfurld.settings.cache import EntryKind, TierSettings
 
 Pool = Literal["record", "failure", "image"]
 
@@ -83,7 +83,7 @@ class Tier(ABC):
         return self._tallies[name]
 
 
-def pool_of(kind: Kind) -> Pool:
+def pool_of(kind: EntryKind) -> Pool:
     return kind if kind == "failure" or kind == "image" else "record"
 
 

@@ -4,41 +4,41 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from unfurld.cache.entries import Held
-from unfurld.cache.policy import Policy
+from unfurld.cache.entries import StoredEntry
+from unfurld.cache.retention import Retention
 from unfurld.cache.tiers.base import Pool, budgets, pool_of
 
 _OVERHEAD_BYTES = 520  # The key, the objects around the value, and the LRU's own books.
 
 
-def _weight(held: Held) -> int:
+def _weight(held: StoredEntry) -> int:
     return len(held.entry.value) + _OVERHEAD_BYTES
 
 
 class Memory:
-    def __init__(self, policy: Policy) -> None:
-        self._pools: dict[Pool, LRUCache[str, Held]] = {}
+    def __init__(self, policy: Retention) -> None:
+        self._pools: dict[Pool, LRUCache[str, StoredEntry]] = {}
         self.apply(policy)
 
-    def apply(self, policy: Policy) -> None:
+    def apply(self, policy: Retention) -> None:
         self.policy = policy
         for name, size in budgets(policy.tier).items():
             old = self._pools.get(name)
             if old is None or old.maxsize != size:
-                pool: LRUCache[str, Held] = LRUCache(size, _weight)
+                pool: LRUCache[str, StoredEntry] = LRUCache(size, _weight)
                 self._pools[name] = pool
                 while old:
                     key, held = old.popitem()  # Least recently used first, which keeps the order.
                     if _weight(held) <= size:
                         pool[key] = held
 
-    def get(self, key: str) -> Held | None:
+    def get(self, key: str) -> StoredEntry | None:
         for pool in self._pools.values():
             if key in pool:
                 return pool[key]
         return None
 
-    def put(self, key: str, held: Held, beats: float) -> None:
+    def put(self, key: str, held: StoredEntry, beats: float) -> None:
         if old := self.get(key):
             if old.entry.rank > beats and self.policy.end_of(old) > held.since:
                 return

@@ -10,8 +10,8 @@ from pymongo import IndexModel, ReturnDocument, UpdateOne
 from pymongo.asynchronous.collection import AsyncCollection
 from pymongo.errors import BulkWriteError, DuplicateKeyError
 
+from unfurld.cache.drivers.mongodb import Database, Document, Schema, connect
 from unfurld.cache.keys import family_of
-from unfurld.cache.mongo import Database, Document, Schema, connect
 from unfurld.cache.tiers.base import Item, Tier, Usage
 from unfurld.settings.cache import TierSettings
 

@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 from struct import Struct
 
-from unfurld.cache.marks import CLOCK_SLACK_SECONDS
 from unfurld.cache.tiers.base import Item
+from unfurld.cache.tombstones import CLOCK_SLACK_SECONDS
 
 _RANK = Struct(">d")
 

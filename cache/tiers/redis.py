@@ -10,9 +10,9 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from unfurld.cache.keys import family_of
-from unfurld.cache.marks import CLOCK_SLACK_SECONDS
 from unfurld.cache.tiers.base import Item, Tier, Usage
 from unfurld.cache.tiers.ranks import with_rank, without_ranks
+from unfurld.cache.tombstones import CLOCK_SLACK_SECONDS
 
 Command = tuple[str, Sequence[Any]]  # The key that it touches, and its words.
 

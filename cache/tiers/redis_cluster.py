@@ -33,7 +33,7 @@ _SURVEY_SECONDS = 0.8
 _ELSEWHERE = AskError, ClusterDownError, TryAgainError  # MOVED is an AskError.
 
 
-class Cluster(Redis):
+class RedisCluster(Redis):
     def __init__(self, settings: TierSettings, state: Path) -> None:
         super().__init__(settings, state)
         self._seeds = urlsplit(settings.url).netloc.rpartition("@")[2].split(",")

@@ -1,11 +1,11 @@
 """`/1/display`: a proxy for images, which workers fetch and transform."""
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.access.gate import Gate
-from unfurld.frontends.answers import PictureAnswer
+from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.endpoints.embeds import checked_target
 from unfurld.frontends.render.options import Method, color
-from unfurld.frontends.resolver import Resolver
+from unfurld.frontends.resolve.lookup import ResolvedPicture
+from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.web.query import Arguments, boolean, decode, number
 from unfurld.frontends.web.reply import Reply, accepts, seconds_until
 from unfurld.frontends.web.request import Request
@@ -18,7 +18,6 @@ _ARGUMENTS = ("url", "key", "width", "height", "grow", "color", "quality", "erro
 # Opened by itself, an image is a document in the API's origin. This leaves it no powers.
 _INERT = {"Content-Security-Policy": "default-src 'none'; img-src data:; sandbox"}
 _NEGOTIATED = _INERT | {"Vary": "Accept"}
-_OUR_OWN_TROUBLE = (Cause.OVERLOADED, Cause.UNAVAILABLE)
 
 
 class _BadRequest(Failure):
@@ -27,8 +26,8 @@ class _BadRequest(Failure):
         return 400
 
 
-class Display:
-    def __init__(self, settings: ApiSettings, resolver: Resolver, gate: Gate) -> None:
+class DisplayEndpoint:
+    def __init__(self, settings: ApiSettings, resolver: Resolver, gate: ApiKeyAuth) -> None:
         self._settings = settings
         self._resolver = resolver
         self._gate = gate
@@ -47,9 +46,9 @@ class Display:
         if signed := "sig" in arguments and "key" not in arguments:
             self._gate.admit_signed(request)
         else:
-            self._gate.sites.refuse_strangers(request)
+            self._gate.origins.refuse_cross_site(request)
             self._gate.admit(request)
-        if request.batch or not request.pieces:
+        if request.batch or not request.raw_urls:
             raise Failure(Cause.BAD_REQUEST, "Give the image's URL as url=")
         webp = accepts(request.headers.get("Accept", ""), "image/webp")
         transform = _transform(method, arguments, webp, self._settings.max_image_side)
@@ -61,7 +60,7 @@ class Display:
             max_age = seconds_until(answer.fresh_until)
         except Failure as failure:
             spare = arguments.get("errorurl") or arguments.get("errorUrl")
-            if not spare or failure.cause in _OUR_OWN_TROUBLE:
+            if not spare or failure.cause.is_ours:
                 raise
             try:
                 answer = await self._picture(spare, transform, force)
@@ -74,14 +73,14 @@ class Display:
         headers = _INERT if transform.method == "plain" else _NEGOTIATED
         return Reply(picture.data, picture.content_type, 200, max_age, answer.source, None, headers)
 
-    async def _picture(self, url: str, transform: Transform, force: bool) -> PictureAnswer:
+    async def _picture(self, url: str, transform: Transform, force: bool) -> ResolvedPicture:
         target = checked_target(url, self._settings)
         return await self._resolver.picture(target.url, transform, force)
 
 
 def _image_url(request: Request) -> str:
     """Some callers do not escape the URL, so its own arguments arrive among ours."""
-    piece = request.pieces[0]
+    piece = request.raw_urls[0]
     if not piece.startswith(("http://", "https://")):
         return decode(piece)
     if "?" not in piece:

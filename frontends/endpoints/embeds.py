@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.access.signing import Signer
-from unfurld.frontends.answers import Answer, Want
-from unfurld.frontends.endpoints.ready import Item, Ready
+from unfurld.frontends.access.signed_urls import Signer
+from unfurld.frontends.endpoints.render_cache import RenderCache, Rendered
 from unfurld.frontends.render import RENDERERS
 from unfurld.frontends.render.options import Endpoint, Options, parse_options
 from unfurld.frontends.render.view import View
-from unfurld.frontends.resolver import Resolver
+from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
+from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.web.formats import Format, error_fields, parse_format
 from unfurld.frontends.web.query import boolean, decode, memoised, parse_arguments
 from unfurld.frontends.web.reply import JSON, Reply, fingerprint, seconds_until
@@ -26,7 +26,7 @@ class Call(NamedTuple):
 
     options: Options
     form: Format
-    want: Want
+    want: LookupOptions
 
 
 def checked_target(url: str, settings: ApiSettings) -> Target:
@@ -35,11 +35,11 @@ def checked_target(url: str, settings: ApiSettings) -> Target:
     return parse_target(url)
 
 
-class Embeds:
+class EmbedEndpoints:
     """Made anew by each reload, which so forgets all that the old settings rendered."""
 
     def __init__(self, settings: ApiSettings, resolver: Resolver, signer: Signer) -> None:
-        self.ready = Ready(settings.ready_bytes)
+        self.ready = RenderCache(settings.ready_bytes)
         self._settings = settings
         self._resolver = resolver
         self._signer = signer
@@ -47,16 +47,20 @@ class Embeds:
 
     def answer(self, endpoint: Endpoint, request: Request) -> Reply | Pending:
         call = self._call(request.options, endpoint, request.key_name)
-        pieces, most = request.pieces, self._settings.max_batch_urls
+        pieces, most = request.raw_urls, self._settings.max_batch_urls
         if not pieces:
             raise Failure(Cause.BAD_REQUEST, "Give a URL as url=, or several as urls=")
         if len(pieces) > most:
             raise Failure(Cause.BAD_REQUEST, f"A batch may have {most} URLs, not {len(pieces)}")
         URLS.add("", len(pieces))
-        items: dict[str, Item] = {}
+        items: dict[str, Rendered] = {}
         tier = self._resolver.memory_tier
         if tier and not call.want.force:
-            options, get, still_good = call.options, self.ready.get, self._resolver.still_good
+            options, get, still_good = (
+                call.options,
+                self.ready.get,
+                self._resolver.invalidator.is_reusable,
+            )
             hits = 0
             for piece in pieces:
                 item = get((options, piece))
@@ -68,17 +72,17 @@ class Embeds:
                 return _reply(request, call, items, tier)
         return self._resolve(request, call, items, [tier] if tier and items else [])
 
-    async def one(self, request: Request, endpoint: Endpoint) -> tuple[View, Answer]:
+    async def one(self, request: Request, endpoint: Endpoint) -> tuple[View, Resolved]:
         """Resolve the single URL of a request that another endpoint will answer."""
         call = self._call(request.options, endpoint, request.key_name)
-        if len(request.pieces) != 1:
+        if len(request.raw_urls) != 1:
             raise Failure(Cause.BAD_REQUEST, "Give one URL as url=")
         URLS.add()
         (url,) = request.urls
         target = checked_target(url, self._settings)
         (answer,) = await self._resolver.records([target.url], call.want)
         if isinstance(answer, Failure):
-            raise _own(answer)
+            raise answer.copy()
         return View(url, target, answer, call.options), answer
 
     def _parse_call(self, text: str, endpoint: Endpoint, key_name: str) -> Call:
@@ -86,20 +90,20 @@ class Embeds:
         form = parse_format(arguments, xml_allowed=endpoint == "oembed")
         options = parse_options(endpoint, arguments, key_name, self._settings.max_image_side)
         depth: Depth = "card" if endpoint == "oembed" else "article"
-        return Call(options, form, Want(depth, options.lang, boolean(arguments, "force")))
+        return Call(options, form, LookupOptions(depth, options.lang, boolean(arguments, "force")))
 
     async def _resolve(
-        self, request: Request, call: Call, items: dict[str, Item], sources: list[str]
+        self, request: Request, call: Call, items: dict[str, Rendered], sources: list[str]
     ) -> Reply:
         def failed(piece: str, failure: Failure) -> None:
             if not request.batch:
-                raise _own(failure)
+                raise failure.copy()
             FAILURES.add(failure.cause.value)
             body = call.form.encode(error_fields(failure, decode(piece)))
-            items[piece] = Item(body, 0, None)
+            items[piece] = Rendered(body, 0, None)
 
         wanted: dict[str, tuple[str, Target]] = {}
-        for piece in request.pieces:
+        for piece in request.raw_urls:
             if piece not in items:
                 url = decode(piece)
                 try:
@@ -114,22 +118,17 @@ class Embeds:
                 failed(piece, answer)
                 continue
             body = call.form.encode(render(View(url, target, answer, call.options, self._signer)))
-            item = items[piece] = Item(body, fingerprint(body), answer)
+            item = items[piece] = Rendered(body, fingerprint(body), answer)
             sources.append(answer.source)
-            if self._resolver.still_good(answer):
+            if self._resolver.invalidator.is_reusable(answer):
                 self.ready.put((call.options, piece), item)
         return _reply(request, call, items, ", ".join(dict.fromkeys(sources)))
 
 
-def _own(failure: Failure) -> Failure:
-    """Callers share one failure, whose traceback would grow with each raise."""
-    return Failure(*failure.args)
-
-
-def _reply(request: Request, call: Call, items: dict[str, Item], source: str) -> Reply:
+def _reply(request: Request, call: Call, items: dict[str, Rendered], source: str) -> Reply:
     dated = call.options.endpoint != "oembed"
     bodies, version, fresh_until = [], 0, float("inf")
-    for piece in request.pieces:
+    for piece in request.raw_urls:
         item = items[piece]
         body, answer = item.body, item.answer
         if answer is None:

@@ -5,16 +5,16 @@ from time import perf_counter
 from typing import Any
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.answers import Answer
-from unfurld.frontends.endpoints.embeds import Embeds
+from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.render.view import View
+from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.web.formats import without_credentials
 from unfurld.frontends.web.reply import Reply, json_reply, seconds_until
 from unfurld.frontends.web.request import Request
 from unfurld.metrics.names import FAILURES
 
 
-async def explain(request: Request, embeds: Embeds) -> Reply:
+async def explain(request: Request, embeds: EmbedEndpoints) -> Reply:
     """A URL's failure is an explanation too, so only a fault of the request is an error."""
     depth = request.arguments.get("depth") or "article"
     if depth not in ("card", "article"):
@@ -22,7 +22,7 @@ async def explain(request: Request, embeds: Embeds) -> Reply:
     try:
         fields = _reasons(*await embeds.one(request, "oembed" if depth == "card" else "extract"))
     except Failure as failure:
-        if failure.cause in (Cause.BAD_REQUEST, Cause.BAD_FORMAT):
+        if failure.cause.is_bad_argument:
             raise
         FAILURES.add(failure.cause.value)
         fields = {
@@ -40,12 +40,12 @@ async def explain(request: Request, embeds: Embeds) -> Reply:
     return reply
 
 
-def _reasons(view: View, answer: Answer) -> dict[str, Any]:
+def _reasons(view: View, answer: Resolved) -> dict[str, Any]:
     record = answer.record
     return {
         "target": view.target.url,
         "url": view.url,
-        "hops": [without_credentials(hop) for hop in answer.route.hops],
+        "hops": [without_credentials(hop) for hop in answer.redirects.hops],
         "kind": record.kind,
         "from_provider": record.from_provider,
         "source": answer.source,

@@ -1,8 +1,8 @@
 """`/1/frame`: an embed in a page of its own, away from the caller's origin and the API's."""
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.access.gate import Gate
-from unfurld.frontends.endpoints.embeds import Embeds
+from unfurld.frontends.access.api_keys import ApiKeyAuth
+from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.render.view import FRAME_SANDBOX
 from unfurld.frontends.web.query import number
 from unfurld.frontends.web.reply import Reply, seconds_until
@@ -16,8 +16,8 @@ _PAGE = (
 _HEADERS = {"Content-Security-Policy": f"sandbox {FRAME_SANDBOX}"}
 
 
-async def frame(request: Request, gate: Gate, embeds: Embeds) -> Reply:
-    if not gate.sites.in_frame_origin(request):
+async def frame(request: Request, gate: ApiKeyAuth, embeds: EmbedEndpoints) -> Reply:
+    if not gate.origins.in_frame_origin(request):
         raise Failure(Cause.NO_ROUTE, "Frames are served only from the host of api.frame_url")
     # Never by key: the embed's own script could read it from the address.
     gate.admit_signed(request)

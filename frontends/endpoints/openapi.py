@@ -4,7 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from unfurld import __version__
-from unfurld.frontends.endpoints.schemas import BOOLEAN, SCHEMAS, TEXT, Schema, list_of, ref
+from unfurld.frontends.endpoints.openapi_schemas import (
+    BOOLEAN,
+    SCHEMAS,
+    STRING,
+    Schema,
+    list_of,
+    ref,
+)
 from unfurld.frontends.render.options import COLOR, LANGUAGE, Endpoint, Method
 from unfurld.frontends.web.formats import CALLBACK
 from unfurld.frontends.web.query import LARGEST_NUMBER
@@ -40,7 +47,7 @@ def _up_to(most: int) -> Schema:
 def _parameters(settings: ApiSettings) -> dict[str, Item]:
     number, side = _up_to(LARGEST_NUMBER), _up_to(settings.max_image_side)
     color = _matching(COLOR.pattern)
-    url = TEXT | {"examples": list(settings.sample_urls)} if settings.sample_urls else TEXT
+    url = STRING | {"examples": list(settings.sample_urls)} if settings.sample_urls else STRING
     batch = list_of(url) | {"minItems": 1, "maxItems": settings.max_batch_urls}
     described = {
         "url": (url, "One URL. The reply is one object."),
@@ -69,11 +76,11 @@ def _parameters(settings: ApiSettings) -> dict[str, Item]:
         "image_height": (side, "The height of rewritten images."),
         "image_grow": (BOOLEAN, "Let rewritten images be enlarged."),
         "image_color": (color, "The padding of rewritten images, in hex."),
-        "image_error_url": (TEXT, "The image to show where a rewritten one fails."),
+        "image_error_url": (STRING, "The image to show where a rewritten one fails."),
         "grow": (BOOLEAN, "Enlarge an image that is smaller than the box."),
         "color": (color, "The padding, in hex (000)."),
         "quality": (_up_to(100), "The quality of a JPEG or WebP."),
-        "errorurl": (TEXT, "The image to use if `url` fails."),
+        "errorurl": (STRING, "The image to use if `url` fails."),
         "depth": ({"type": "string", "enum": ["card", "article"]}, "How much to read (article)."),
     }
     parameters: dict[str, Item] = {

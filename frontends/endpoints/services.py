@@ -19,7 +19,7 @@ DIALECTS = ("", "/python", "/javascript", "/ruby", "/php")
 Places = dict[str, list[str]]  # A host's glob, and the globs of its paths.
 
 
-class Services:
+class ServicesEndpoint:
     def __init__(self, settings: EmbedSettings) -> None:
         self._settings = settings
         self._bodies: dict[str, bytes] = {}

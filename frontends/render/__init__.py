@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any, cast
 
-from unfurld.frontends.access.signing import Signer
-from unfurld.frontends.answers import Answer
+from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.render.documents import extract, objectify, preview
 from unfurld.frontends.render.oembed import oembed
 from unfurld.frontends.render.options import Endpoint, parse_options
 from unfurld.frontends.render.view import View
+from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.web.query import parse_arguments
 from unfurld.frontends.web.reply import seconds_until
 from unfurld.urls import parse_target
@@ -24,7 +24,7 @@ RENDERERS: dict[str, Callable[[View], dict[str, Any]]] = {
 def render_one(
     endpoint: str,
     original_url: str,
-    answer: Answer,
+    answer: Resolved,
     query: str = "",
     signer: Signer | None = None,
     key_name: str = "",

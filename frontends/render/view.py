@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from unfurld.frontends.access.signing import Signer
-from unfurld.frontends.access.sites import FRAME_PATH
-from unfurld.frontends.answers import Answer
-from unfurld.frontends.render import players
+from unfurld.frontends.access.origin_policy import FRAME_PATH
+from unfurld.frontends.access.signed_urls import Signer
+from unfurld.frontends.render import embed_html
 from unfurld.frontends.render.options import ImageOptions, Options
 from unfurld.frontends.render.text import cut_to_chars, cut_to_words, name_of_host
+from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.records import Embed
 from unfurld.urls import Target, host_of, link_for, origin_of
 
@@ -22,13 +22,13 @@ class View:
         self,
         original_url: str,
         target: Target,
-        answer: Answer,
+        answer: Resolved,
         options: Options,
         signer: Signer | None = None,
     ) -> None:
         self.original_url = original_url
         self.record = record = answer.record
-        self.url = link_for(target, record.url, answer.route.hops)
+        self.url = link_for(target, record.url, answer.redirects.hops)
         self.provider_name = record.card.site_name or name_of_host(host_of(record.url))
         self.provider_url = record.card.site_url or origin_of(record.url)
         self.target = target
@@ -71,10 +71,10 @@ class View:
         """`index` is the embed's place among those inside the article, if it is one of them."""
         if embed.type == "photo":
             return replace(embed, url=self.image_url(embed.url or self.url))
-        embed = players.fit(embed, self.options, fragment)
+        embed = embed_html.fit(embed, self.options, fragment)
         if self.options.frame and (source := self._frame_url(embed, index)):
             return _framed(embed, source)
-        return embed if self.options.scripts or not players.needs_script(embed) else None
+        return embed if self.options.scripts or not embed_html.needs_script(embed) else None
 
     def _frame_url(self, embed: Embed, index: int | None) -> str | None:
         options = self.options
@@ -91,7 +91,7 @@ class View:
 
 
 def _framed(embed: Embed, source: str) -> Embed | None:
-    if players.needs_script(embed) and not embed.height:
+    if embed_html.needs_script(embed) and not embed.height:
         return None
     attributes = {
         "class": "embedly-embed",
@@ -104,4 +104,4 @@ def _framed(embed: Embed, source: str) -> Embed | None:
         "allow": "autoplay; encrypted-media; fullscreen; picture-in-picture",
         "allowfullscreen": None,
     }
-    return replace(embed, html=players.start_tag("iframe", attributes) + "</iframe>")
+    return replace(embed, html=embed_html.start_tag("iframe", attributes) + "</iframe>")

@@ -23,7 +23,7 @@ class Request:
         self.headers = headers  # Names are in Http-Header-Case.
         self.path, _, self.query = target.partition("?")
         # `pieces` are the values of `url` or `urls`, still encoded. `options` is the rest.
-        self.pieces, self.batch, self.options = split_query(self.query)
+        self.raw_urls, self.batch, self.options = split_query(self.query)
 
     @property
     def arguments(self) -> Arguments:
@@ -32,4 +32,4 @@ class Request:
 
     @property
     def urls(self) -> list[str]:
-        return [decode(piece) for piece in self.pieces]
+        return [decode(piece) for piece in self.raw_urls]

@@ -10,8 +10,8 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.access.gate import Gate
-from unfurld.frontends.access.sites import Stranger
+from unfurld.frontends.access.api_keys import ApiKeyAuth
+from unfurld.frontends.access.origin_policy import CrossSiteFailure
 from unfurld.frontends.web.formats import Format, error_format, error_reply
 from unfurld.frontends.web.query import decode
 from unfurld.frontends.web.reply import Reply, head_of, serialise
@@ -43,7 +43,7 @@ class Route(NamedTuple):
 
 
 class Router:
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: ApiKeyAuth) -> None:
         self.routes: dict[str, Route] = {}
         self.logging = False
         self._gate = gate
@@ -69,11 +69,11 @@ class Router:
             raise Failure(Cause.BAD_REQUEST, f"A request may have {_MOST_ARGUMENTS} arguments")
         route = self.routes.get(request.path) or self._respell(request)
         method = request.method
-        self._gate.sites.keep_frames_apart(request)
+        self._gate.origins.keep_frames_apart(request)
         if method not in route.methods and not (method == "HEAD" and "GET" in route.methods):
             return _other_method(method, route)
         if route.keyed:
-            self._gate.sites.refuse_strangers(request)
+            self._gate.origins.refuse_cross_site(request)
             self._gate.admit(request)
         return route.handler(request)
 
@@ -96,10 +96,10 @@ class Router:
             log.error("failed to answer %s", request.path, exc_info=error)
             error = Failure(Cause.INTERNAL, "Internal error; the server's log has the details")
         FAILURES.add(error.cause.value)
-        if isinstance(error, Stranger):
+        if isinstance(error, CrossSiteFailure):
             return error_reply(error, Format())
         route = self.routes.get(request.path)
-        url = decode(request.pieces[0]) if request.pieces and not request.batch else None
+        url = decode(request.raw_urls[0]) if request.raw_urls and not request.batch else None
         return error_reply(error, error_format(request.arguments, bool(route and route.xml)), url)
 
     def _send(self, request: Request, result: Reply | Stream) -> None:
@@ -107,7 +107,7 @@ class Router:
         request_id = request.headers.get("X-Request-Id")
         if not (request_id and _REQUEST_ID.fullmatch(request_id)):
             request_id = f"{self._id_prefix}-{next(self._numbers):x}"
-        fields = f"X-Request-Id: {request_id}\r\n{_CORS if gate.sites.cors else ''}"
+        fields = f"X-Request-Id: {request_id}\r\n{_CORS if gate.origins.cors else ''}"
         if isinstance(result, Reply):
             fields += connection.persistence()
             status, head, body = serialise(result, request.headers, fields, gate.audience)

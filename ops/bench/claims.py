@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from statistics import median
 
-from unfurld.cache.watches.base import WatchStore, page_id, share, slot_of, watcher
-from unfurld.cache.watches.sqlite import SQLiteWatches
-from unfurld.ops.bench.track import Row
+from unfurld.frontends.watch.stores.base import WatchStore, page_id, share, slot_of, watcher
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
+from unfurld.ops.bench.harness import Row
 from unfurld.settings.watch import WatchSettings
 
 _ROUNDS = 30
@@ -42,8 +42,8 @@ async def fill_sqlite(store: SQLiteWatches, numbers: range) -> None:
 
 
 async def fill_mongodb(url: str, numbers: range) -> None:
-    from unfurld.cache.mongo import connect
-    from unfurld.cache.watches.mongo_schemas import PAGES
+    from unfurld.cache.drivers.mongodb import connect
+    from unfurld.frontends.watch.stores.mongo_schemas import PAGES
 
     rest = {
         "v": PAGES.version,

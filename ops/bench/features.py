@@ -11,11 +11,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
-from unfurld import control
 from unfurld.errors import OperatorError
 from unfurld.metrics.interval import labelled
 from unfurld.metrics.names import TIER_HITS, URLS
-from unfurld.ops.bench.track import Lane, Row, Track, cost
+from unfurld.ops.bench.harness import Lane, Row, Track, cost
 from unfurld.ops.load.content import mark
 from unfurld.ops.load.origin import Kind, Origin
 from unfurld.ops.load.service import (
@@ -26,8 +25,9 @@ from unfurld.ops.load.service import (
     running_farm,
 )
 from unfurld.ops.load.traffic import OEMBED, RESIZE, Ask, Traffic
-from unfurld.ops.servers import Server, start_memcached, start_redis
-from unfurld.rundir import RunDir
+from unfurld.ops.local_servers.stores import StoreServer, start_memcached, start_redis
+from unfurld.runtime import control
+from unfurld.runtime.rundir import RunDir
 
 _EXTRACT = "/1/extract?url={}"
 _ENDPOINTS = {
@@ -55,14 +55,14 @@ _INPUTS: dict[str, tuple[Kind, str]] = {
 }
 
 
-def _start_mongod(folder: Path) -> Server:
+def _start_mongod(folder: Path) -> StoreServer:
     port = free_port()
     command = f"mongod --bind_ip 127.0.0.1 --port {port} --dbpath . --nounixsocket".split()
-    return Server(command, port, folder, f"mongodb://127.0.0.1:{port}")
+    return StoreServer(command, port, folder, f"mongodb://127.0.0.1:{port}")
 
 
 # The server's program, the module that its tier needs, and how to start it.
-_STORES: tuple[tuple[str, str, Callable[[Path], Server]], ...] = (
+_STORES: tuple[tuple[str, str, Callable[[Path], StoreServer]], ...] = (
     ("redis-server", "redis", start_redis),
     ("memcached", "emcache", start_memcached),
     ("mongod", "pymongo", _start_mongod),

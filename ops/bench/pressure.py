@@ -10,13 +10,13 @@ from statistics import median
 import psutil
 import uvloop
 
-from unfurld.ops.bench.track import Row, Track, compare
+from unfurld.ops.bench.harness import Row, Track, compare
 from unfurld.ops.load.driver import Tally, closed_loop, open_loop
 from unfurld.ops.load.measure import measure
 from unfurld.ops.load.scenarios import PEAK_URLS, PEAK_UUPS
 from unfurld.ops.load.service import Service, running_farm
 from unfurld.ops.supervisor.sizing import default_counts
-from unfurld.rundir import RunDir
+from unfurld.runtime.rundir import RunDir
 
 _HITS_PER_SECOND = 500
 

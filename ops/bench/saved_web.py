@@ -14,10 +14,10 @@ from urllib.parse import unquote
 
 import uvloop
 
-from unfurld.ops.bench.authority import Authority
 from unfurld.ops.bench.pages import Corpus
 from unfurld.ops.load.origin import Listen, image, serve
 from unfurld.ops.load.server import GZIPPED, NOT_FOUND, Request, Response
+from unfurld.ops.local_servers.certificates import Authority
 
 
 class _Dns(asyncio.DatagramProtocol):

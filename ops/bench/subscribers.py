@@ -6,7 +6,7 @@ from statistics import median, quantiles
 from urllib.parse import urlencode
 
 from unfurld.errors import OperatorError
-from unfurld.ops.bench.track import Row
+from unfurld.ops.bench.harness import Row
 from unfurld.ops.load.server import NOT_FOUND, Connection, Request, Response
 from unfurld.ops.load.service import Service, status_of
 

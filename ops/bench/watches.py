@@ -10,11 +10,11 @@ from pathlib import Path
 import click
 import uvloop
 
-from unfurld.cache.watches import open_store
-from unfurld.cache.watches.sqlite import SQLiteWatches
+from unfurld.frontends.watch.stores import open_store
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
 from unfurld.ops.bench.claims import fill_mongodb, fill_sqlite, time_claims
+from unfurld.ops.bench.harness import Row
 from unfurld.ops.bench.subscribers import time_delivery
-from unfurld.ops.bench.track import Row
 from unfurld.ops.load.report import table
 from unfurld.ops.load.service import UNFURLD, clean_environment, prepare_for_load, running_farm
 from unfurld.settings import Settings
@@ -71,9 +71,9 @@ def main(mongod: str | None, watches: Sequence[int], subscribers: int, rounds: i
         rows = [*_deliveries(None, subscribers, rounds)]
         rows += uvloop.run(_claims("sqlite://", scratch, watches))
         if mongod:
-            from unfurld.ops.mongo_cluster import Cluster
+            from unfurld.ops.local_servers.mongodb_cluster import MongoCluster
 
-            cluster = Cluster(scratch, mongod, shards=2)
+            cluster = MongoCluster(scratch, mongod, shards=2)
             stack.callback(cluster.kill)
             rows += _deliveries(_set_up(cluster.url()), subscribers, rounds)
             rows += uvloop.run(_claims(_set_up(cluster.url()), scratch, watches))

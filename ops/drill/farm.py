@@ -8,8 +8,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from unfurld import control
 from unfurld.ops.load.service import UNFURLD, free_port, running, status_of
+from unfurld.runtime import control
 
 _EACH = 2  # Frontends, and workers.
 _PATIENCE_SECONDS = 60

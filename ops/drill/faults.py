@@ -16,14 +16,14 @@ from typing import NamedTuple
 
 import uvloop
 
-from unfurld.ops import servers
-from unfurld.ops.drill import harms
+from unfurld.ops.drill import injectors
 from unfurld.ops.drill.farm import Farm, NeverHappened, can_mount, on_small_disk, wait_until
 from unfurld.ops.drill.mix import HOT_PAGES, Mix
 from unfurld.ops.drill.report import Report
 from unfurld.ops.load.driver import Tally, open_loop
 from unfurld.ops.load.measure import warm
 from unfurld.ops.load.origin import running_origin
+from unfurld.ops.local_servers import stores
 
 SHORT = (
     "worker killed",
@@ -36,15 +36,15 @@ _ORIGIN_DELAY_MS = 100  # So that there are always jobs in hand.
 _CALM_SECONDS = 1  # Of load before each harm, and after the recovery.
 # Each with its program, and the module that its tier needs.
 _STORES = {
-    "Redis": (servers.start_redis, "redis-server", "redis"),
-    "memcached": (servers.start_memcached, "memcached", "emcache"),
-    "MongoDB": (servers.start_mongod, "mongod", "pymongo"),
+    "Redis": (stores.start_redis, "redis-server", "redis"),
+    "memcached": (stores.start_memcached, "memcached", "emcache"),
+    "MongoDB": (stores.start_mongod, "mongod", "pymongo"),
 }
 
 
 class Fault(NamedTuple):
     name: str
-    harm: Callable[[Farm], harms.Excused]
+    harm: Callable[[Farm], injectors.Excused]
     then: Callable[[Farm], None] | None = None  # It counts as part of the recovery.
 
 
@@ -57,22 +57,22 @@ class Stage(NamedTuple):
 
 
 def _stages(stack: ExitStack, state: Path, report: Report, short: bool) -> Iterator[Stage]:
-    statsd = stack.enter_context(closing(harms.Statsd()))
-    sides = harms.wait_for_side_processes
+    statsd = stack.enter_context(closing(injectors.Statsd()))
+    sides = injectors.wait_for_side_processes
     processes = [
         Fault("no fault", lambda _: None),
-        Fault("worker killed", partial(harms.signal_worker, SIGKILL)),
-        Fault("worker paused", harms.pause_worker),
-        Fault("worker frozen", partial(harms.signal_worker, SIGSTOP)),
-        Fault("all workers killed", harms.kill_all_workers),
-        Fault("side processes killed", partial(harms.signal_side_processes, SIGKILL), sides),
-        Fault("side processes frozen", partial(harms.signal_side_processes, SIGSTOP), sides),
-        Fault("frontend killed", partial(harms.signal_frontend, SIGKILL)),
-        Fault("frontend frozen", partial(harms.signal_frontend, SIGSTOP)),
+        Fault("worker killed", partial(injectors.signal_worker, SIGKILL)),
+        Fault("worker paused", injectors.pause_worker),
+        Fault("worker frozen", partial(injectors.signal_worker, SIGSTOP)),
+        Fault("all workers killed", injectors.kill_all_workers),
+        Fault("side processes killed", partial(injectors.signal_side_processes, SIGKILL), sides),
+        Fault("side processes frozen", partial(injectors.signal_side_processes, SIGSTOP), sides),
+        Fault("frontend killed", partial(injectors.signal_frontend, SIGKILL)),
+        Fault("frontend frozen", partial(injectors.signal_frontend, SIGSTOP)),
         Fault("statsd killed", statsd.kill, statsd.wait_for_metrics),
         Fault("statsd frozen", statsd.freeze, statsd.wait_for_metrics),
-        Fault("supervisor paused", harms.pause_supervisor),
-        Fault("supervisor killed", harms.kill_supervisor, harms.restart),
+        Fault("supervisor paused", injectors.pause_supervisor),
+        Fault("supervisor killed", injectors.kill_supervisor, injectors.restart),
     ]
     yield Stage(processes, ("--statsd", f"127.0.0.1:{statsd.port}"))
     for name, (start, program, module) in itertools.islice(_STORES.items(), 1 if short else None):
@@ -81,14 +81,16 @@ def _stages(stack: ExitStack, state: Path, report: Report, short: bool) -> Itera
             continue
         store = start(state.with_name(name))
         stack.callback(store.kill)
-        killed = Fault(f"{name} killed", partial(harms.kill_store, store))
-        frozen = Fault(f"{name} frozen", partial(harms.freeze_store, store))
+        killed = Fault(f"{name} killed", partial(injectors.kill_store, store))
+        frozen = Fault(f"{name} frozen", partial(injectors.freeze_store, store))
         yield Stage([killed, frozen], ("--tier", store.url))
         store.kill()
-    locked = Fault("SQLite locked", harms.lock_sqlite)
-    yield Stage([locked, Fault("SQLite corrupted", harms.corrupt_sqlite)], ("--tier", "sqlite://"))
+    locked = Fault("SQLite locked", injectors.lock_sqlite)
+    yield Stage(
+        [locked, Fault("SQLite corrupted", injectors.corrupt_sqlite)], ("--tier", "sqlite://")
+    )
     if can_mount(state):
-        yield Stage([Fault("disk full", harms.fill_disk)], prefix=on_small_disk(state))
+        yield Stage([Fault("disk full", injectors.fill_disk)], prefix=on_small_disk(state))
     else:
         report.notes.append("Skipped disk full: `unshare -rm` cannot mount a tmpfs here")
 

@@ -16,7 +16,7 @@ from unfurld.ops.load.measure import warm
 from unfurld.ops.load.origin import Origin, running_origin
 from unfurld.ops.load.service import Service, running_farm
 from unfurld.ops.load.traffic import Ask
-from unfurld.rundir import RunDir
+from unfurld.runtime.rundir import RunDir
 
 _TIMES = 5
 _PEAK_SECONDS = 4

@@ -10,7 +10,7 @@ from statistics import median
 import psutil
 import uvloop
 
-from unfurld.ops.drill.harms import Statsd
+from unfurld.ops.drill.injectors import Statsd
 from unfurld.ops.drill.mix import HOT_PAGES, Mix
 from unfurld.ops.drill.report import Report, unmet
 from unfurld.ops.load.driver import Tally, open_loop

@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from unfurld.errors import OperatorError
-from unfurld.ops.roles import allow_many_open_files
+from unfurld.ops.process.runner import allow_many_open_files
 
 UNFURLD = (sys.executable, "-m", "unfurld")
 _START_SECONDS = 90

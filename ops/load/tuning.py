@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from unfurld.cores import usable_cores
 from unfurld.ops.load.driver import closed_loop
 from unfurld.ops.load.measure import Measure, measure, warm
 from unfurld.ops.load.origin import Origin
 from unfurld.ops.load.service import running_farm
 from unfurld.ops.load.traffic import Traffic
+from unfurld.runtime.cores import usable_cores
 from unfurld.settings.farm import FarmSettings
 
 _AS_GOOD = 0.95  # Runs differ by about this much, and fewer processes need less memory.

@@ -13,9 +13,9 @@ import uvloop
 from msgspec import json
 
 from unfurld.errors import OperatorError
-from unfurld.ops.makers import role_maker
-from unfurld.ops.roles import Runner
-from unfurld.rundir import RoleName
+from unfurld.ops.process.roles import role_maker
+from unfurld.ops.process.runner import Runner
+from unfurld.runtime.rundir import RoleName
 from unfurld.settings import Settings
 
 log = logging.getLogger("unfurld.ops.supervisor")

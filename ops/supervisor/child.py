@@ -13,9 +13,9 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec import json
 
-from unfurld import control
 from unfurld.errors import OperatorError
-from unfurld.rundir import RoleName, RunDir
+from unfurld.runtime import control
+from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.settings import Settings
 
 log = logging.getLogger(__name__)

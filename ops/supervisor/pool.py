@@ -9,7 +9,7 @@ from collections.abc import Coroutine
 from unfurld.errors import OperatorError
 from unfurld.metrics.names import RESTARTS
 from unfurld.ops.supervisor.child import Child, Parent
-from unfurld.rundir import RoleName
+from unfurld.runtime.rundir import RoleName
 
 log = logging.getLogger(__name__)
 

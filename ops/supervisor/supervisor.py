@@ -9,17 +9,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from unfurld.cache.watches import mongodb_url
-from unfurld.cache.watches.base import StoreDown
-from unfurld.cache.watches.sqlite import SQLiteWatches
-from unfurld.cores import usable_cores
 from unfurld.errors import OperatorError
+from unfurld.frontends.watch.stores import mongodb_url
+from unfurld.frontends.watch.stores.base import StoreDown
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
 from unfurld.metrics.names import MEMORY
-from unfurld.ops.listening import address_of
+from unfurld.ops.process.sockets import address_of
 from unfurld.ops.supervisor.child import Child
 from unfurld.ops.supervisor.pool import Pool
 from unfurld.ops.supervisor.sizing import Autoscaler, default_counts, resident_bytes
-from unfurld.rundir import RunDir
+from unfurld.runtime.cores import usable_cores
+from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from unfurld.cache.coffer import Coffer
 from unfurld.cache.entries import Entry
 from unfurld.cache.keys import make_key
 from unfurld.cache.tiers import check_tiers
-from unfurld.rundir import RunDir
+from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 
 

@@ -171,7 +171,7 @@ async def test_a_mark_reaches_other_frontends_at_once_and_outlasts_a_restart(ope
     first.put(key, old)
     await eventually(lambda: look(second, key))
 
-    first.outdate(key, time.time())
+    first.invalidate(key, time.time())
     second.put(key, old)
 
     assert await look(second, key) is None
@@ -180,7 +180,7 @@ async def test_a_mark_reaches_other_frontends_at_once_and_outlasts_a_restart(ope
 
 async def test_a_mark_left_by_a_wrong_clock_does_not_stop_caching(open_coffer):
     coffer, key = await open_coffer(), new_key()
-    coffer.outdate(key, time.time() + 10**6)
+    coffer.invalidate(key, time.time() + 10**6)
 
     for _ in range(2):
         coffer.put(key, entry())
@@ -193,12 +193,12 @@ async def test_without_its_marks_file_a_coffer_holds_briefly_and_shares_its_mark
 ):
     (obstacle := tmp_path / "box/outdated.marks").mkdir(parents=True)
     coffer, key, now = await open_coffer("memory://"), new_key(), time.time()
-    coffer.outdate(key, now)
+    coffer.invalidate(key, now)
     coffer.put(key, entry())
     assert (await look(coffer, key)).until <= time.time() + 2
 
     obstacle.rmdir()
 
     other = await open_coffer("memory://")
-    await eventually(lambda: other.outdated_before(key) == now)
+    await eventually(lambda: other.invalidated_at(key) == now)
     await eventually(lambda: coffer.status()[0]["ttl_seconds"]["page"] > 60)

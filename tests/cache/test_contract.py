@@ -130,7 +130,7 @@ async def test_a_failure_takes_the_place_of_an_outdated_entry(store):
     await store.write({key: entry(age=5)})
     coffer = await store.open()
 
-    coffer.outdate(key, failure.made_at)
+    coffer.invalidate(key, failure.made_at)
     await store.write({key: failure})
 
     assert await store.read(key) == [failure]
@@ -152,8 +152,8 @@ async def test_outdating_hides_the_whole_family_from_every_box_that_shares_the_t
     await store.write({card: old, french: old, stranger: old, later: new})
     coffer = await store.open()
 
-    coffer.outdate(card, new.made_at)
-    coffer.outdate(card, new.made_at - 60)
+    coffer.invalidate(card, new.made_at)
+    coffer.invalidate(card, new.made_at - 60)
 
     assert await store.read(card, french, later, stranger) == [None, None, new, old]
     if store.name in SERVERS:

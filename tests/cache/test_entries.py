@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from redis.crc import key_slot
 
 from tests.cache.conftest import entry
-from unfurld.cache.entries import LARGEST_VALUE, Entry, Held, decode, encode
+from unfurld.cache.entries import LARGEST_VALUE, Entry, StoredEntry, decode, encode
 from unfurld.cache.keys import family_of, make_key
 from unfurld.cache.tiers.redis import stored_name
 
@@ -15,11 +15,11 @@ KEY = make_key("https://example.test/", "card")
 TIMES = st.floats(0, 1e10)
 KINDS = st.sampled_from(["page", "provider", "feed", "alias", "failure", "image"])
 VALUES = st.builds(bytes.__mul__, st.binary(), st.integers(1, 100))
-HELD = st.builds(Held, st.builds(Entry, KINDS, VALUES, TIMES, TIMES, TIMES), TIMES, TIMES)
+HELD = st.builds(StoredEntry, st.builds(Entry, KINDS, VALUES, TIMES, TIMES, TIMES), TIMES, TIMES)
 
 
 def stored(value):
-    return encode(KEY, Held(entry(value), 1, 2))
+    return encode(KEY, StoredEntry(entry(value), 1, 2))
 
 
 def signed(data):
@@ -43,7 +43,7 @@ def test_a_damaged_entry_is_a_miss(held, place, change):
 
 @given(st.binary(min_size=42))
 def test_junk_with_a_right_checksum_is_a_miss_or_an_entry_but_never_an_error(junk):
-    assert isinstance(decode(KEY, signed(b"\x01" + junk)), Held | None)
+    assert isinstance(decode(KEY, signed(b"\x01" + junk)), StoredEntry | None)
 
 
 def test_an_entry_from_a_newer_release_or_for_another_key_is_a_miss():

@@ -11,7 +11,7 @@ from unfurld.cache.keys import family_of
 
 pytest.importorskip("pymongo")
 
-from unfurld.cache.mongo import connect
+from unfurld.cache.drivers.mongodb import connect
 from unfurld.cache.tiers.base import Item
 from unfurld.cache.tiers.mongodb import ENTRIES, MongoDB, selecting
 from unfurld.settings.cache import TierSettings

@@ -8,9 +8,9 @@ import brotli
 import psutil
 import pytest
 
-from tests.images.samples import encoded, noise, png_claiming
 from tests.support.farm import Farm
 from tests.support.waiting import wait_until
+from tests.workers.images.samples import encoded, noise, png_claiming
 from unfurld.ops.load.service import free_port
 
 TITLED = b"<html><head><title>Tide tables</title></head><body>"

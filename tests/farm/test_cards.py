@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 
-from tests.extract.reading import linked, page, tags
+from tests.workers.extract.reading import linked, page, tags
 
 SIZE = tags(og_image_width="1200", og_image_height="630")
 STORY = '{"@type": "Article", "headline": "Pears", "author": {"name": "Ada Pell"}}'

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.farm import Farm
-from unfurld.workers.fetch.guard import Guard
+from unfurld.workers.fetch.ssrf_guard import SsrfGuard
 
 NOT_PUBLIC = """
     0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 127.255.255.254 169.254.169.254 168.63.129.16 172.16.0.1
@@ -23,12 +23,12 @@ NOT_PUBLIC = """
 
 @pytest.mark.parametrize("address", NOT_PUBLIC)
 def test_an_address_that_is_not_public_is_refused(address):
-    assert not Guard().allows(address)
+    assert not SsrfGuard().allows(address)
 
 
 @pytest.mark.parametrize("address", ["1.2.3.4", "172.32.0.1", "2606:4700::1", "::ffff:1.2.3.4"])
 def test_a_public_address_is_allowed(address):
-    assert Guard().allows(address)
+    assert SsrfGuard().allows(address)
 
 
 @given(st.ip_addresses(v=4))
@@ -39,11 +39,11 @@ def test_wrapping_an_address_in_ipv6_does_not_change_the_verdict(address: IPv4Ad
         IPv6Address(0x2002 << 112 | int(address) << 80),
     )
 
-    assert {Guard().allows(str(one)) for one in wrapped} == {Guard().allows(str(address))}
+    assert {SsrfGuard().allows(str(one)) for one in wrapped} == {SsrfGuard().allows(str(address))}
 
 
 def test_opening_one_range_opens_no_other():
-    guard = Guard(["10.1.0.0/16"])
+    guard = SsrfGuard(["10.1.0.0/16"])
 
     assert guard.allows("10.1.2.3")
     assert not guard.allows("10.2.0.1")

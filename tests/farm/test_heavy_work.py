@@ -11,8 +11,8 @@ import pytest
 
 from tests.support.waiting import wait_until
 from unfurld.errors import Cause
-from unfurld.workers.pacer import Pacer
-from unfurld.workers.sideline import Sideline
+from unfurld.workers.offload.loop_budget import LoopBudget
+from unfurld.workers.offload.process_pool import ProcessPool
 
 TITLED = "<title>Tide tables</title>"
 
@@ -45,7 +45,7 @@ def test_articles_that_wait_for_a_slow_host_get_no_other_refused(start_farm, sit
 
 
 async def test_a_burst_of_costly_pages_is_read_in_order_while_the_loop_turns():
-    pacer, events, backlogs = Pacer(), [], []
+    pacer, events, backlogs = LoopBudget(), [], []
 
     def read(number):
         time.sleep(0.06)
@@ -65,7 +65,7 @@ async def test_a_burst_of_costly_pages_is_read_in_order_while_the_loop_turns():
 
 
 async def test_a_call_that_would_only_time_out_in_the_queue_is_refused():
-    sideline = Sideline(most=1, seconds_per_call=10, silence_seconds=1)
+    sideline = ProcessPool(most=1, seconds_per_call=10, silence_seconds=1)
 
     outcomes = await asyncio.gather(
         *(sideline.run(abs, -1) for _ in range(1000)), return_exceptions=True
@@ -77,7 +77,7 @@ async def test_a_call_that_would_only_time_out_in_the_queue_is_refused():
 
 
 async def test_an_error_that_is_no_exception_is_not_mistaken_for_a_crash():
-    sideline = Sideline(most=1, seconds_per_call=10, silence_seconds=1)
+    sideline = ProcessPool(most=1, seconds_per_call=10, silence_seconds=1)
 
     with pytest.raises(RuntimeError, match="SystemExit"):
         await sideline.run(sys.exit)

@@ -14,8 +14,8 @@ from unfurld.errors import Cause, Failure
 from unfurld.settings import Settings
 from unfurld.settings.fetch import FetchSettings
 from unfurld.workers.fetch import client as client_module
-from unfurld.workers.fetch.client import Client
-from unfurld.workers.fetch.trail import Trail
+from unfurld.workers.fetch.client import HttpClient
+from unfurld.workers.fetch.redirects import RedirectChain
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 MOVED = b"HTTP/1.1 302 Found\r\nLocation: /next\r\n"
@@ -27,7 +27,7 @@ async def start_client(dns):
 
     def start(**options):
         fetch = FetchSettings(nameservers=(f"127.0.0.1:{dns.server_address[1]}",), **options)
-        clients.append(Client(Settings(allow_network=("127.0.0.0/8",), fetch=fetch)))
+        clients.append(HttpClient(Settings(allow_network=("127.0.0.0/8",), fetch=fetch)))
         return clients[-1]
 
     yield start
@@ -54,7 +54,7 @@ def raw(site, reply, stall=False):
 
 async def get(client, url):
     async with asyncio.timeout(20):
-        with closing(Trail(client, url, {}, 3)) as trail:
+        with closing(RedirectChain(client, url, {}, 3)) as trail:
             return await (await trail.open()).read(1000)
 
 

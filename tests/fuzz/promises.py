@@ -10,11 +10,11 @@ import msgspec
 from ada_url import normalize_url
 from lxml import etree
 
-from unfurld.frontends.access.signing import Signer
-from unfurld.frontends.answers import Answer
+from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.render import render_one
+from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.web.formats import Format
-from unfurld.records import Record, Route
+from unfurld.records import Record, Redirects
 from unfurld.settings.api import ApiSettings
 
 URL = "https://orchard.test/notes/pears"
@@ -93,7 +93,7 @@ def check_finding(finding):
 
 
 def check_rendering(record, query, url=URL):
-    answer = Answer(record, Route(), "origin", 0, 0, ())
+    answer = Resolved(record, Redirects(), "origin", 0, 0, ())
     for endpoint in ("extract", "preview", "objectify", "oembed"):
         fields = render_one(endpoint, url, answer, query, SIGNER)
         assert json.loads(Format().encode(fields)).keys() == fields.keys()

@@ -7,14 +7,14 @@ import zlib
 import brotli
 from msgspec import msgpack
 
-from tests.extract.reading import PROSE, UTF_8, linked, page, tags
-from tests.files import samples as files
 from tests.fuzz.promises import URL
 from tests.fuzz.targets import RECORD
-from tests.images.samples import SVG, encoded, halves
+from tests.workers.extract.reading import PROSE, UTF_8, linked, page, tags
+from tests.workers.files import samples as files
+from tests.workers.images.samples import SVG, encoded, halves
 from unfurld import wire
 from unfurld.cache import entries
-from unfurld.records import Route, Transform
+from unfurld.records import Redirects, Transform
 
 AWKWARD = [
     *(piece.encode() for piece in "² ٣ İ ß \u2028 \ufeff \uffff \xa0 😀 é".split(" ")),
@@ -79,7 +79,7 @@ _REPLY = {
     "cache_age": 60,
     "html": "<iframe src='https://player.vimeo.com/video/1' style='width:640px'></iframe>",
 }
-_WORK = wire.Work(wire.Unfurled(RECORD, Route(hops=[URL]), True), 1.0, "policy")
+_WORK = wire.JobResult(wire.Unfurled(RECORD, Redirects(hops=[URL]), True), 1.0, "policy")
 _TASKS = wire.Unfurl(URL), wire.Display(URL, Transform(width=9))
 _STORED = msgpack.encode({"type": "record", "record": RECORD})
 
@@ -117,11 +117,13 @@ _SEEDS = {
     "inflating": [PROSE, zlib.compress(PROSE.encode(), 9, 31), brotli.compress(PROSE.encode())],
     "message": [
         msgpack.encode([wire.Job(1, b"1:", task, 1.0, 2.0) for task in _TASKS]),
-        msgpack.encode([wire.Result(1, 2, _WORK), wire.Heartbeat(1, False, False)]),
+        msgpack.encode([wire.JobReply(1, 2, _WORK), wire.Heartbeat(1, False, False)]),
     ],
     "stored": [
         _STORED,
-        entries.encode("key", entries.Held(entries.Entry("page", _STORED, 1, 2, 3), 1, 3))[:-4],
+        entries.encode("key", entries.StoredEntry(entries.Entry("page", _STORED, 1, 2, 3), 1, 3))[
+            :-4
+        ],
     ],
 }
 SEEDS = {

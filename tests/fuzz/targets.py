@@ -17,19 +17,19 @@ from unfurld import wire
 from unfurld.cache import entries
 from unfurld.cache.coffer import Hit
 from unfurld.errors import Failure
-from unfurld.frontends import archive
 from unfurld.frontends.render.options import parse_options
+from unfurld.frontends.resolve import record_cache
 from unfurld.frontends.web import formats
 from unfurld.frontends.web.query import decode, parse_arguments, split_query
 from unfurld.records import Card, Record, Transform
 from unfurld.urls import host_of, link_for, parse_target, web_url
 from unfurld.workers.extract.article import read_article
 from unfurld.workers.extract.card import read_card
+from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.head import HeadFinder
-from unfurld.workers.fetch.download import Allowance, Download
+from unfurld.workers.fetch.download import ByteBudget, Download
 from unfurld.workers.files import read_file
 from unfurld.workers.files.sniff import image_format, sniff
-from unfurld.workers.findings import Document
 from unfurld.workers.images.measure import measure
 from unfurld.workers.images.transform import transform
 from unfurld.workers.providers.discovery import from_link_header
@@ -115,7 +115,7 @@ def article(data):
 def file(data):
     document = _document(data)
     form = sniff(document.content_type, document.body[:1024])
-    promises.check_finding(read_file(form, document)[1])
+    promises.check_finding(read_file(form, document))
 
 
 def oembed(data):
@@ -138,7 +138,7 @@ def image(data):
 
 
 def _inflated(encoding, data, cuts):
-    download = Download(URL, len(data), Allowance(10**9))
+    download = Download(URL, len(data), ByteBudget(10**9))
     download.headers["content-encoding"] = encoding
     for start, end in pairwise(cuts):
         download.on_data(data[start:end])
@@ -166,7 +166,7 @@ def inflating(data):
 
 
 def message(data):
-    for read in (wire.decode_jobs, wire.decode_news):
+    for read in (wire.decode_jobs, wire.decode_worker_messages):
         with suppress(msgspec.DecodeError, UnicodeDecodeError):  # What an inbox drops.
             again = msgspec.msgpack.encode(read(data))
             assert msgspec.msgpack.encode(read(again)) == again
@@ -175,11 +175,11 @@ def message(data):
 def stored(data):
     """Damage is a miss, even where the checksum happens to be right."""
     entries.decode("key", data + zlib.crc32(b"key" + data).to_bytes(4))
-    held = entries.Held(entries.Entry("page", data, 1, 2, 3), 1, 3)
+    held = entries.StoredEntry(entries.Entry("page", data, 1, 2, 3), 1, 3)
     written = entries.encode("key", held)
     assert entries.decode("key", written) == held
     assert entries.decode("other", written) is entries.decode("key", written[:-1]) is None
-    if record := getattr(archive._read(Hit(held.entry, "memory", 3)), "record", None):
+    if record := getattr(record_cache._decode(Hit(held.entry, "memory", 3)), "record", None):
         promises.check_rendering(record, "videosrc=true&maxwidth=300&image_width=9")
 
 

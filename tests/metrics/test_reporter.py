@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tests.support.waiting import wait_until
 from unfurld.metrics import histogram, names
 from unfurld.metrics.instruments import safe_label
-from unfurld.metrics.interval import between, together
+from unfurld.metrics.interval import between, combined
 from unfurld.metrics.reporter import Reporter
 from unfurld.settings import Settings
 from unfurld.settings.metrics import MetricsSettings, statsd_address
@@ -155,7 +155,7 @@ def test_processes_add_up_their_jobs_but_not_a_shared_tiers_fill():
         gauges = {"jobs": 3, "tiers.redis.fill": fill}
         return between(start, start | {"seconds": 2, "counters": {"urls": 30}, "gauges": gauges})
 
-    whole = together([process(0.4), process(0.5)])
+    whole = combined([process(0.4), process(0.5)])
 
     assert whole.rates == {"urls": 20}
     assert whole.levels == {"jobs": 6, "tiers.redis.fill": 0.5}

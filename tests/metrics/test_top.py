@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.farm import UNFURLD
 from tests.support.waiting import wait_until
-from unfurld import control
-from unfurld.rundir import RunDir
+from unfurld.runtime import control
+from unfurld.runtime.rundir import RunDir
 
 
 def test_top_shows_the_load_by_process_and_tier(farm, site):

@@ -10,8 +10,8 @@ import psutil
 
 from tests.support.farm import UNFURLD
 from tests.support.waiting import wait_until
-from unfurld.ops.box import survey
-from unfurld.rundir import RunDir
+from unfurld.ops.cli.control_client import survey
+from unfurld.runtime.rundir import RunDir
 
 
 def unfurld(*words, env=None):

@@ -12,8 +12,8 @@ import pytest
 from tests.support.needs import program
 from tests.support.waiting import wait_until
 from unfurld.errors import OperatorError
-from unfurld.ops.changes import checked
 from unfurld.ops.load.service import free_port
+from unfurld.ops.process.reload import checked
 from unfurld.settings.load import Sources
 
 DEPLOY = Path(__file__).parents[2] / "ops/deploy"

@@ -8,7 +8,7 @@ FORGERY = "café\n2026-01-01 ERROR forged\r\x1b[2J\u2028\x85"
 
 PROGRAM = """
 import logging, sys
-from unfurld import logs
+from unfurld.runtime import logs
 from unfurld.settings.logs import LogSettings
 
 logs.configure(LogSettings(format=sys.argv[1]), "worker")

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from unfurld.errors import OperatorError
-from unfurld.ops.changes import checked
-from unfurld.ops.reference import reference
+from unfurld.ops.cli.settings_docs import reference
+from unfurld.ops.process.reload import checked
 from unfurld.settings.catalogue import catalogue
 from unfurld.settings.load import Sources
 

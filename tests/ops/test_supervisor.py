@@ -10,9 +10,9 @@ import pytest
 
 from tests.ops.support import ended, members, steady_load, unfurld
 from tests.support.waiting import wait_until
-from unfurld import control
 from unfurld.ops.load.service import free_port
-from unfurld.rundir import RunDir
+from unfurld.runtime import control
+from unfurld.runtime.rundir import RunDir
 
 
 def successor(farm, role, old):

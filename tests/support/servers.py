@@ -10,17 +10,17 @@ import redis
 
 from tests.support.needs import missing, program
 from tests.support.waiting import wait_until
-from unfurld.ops import servers
 from unfurld.ops.load.service import free_port
-from unfurld.ops.servers import Server
+from unfurld.ops.local_servers import stores
+from unfurld.ops.local_servers.stores import StoreServer
 
 
 def start_redis(folder, *options):
-    return servers.start_redis(folder, *options, program=program("redis-server"))
+    return stores.start_redis(folder, *options, program=program("redis-server"))
 
 
 def start_memcached(folder, *options):
-    return servers.start_memcached(folder, *options, program=program("memcached"))
+    return stores.start_memcached(folder, *options, program=program("memcached"))
 
 
 def start_tls_redis(folder):
@@ -37,7 +37,7 @@ def start_tls_redis(folder):
     files = "--tls-cert-file", cert, "--tls-key-file", key
     command = [program("redis-server"), *options.split(), *files, "--requirepass", "sesame"]
     url = f"rediss://:sesame@127.0.0.1:{port}?ssl_ca_certs={cert}"
-    return Server([*command, "--save", ""], port, folder, url)
+    return StoreServer([*command, "--save", ""], port, folder, url)
 
 
 class RedisCluster:
@@ -75,9 +75,9 @@ def start_mongo(folder, **shape):
     """A replica set of `members`, or with `shards`, a cluster."""
     if not find_spec("pymongo"):
         missing("pymongo")
-    from unfurld.ops.mongo_cluster import Cluster
+    from unfurld.ops.local_servers.mongodb_cluster import MongoCluster
 
-    return Cluster(folder, program("mongod"), **shape)
+    return MongoCluster(folder, program("mongod"), **shape)
 
 
 def _shared(name, start, **options):

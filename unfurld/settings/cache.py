@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from unfurld.settings.base import Section, about
 
-Kind = Literal["page", "provider", "feed", "alias", "failure", "image"]
+EntryKind = Literal["page", "provider", "feed", "alias", "failure", "image"]
 
 
 class TierSettings(Section, frozen=True, kw_only=True):
@@ -15,7 +15,7 @@ class TierSettings(Section, frozen=True, kw_only=True):
     read: Annotated[bool, about("Look for entries in it.")] = True
     write: Annotated[bool, about("Store entries in it.")] = True
     kinds: Annotated[
-        tuple[Kind, ...] | None,
+        tuple[EntryKind, ...] | None,
         about("What it keeps. By default all, but a durable tier leaves the cheap to others."),
     ] = None
     durable: Annotated[
@@ -76,3 +76,7 @@ class CacheSettings(Section, frozen=True, kw_only=True):
     force_interval_seconds: Annotated[
         float, about("Least time between two forced fetches of one URL.", ge=0)
     ] = 5
+
+    @property
+    def transient_failure_seconds(self) -> float:
+        return self.failure_seconds / 6

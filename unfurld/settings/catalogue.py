@@ -17,7 +17,7 @@ _PLAIN_KINDS = {
 }
 
 
-class Entry(NamedTuple):
+class SettingInfo(NamedTuple):
     name: str  # Such as `port`, `fetch.proxy` or `fetch.sites[].host`.
     kind: inspect.Type
     about: str
@@ -50,11 +50,11 @@ class Entry(NamedTuple):
 
 
 @cache
-def catalogue() -> tuple[Entry, ...]:
+def catalogue() -> tuple[SettingInfo, ...]:
     return tuple(_entries(inspect.type_info(Settings), ""))
 
 
-def _entries(section: inspect.Type, prefix: str) -> Iterator[Entry]:
+def _entries(section: inspect.Type, prefix: str) -> Iterator[SettingInfo]:
     if not isinstance(section, inspect.StructType):
         return
     for field in section.fields:
@@ -64,7 +64,7 @@ def _entries(section: inspect.Type, prefix: str) -> Iterator[Entry]:
             yield from _entries(kind, f"{name}.")
             continue
         default = None if field.default is NODEFAULT else field.default
-        yield Entry(name, kind, about, default, field.required)
+        yield SettingInfo(name, kind, about, default, field.required)
         if isinstance(kind, inspect.CollectionType):
             yield from _entries(kind.item_type, f"{name}[].")
 

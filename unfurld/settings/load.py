@@ -15,7 +15,7 @@ from msgspec import inspect
 
 from unfurld.errors import OperatorError
 from unfurld.settings import Settings
-from unfurld.settings.catalogue import Entry, catalogue
+from unfurld.settings.catalogue import SettingInfo, catalogue
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +93,7 @@ def _report_unknown(variable: str, known: Iterable[str]) -> None:
     log.warning("%s is not a setting, and is ignored", variable)
 
 
-def _read_variable(entry: Entry, variable: str, text: str) -> Any:
+def _read_variable(entry: SettingInfo, variable: str, text: str) -> Any:
     if isinstance(entry.kind, inspect.CollectionType | inspect.DictType):
         if text.startswith(("[", "{")):
             try:

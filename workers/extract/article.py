@@ -5,23 +5,23 @@ from itertools import islice
 
 from unfurld.records import Article, Card
 from unfurld.urls import origin_of
-from unfurld.workers.extract import listings, whereabouts
+from unfurld.workers.extract import places, raw_metadata
+from unfurld.workers.extract.article_header import WholePage
 from unfurld.workers.extract.body import Body, find_body
 from unfurld.workers.extract.bylines import AUTHORS
 from unfurld.workers.extract.content import write_content
 from unfurld.workers.extract.descriptions import DECLARED_DESCRIPTION
+from unfurld.workers.extract.embeds import shown_embeds
+from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.headlines import HEADLINE
 from unfurld.workers.extract.images import candidates
 from unfurld.workers.extract.keywords import keywords
-from unfurld.workers.extract.landmarks import WholePage
 from unfurld.workers.extract.language import LANGUAGE, written_in
 from unfurld.workers.extract.page import Element, shown_text
-from unfurld.workers.extract.players import shown_embeds
 from unfurld.workers.extract.published import read_published
 from unfurld.workers.extract.rules import attempt
 from unfurld.workers.extract.text import words
 from unfurld.workers.extract.titles import SITE_NAME, is_front_page
-from unfurld.workers.findings import Document, Finding
 
 # Characters of prose that make an article of a page that claims to be one, and of any other.
 _SHORTEST_CLAIMED, _SHORTEST = 40, 250
@@ -29,7 +29,7 @@ _SHORTEST_LEAD = 60
 _TEXT_READ = 20_000  # Characters that keywords and the language are taken from.
 
 
-def read_article(document: Document) -> Finding:
+def read_article(document: Document) -> Extraction:
     page = WholePage(document, document.body)
     rules: dict[str, str] = {}
     published, offset = read_published(page, rules) or (None, None)
@@ -39,17 +39,17 @@ def read_article(document: Document) -> Finding:
         published=published,
         offset=offset,
         language=LANGUAGE.read(page, rules),
-        favicon_url=attempt(listings.favicon_url, page, None),
+        favicon_url=attempt(raw_metadata.favicon_url, page, None),
         embeds=attempt(shown_embeds, page, []),
-        app_links=attempt(listings.app_links, page, []),
-        meta=attempt(listings.meta_tags, page, {}),
-        open_graph=attempt(listings.open_graph, page, {}),
-        microformats=attempt(listings.microformats, page, {}),
-        place=attempt(whereabouts.place, page, {}),
-        event=attempt(whereabouts.event, page, {}),
+        app_links=attempt(raw_metadata.app_links, page, []),
+        meta=attempt(raw_metadata.meta_tags, page, {}),
+        open_graph=attempt(raw_metadata.open_graph, page, {}),
+        microformats=attempt(raw_metadata.microformats, page, {}),
+        place=attempt(places.place, page, {}),
+        event=attempt(places.event, page, {}),
         rules=rules,
     )
-    if not article.favicon_url:
+    if guessed_favicon := not article.favicon_url:
         article.favicon_url, rules["favicon"] = origin_of(page.url) + "/favicon.ico", "default"
     images = candidates(page, most=12, most_shown=10)
 
@@ -57,7 +57,9 @@ def read_article(document: Document) -> Finding:
         _add_text(page, article)
 
     attempt(add_text, page, None)  # Last, because it takes the page apart.
-    return Finding(card=Card(), article=article, candidates=images)
+    return Extraction(
+        card=Card(), article=article, candidates=images, guessed_favicon=guessed_favicon
+    )
 
 
 def _add_text(page: WholePage, article: Article) -> None:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from unfurld.workers.extract.article_header import WholePage
 from unfurld.workers.extract.authors import BY
 from unfurld.workers.extract.dates import parse_date
-from unfurld.workers.extract.landmarks import WholePage
 from unfurld.workers.extract.outline import HEADINGS, INLINE, Box, Role, outline
 from unfurld.workers.extract.page import Element, shown_text
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from unfurld.workers.extract.article_header import WholePage
 from unfurld.workers.extract.authors import (
     BY,
     LOOSE_RULES,
@@ -14,7 +15,6 @@ from unfurld.workers.extract.authors import (
     split_names,
 )
 from unfurld.workers.extract.dates import parse_date
-from unfurld.workers.extract.landmarks import WholePage
 from unfurld.workers.extract.page import Element, names_of, shown_text
 from unfurld.workers.extract.rules import Field, Rule
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from unfurld.workers.extract.landmarks import WholePage, likeness
+from unfurld.workers.extract.article_header import WholePage, likeness
 from unfurld.workers.extract.page import Element, shown_text
 from unfurld.workers.extract.rules import Field, Rule
 from unfurld.workers.extract.text import letters, one_line

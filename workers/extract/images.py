@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from unfurld.workers.extract.extraction import ImageCandidate
 from unfurld.workers.extract.page import Element, Page, names_of, shown_text
 from unfurld.workers.extract.rules import Field, Rule
 from unfurld.workers.extract.text import one_line, pixels
-from unfurld.workers.findings import Candidate
 
 _SMALLEST_SHOWN = 120
 _NO_IMAGE = ("/undefined", "/null", ".mp4", ".webm")
@@ -132,8 +134,8 @@ IMAGE = Field(
 )
 
 
-def candidates(page: Page, *, most: int, most_shown: int) -> list[Candidate]:
-    found: dict[str, Candidate] = {}
+def candidates(page: Page, *, most: int, most_shown: int) -> list[ImageCandidate]:
+    found: dict[str, ImageCandidate] = {}
     offers: Iterable[tuple[str, Mention]] = islice(IMAGE.offers(page), 200)
     for rule, (url, width, height, caption) in offers:
         assert url
@@ -142,7 +144,10 @@ def candidates(page: Page, *, most: int, most_shown: int) -> list[Candidate]:
             caption = caption or known.caption
         elif rule == "img" and (most_shown := most_shown - 1) < 0:
             break
-        found[url] = Candidate(url, rule, width, height, caption, declared=rule != "img")
+        found[url] = ImageCandidate(url, rule, width, height, caption, declared=rule != "img")
         if len(found) == most:
             break
+    open_graph = [image for image in found.values() if image.rule == "og:image"]
+    for image in open_graph[:-1]:
+        found[image.url] = replace(image, has_fallback=True)
     return list(found.values())

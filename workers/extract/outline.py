@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lxml import etree
 
-from unfurld.workers.extract.landmarks import WholePage
+from unfurld.workers.extract.article_header import WholePage
 from unfurld.workers.extract.page import Element
 
 _MOSTLY = 0.6

@@ -8,10 +8,10 @@ from itertools import islice
 from lxml import etree
 
 from unfurld.urls import web_url
+from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.json_ld import LinkedData
 from unfurld.workers.extract.text import decoded, one_line
 from unfurld.workers.extract.tokens import without_crowded_tags
-from unfurld.workers.findings import Document
 
 Element = etree._Element
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from unfurld.workers.extract.article_header import WholePage
 from unfurld.workers.extract.dates import Moment, parse_date
-from unfurld.workers.extract.landmarks import WholePage
 from unfurld.workers.extract.rules import Field, Rule, json_ld, meta, microdata
-from unfurld.workers.extract.stamps import ELSEWHERE, NEAR_HEADLINE
+from unfurld.workers.extract.visible_dates import ELSEWHERE, NEAR_HEADLINE
 
 _PUBLISHED_KEY = r"publi\w*[-_.:]?(?:date|time|at)|pub[-_]?date|date[-_.]?publi|issued|published$"
 _PLAIN_KEY = (

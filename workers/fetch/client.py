@@ -16,15 +16,15 @@ import pycurl
 from ada_url import URL
 
 from unfurld.errors import Cause, Failure
+from unfurld.fetch_policy import check_host
 from unfurld.metrics.names import STAGE_TIME
-from unfurld.policy import check_host
 from unfurld.settings import Settings
 from unfurld.urls import host_matches
-from unfurld.workers.fetch.download import Allowance, Download
-from unfurld.workers.fetch.guard import Guard
-from unfurld.workers.fetch.hosts import HostTurns
-from unfurld.workers.fetch.inflating import ACCEPT_ENCODING
-from unfurld.workers.fetch.names import Names
+from unfurld.workers.fetch.decompress import ACCEPT_ENCODING
+from unfurld.workers.fetch.dns import DnsResolver
+from unfurld.workers.fetch.download import ByteBudget, Download
+from unfurld.workers.fetch.host_limiter import HostLimiter
+from unfurld.workers.fetch.ssrf_guard import SsrfGuard
 
 _IDLE_CONNECTIONS = 768
 _IDLE_HANDLES = 128
@@ -41,13 +41,13 @@ _CAUSES = {
 }
 
 
-class Client:
+class HttpClient:
     def __init__(self, settings: Settings) -> None:
         self._settings = fetch = settings.fetch
-        self._guard = Guard(settings.allow_network)
-        self._names = Names(fetch.nameservers)
-        self._turns = HostTurns(fetch.max_per_host, settings.farm.max_jobs * 3 // 4)
-        self._allowance = Allowance(fetch.max_held_bytes)
+        self._guard = SsrfGuard(settings.allow_network)
+        self._names = DnsResolver(fetch.nameservers)
+        self._turns = HostLimiter(fetch.max_per_host, settings.farm.max_jobs * 3 // 4)
+        self._allowance = ByteBudget(fetch.max_held_bytes)
         self._max_bytes = max(fetch.max_page_bytes, fetch.max_file_bytes)
         self._idle: list[pycurl.Curl] = []
         self._multi = pycurl.AsyncCurlMulti()

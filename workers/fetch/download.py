@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from unfurld.errors import Cause, Failure
-from unfurld.workers.fetch.inflating import DAMAGE, Inflater, inflater_for
+from unfurld.workers.fetch.decompress import DAMAGE, Inflater, inflater_for
 
 _STEP_BYTES = 24_576
 _ALWAYS_HELD_BYTES = 1_000_000
@@ -19,7 +19,7 @@ _ABORT = -1
 _STATUS_LINE = re.compile(rb"HTTP/([\d.]+)\s+(\d{3})", re.IGNORECASE)
 
 
-class Allowance:
+class ByteBudget:
     """The bytes that all of a worker's downloads may hold between them."""
 
     def __init__(self, left: int) -> None:
@@ -29,7 +29,7 @@ class Allowance:
 class Download:
     """libcurl pushes into the `on_` methods. The reader pulls with `more` and `read`."""
 
-    def __init__(self, url: str, max_bytes: int, allowance: Allowance) -> None:
+    def __init__(self, url: str, max_bytes: int, allowance: ByteBudget) -> None:
         self.url = url
         self.status = 0
         self.headers: dict[str, str] = {}  # Names are in lower case.

@@ -10,9 +10,9 @@ from protego import Protego
 from unfurld.errors import Cause, Failure
 from unfurld.settings.fetch import FetchSettings
 from unfurld.urls import origin_of
-from unfurld.workers.fetch.client import Client
-from unfurld.workers.fetch.trail import Trail
-from unfurld.workers.sideline import Sideline
+from unfurld.workers.fetch.client import HttpClient
+from unfurld.workers.fetch.redirects import RedirectChain
+from unfurld.workers.offload.process_pool import ProcessPool
 
 _AGENT = "unfurld"
 _MOST_BYTES = 512_000
@@ -24,7 +24,7 @@ def allows(rules: bytes, url: str) -> bool:
 
 
 class Robots:
-    def __init__(self, client: Client, sideline: Sideline, settings: FetchSettings) -> None:
+    def __init__(self, client: HttpClient, sideline: ProcessPool, settings: FetchSettings) -> None:
         self._client, self._sideline, self._settings = client, sideline, settings
         self._files: TTLCache[str, bytes] = TTLCache(
             8_000_000, 3600, getsizeof=lambda rules: len(rules) + 500
@@ -41,7 +41,9 @@ class Robots:
             raise Failure(Cause.ROBOTS, "The site's robots.txt forbids fetching this URL")
 
     async def _fetch(self, origin: str) -> bytes:
-        trail = Trail(self._client, f"{origin}/robots.txt", {}, self._settings.max_redirects)
+        trail = RedirectChain(
+            self._client, f"{origin}/robots.txt", {}, self._settings.max_redirects
+        )
         try:
             with closing(trail):
                 return await (await trail.open()).read(_MOST_BYTES)

@@ -5,21 +5,21 @@ from typing import Literal
 from urllib.parse import unquote
 
 from unfurld.records import Article, Card, Kind
+from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.files.fields import credited, line
 from unfurld.workers.files.json_feeds import read_json_feed
 from unfurld.workers.files.media import read_media
 from unfurld.workers.files.parsing import text_in
-from unfurld.workers.files.sniff import Format
+from unfurld.workers.files.sniff import BodyFormat
 from unfurld.workers.files.xml_feeds import read_xml_feed
-from unfurld.workers.findings import Document, Finding
 
 _START_BYTES = 1024
-BY_NAME = "file name"
+FILE_NAME_RULE = "file name"
 _ENCODED_NAME = re.compile(r"filename\*=\s*+utf-8'[\w-]*+'([^;]+)", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r'filename=\s*+"?((?<=")[^"]+|[^";]+)', re.IGNORECASE)
 
 
-def bytes_needed(form: Format) -> Literal["start", "page", "file"]:
+def bytes_needed(form: BodyFormat) -> Literal["start", "page", "file"]:
     """What was sniffed, as much as the page limit allows, or all of it within the file limit."""
     if form == "pdf":
         return "file"
@@ -31,31 +31,32 @@ def file_name(url: str) -> str | None:
     return line(unquote(path.rstrip("/").rpartition("/")[2]))
 
 
-def name_as_saved(card: Card, disposition: str) -> None:
+def use_download_name(card: Card, disposition: str) -> None:
     """The name in a Content-Disposition header is better than "download" from the URL."""
-    if card.rules.get("title", BY_NAME) != BY_NAME:
+    if card.rules.get("title", FILE_NAME_RULE) != FILE_NAME_RULE:
         return
     found = _ENCODED_NAME.search(disposition) or _PLAIN_NAME.search(disposition)
     if found and (name := line(unquote(found[1]))):
-        card.title, card.rules["title"] = name, BY_NAME
+        card.title, card.rules["title"] = name, FILE_NAME_RULE
 
 
-def read_file(form: Format, document: Document) -> tuple[Kind, Finding]:
+def read_file(form: BodyFormat, document: Document) -> Extraction:
     """What cannot be read is still a link, titled by its file name."""
     if bytes_needed(form) == "start":
         # However much more happened to arrive, the answer is the same.
         document = Document(document.url, document.content_type, document.body[:_START_BYTES])
     kind, finding = _read(form, document) if document.body else ("link", None)
-    finding = finding or Finding(card=Card())
+    finding = finding or Extraction(card=Card())
     finding.article = finding.article or Article()
     if not finding.card.title and (name := file_name(document.url)):
         finding.card.title = name
-        finding.card.rules["title"] = BY_NAME
+        finding.card.rules["title"] = FILE_NAME_RULE
     credited(finding.card, form if kind == "link" else kind)
-    return kind, finding
+    finding.kind = kind
+    return finding
 
 
-def _read(form: Format, document: Document) -> tuple[Kind, Finding | None]:
+def _read(form: BodyFormat, document: Document) -> tuple[Kind, Extraction | None]:
     match form:
         case "xml":
             return read_xml_feed(document)
@@ -74,8 +75,8 @@ def _read(form: Format, document: Document) -> tuple[Kind, Finding | None]:
     return "link", None
 
 
-def _read_text(document: Document) -> Finding:
+def _read_text(document: Document) -> Extraction:
     text = text_in(document)
     if len(document.body) == _START_BYTES:  # The last word, or letter, is cut.
         text = re.sub(r"\s\S{0,40}\Z|.\Z", "", text)
-    return Finding(card=Card(description=line(text)))
+    return Extraction(card=Card(description=line(text)))

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from unfurld.records import Article, Author, Card, FeedEntry
 from unfurld.workers.extract.dates import parse_date
+from unfurld.workers.extract.extraction import Extraction, ImageCandidate
 from unfurld.workers.extract.language import language_name
 from unfurld.workers.files.fields import link
-from unfurld.workers.findings import Candidate, Finding
 
 MAX_ENTRIES = 100
 MAX_AUTHORS = 5
@@ -58,9 +58,9 @@ def feed_finding(
     logos: Iterable[object],
     icon: object,
     language: str | None,
-) -> Finding:
+) -> Extraction:
     article = Article(
         entries=entries, favicon_url=link(base, icon), language=language_name(language or "")
     )
-    candidates = [Candidate(url, "feed logo") for logo in logos if (url := link(base, logo))]
-    return Finding(card=card, article=article, candidates=candidates)
+    candidates = [ImageCandidate(url, "feed logo") for logo in logos if (url := link(base, logo))]
+    return Extraction(card=card, article=article, candidates=candidates)

@@ -3,13 +3,13 @@
 from typing import Any
 
 from unfurld.records import Author, Card, FeedEntry
+from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.files.feeds import MAX_AUTHORS, feed_entry, feed_finding, newest_entries
 from unfurld.workers.files.fields import author, line, line_of_html, link
 from unfurld.workers.files.parsing import parse_json_object, text_in
-from unfurld.workers.findings import Document, Finding
 
 
-def read_json_feed(document: Document) -> Finding | None:
+def read_json_feed(document: Document) -> Extraction | None:
     text, base = text_in(document), document.url
     feed = parse_json_object(text) if "jsonfeed.org" in text else {}
     if "jsonfeed.org" not in (line(feed.get("version")) or ""):

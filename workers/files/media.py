@@ -4,16 +4,16 @@ import struct
 from typing import Literal
 
 from unfurld.records import Card
-from unfurld.workers.findings import Document, Finding
+from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.providers.markup import media_embed
 
 # The end of an MP4 track header: the first cell of its rotation matrix, its width and its height.
 _TRACK_END = struct.Struct(">i32xH2xH2x")
 
 
-def read_media(kind: Literal["video", "audio"], document: Document) -> Finding:
+def read_media(kind: Literal["video", "audio"], document: Document) -> Extraction:
     size = _mp4_size(document.body) if kind == "video" else (None, None)
-    return Finding(card=Card(embed=media_embed(document.url, kind, *size)))
+    return Extraction(card=Card(embed=media_embed(document.url, kind, *size)))
 
 
 def _mp4_size(start: bytes) -> tuple[int | None, int | None]:

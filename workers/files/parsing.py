@@ -8,8 +8,8 @@ from typing import Any
 
 from lxml import etree
 
+from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.text import decoded
-from unfurld.workers.findings import Document
 
 _XML_PARSER = etree.XMLParser(
     encoding="utf-8", recover=True, resolve_entities=False, remove_comments=True, remove_pis=True

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pypdf import PdfReader
 
 from unfurld.records import Card
+from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.files.fields import author, line
-from unfurld.workers.findings import Document, Finding
 
 # It reports every flaw of every stranger's file.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
@@ -23,7 +23,7 @@ _PLACEHOLDER = re.compile(
 )
 
 
-def read_pdf(document: Document) -> Finding:
+def read_pdf(document: Document) -> Extraction:
     card = Card()
     # A damaged or locked file makes pypdf raise almost anything. What was read by then is kept.
     with suppress(Exception):
@@ -37,7 +37,7 @@ def read_pdf(document: Document) -> Finding:
             card.authors = card.authors or [
                 one for name in (xmp.dc_creator or [])[:10] for one in author("", _meant(name))
             ]
-    return Finding(card=card)
+    return Extraction(card=card)
 
 
 def _meant(value: object) -> str | None:

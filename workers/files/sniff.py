@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 # Feeds are "xml" and "json": the part that tells them apart may lie beyond the first bytes.
-Format = Literal["html", "text", "image", "video", "audio", "pdf", "xml", "json", "ppt", "link"]
+BodyFormat = Literal["html", "text", "image", "video", "audio", "pdf", "xml", "json", "ppt", "link"]
 
 _IMAGES = {
     "jpeg": rb"\xff\xd8\xff",
@@ -50,7 +50,7 @@ def image_format(start: bytes) -> str | None:
     return "svg" if _root_of(start) == b"svg" else None
 
 
-def sniff(content_type: str, start: bytes) -> Format:
+def sniff(content_type: str, start: bytes) -> BodyFormat:
     if _HTML_START.match(start):
         return "html"
     declared = content_type.partition(";")[0].strip().lower()
@@ -74,7 +74,7 @@ def _root_of(start: bytes) -> bytes | None:
     return found[1].lower() if found else None
 
 
-def _by_markup(declared: str, start: bytes) -> Format | None:
+def _by_markup(declared: str, start: bytes) -> BodyFormat | None:
     root = _root_of(start)
     if root in (b"rss", b"feed", b"rdf"):
         return "xml"
@@ -88,7 +88,7 @@ def _by_markup(declared: str, start: bytes) -> Format | None:
     return None
 
 
-def _by_type(declared: str, start: bytes) -> Format:
+def _by_type(declared: str, start: bytes) -> BodyFormat:
     family = declared.partition("/")[0]
     if "html" in declared:
         # A stray control character is usual in a page; dozens of them mean another kind of file.

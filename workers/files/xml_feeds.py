@@ -10,10 +10,10 @@ from itertools import islice
 from lxml import etree
 
 from unfurld.records import Author, Card, FeedEntry, Kind
+from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.files.feeds import MAX_AUTHORS, feed_entry, feed_finding, newest_entries
 from unfurld.workers.files.fields import author, line, line_of_html, link
 from unfurld.workers.files.parsing import name_of, parse_xml, text_in
-from unfurld.workers.findings import Document, Finding
 
 _MAX_CHILDREN = 20_000
 
@@ -93,7 +93,7 @@ def _prose(element: etree._Element, html: bool) -> str | None:
     return (line_of_html if ("html" in kind if kind else html) else line)(element.text)
 
 
-def read_xml_feed(document: Document) -> tuple[Kind, Finding | None]:
+def read_xml_feed(document: Document) -> tuple[Kind, Extraction | None]:
     root = parse_xml(text_in(document))
     name = "" if root is None else name_of(root)[1]
     if root is None or name not in ("rss", "rdf", "feed"):

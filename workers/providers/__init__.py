@@ -5,9 +5,9 @@ from urllib.parse import quote, urlencode
 from unfurld.records import Embed
 from unfurld.registry import providers
 from unfurld.settings.embeds import EmbedSettings
-from unfurld.workers.findings import Finding
-from unfurld.workers.providers.discovery import worth_asking
-from unfurld.workers.providers.players import find_player
+from unfurld.workers.extract.extraction import Extraction
+from unfurld.workers.providers.builtin_players import find_player
+from unfurld.workers.providers.discovery import is_usable_endpoint
 from unfurld.workers.providers.schemes import SchemeIndex
 
 # Left to themselves these answer with a tiny player, and `maxwidth` never enlarges one.
@@ -22,7 +22,7 @@ class Providers:
         for provider in providers(settings):
             for endpoint in provider.endpoints:
                 prefix = _request_prefix(endpoint.url, arguments.get(provider.name.casefold(), {}))
-                if worth_asking(prefix):
+                if is_usable_endpoint(prefix):
                     schemes += [(scheme, prefix) for scheme in endpoint.schemes if "://" in scheme]
         self._prefixes = SchemeIndex(schemes)
 
@@ -31,7 +31,7 @@ class Providers:
         prefix = self._prefixes.find(url)
         return prefix and prefix + quote(url, safe="")
 
-    def player_for(self, url: str, like: Embed | None = None) -> Finding | None:
+    def player_for(self, url: str, like: Embed | None = None) -> Extraction | None:
         return find_player(url, self._settings, like)
 
 

@@ -26,6 +26,6 @@ def from_link_header(header: str, base: str) -> str | None:
     return next((targets[kind] for kind in OEMBED_TYPES if kind in targets), None)
 
 
-def worth_asking(endpoint: str) -> bool:
+def is_usable_endpoint(endpoint: str) -> bool:
     """WordPress offers an embed for every post, which says less than the post's own tags."""
     return not _WORDPRESS.search(unquote(endpoint))

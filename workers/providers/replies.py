@@ -6,10 +6,10 @@ from typing import Any, Literal
 from lxml import etree
 
 from unfurld.records import Card, Embed
+from unfurld.workers.extract.extraction import Document, Extraction, ImageCandidate
 from unfurld.workers.extract.text import decode_entities
 from unfurld.workers.files.fields import author, credited, encodable, line, link, parse_html
 from unfurld.workers.files.parsing import name_of, parse_json_object, parse_xml, text_in
-from unfurld.workers.findings import Candidate, Document, Finding
 from unfurld.workers.providers.markup import controls_of, iframe_embed
 
 Reply = dict[str, Any]
@@ -23,7 +23,7 @@ _FRAME_AND_CAPTION = {"html", "body", "iframe", "div", "figure", "p", "span", "a
 _NUMBER = re.compile(r"\s*(\d{1,12})(?:\.\d*)?(?:px)?\s*", re.ASCII)
 
 
-def read_reply(document: Document, *, trusted: bool) -> Finding | None:
+def read_reply(document: Document, *, trusted: bool) -> Extraction | None:
     """Only a `trusted` provider, one in the registry or the config, may write HTML of its own."""
     reply = _fields_of(document)
     kind = (line(reply.get("type")) or "").lower()
@@ -47,7 +47,7 @@ def read_reply(document: Document, *, trusted: bool) -> Finding | None:
         candidates = photos + candidates
     elif kind in ("video", "rich"):
         card.embed = _player(reply, "video" if kind == "video" else "rich", trusted)
-    return Finding(
+    return Extraction(
         card=credited(card, _RULE), candidates=candidates, max_age=_number(reply.get("cache_age"))
     )
 
@@ -73,10 +73,10 @@ def _side(value: object) -> int | None:
     return side if side and side <= _MAX_SIDE else None
 
 
-def _image(base: str, reply: Reply, prefix: str) -> list[Candidate]:
+def _image(base: str, reply: Reply, prefix: str) -> list[ImageCandidate]:
     url = link(base, reply.get(f"{prefix}url"))
     width, height = _side(reply.get(f"{prefix}width")), _side(reply.get(f"{prefix}height"))
-    return [Candidate(url, _RULE, width, height)] if url else []
+    return [ImageCandidate(url, _RULE, width, height)] if url else []
 
 
 def _player(reply: Reply, kind: Literal["video", "rich"], trusted: bool) -> Embed | None:

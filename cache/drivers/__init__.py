@@ -1,0 +1,1 @@
+"""Database connections that the cache tiers and the watch stores share."""

@@ -1,0 +1,69 @@
+"""URLs that we write into replies. They carry a key's name and a signature, never the key."""
+
+import hmac
+import os
+import secrets
+import tempfile
+from base64 import urlsafe_b64encode
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+from unfurld.errors import OperatorError
+from unfurld.frontends.access.origin_policy import FRAME_PATH
+from unfurld.settings.api import ApiSettings
+from unfurld.urls import parse_target
+
+
+def _kept_secret(state: Path) -> str:
+    path = state / "signing-secret"
+    try:
+        if not path.exists():
+            # Frontends start together. A link appears whole, and only the first one is made.
+            with tempfile.NamedTemporaryFile("w", dir=state) as draft, suppress(FileExistsError):
+                draft.write(secrets.token_urlsafe(32))
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.link(draft.name, path)
+        secret = path.read_text().strip()
+    except OSError as error:
+        raise OperatorError(f"state_dir: cannot use {path}: {error.strerror}") from None
+    if len(secret) < 16:
+        raise OperatorError(f"state_dir: {path} is damaged; delete it to have a new one made")
+    return secret
+
+
+def _base(url: str | None) -> str | None:
+    return parse_target(url).url.rstrip("/") if url else None
+
+
+class Signer:
+    def __init__(self, settings: ApiSettings, state: Path) -> None:
+        self._public, self._frames = _base(settings.public_url), _base(settings.frame_url)
+        self._secret = settings.signing_secret
+        if not self._secret and (self._public or self._frames):
+            self._secret = _kept_secret(state)
+
+    def link(self, path: str, key_name: str, arguments: Mapping[str, object]) -> str | None:
+        """Return None if no address is configured for that path."""
+        base = self._frames if path == FRAME_PATH else self._public
+        if base is None:
+            return None
+        signed = {name: str(value) for name, value in arguments.items() if value}
+        if key_name:
+            signed["by"] = key_name
+        query = urlencode(signed | {"sig": self._signature(path, signed)}, quote_via=quote)
+        return f"{base}{path}?{query}"
+
+    def verifies(self, path: str, arguments: Mapping[str, str]) -> bool:
+        signed = dict(arguments)
+        given = signed.pop("sig", "").encode()
+        return bool(self._secret) and hmac.compare_digest(
+            given, self._signature(path, signed).encode()
+        )
+
+    def _signature(self, path: str, arguments: Mapping[str, str]) -> str:
+        message = f"{path}?{urlencode(sorted(arguments.items()))}".encode()
+        digest = hmac.digest((self._secret or "").encode(), message, "sha256")
+        return urlsafe_b64encode(digest[:18]).decode()

@@ -1,0 +1,1 @@
+"""Resolves a URL to its record, from the cache or through a job for a worker."""

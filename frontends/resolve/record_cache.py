@@ -1,0 +1,185 @@
+"""Serialises records, aliases, pictures and failures as cache entries, with keys and TTLs."""
+
+import random
+from collections.abc import Sequence
+
+from msgspec import DecodeError, Struct, field, json, msgpack
+from msgspec.structs import replace
+
+from unfurld import wire
+from unfurld.cache.coffer import Coffer, Hit
+from unfurld.cache.entries import Entry
+from unfurld.cache.keys import make_key
+from unfurld.errors import Cause, Failure
+from unfurld.fetch_policy import fingerprint
+from unfurld.frontends.resolve.lookup import LookupOptions, Resolved, ResolvedPicture
+from unfurld.records import Picture, Record, Redirects, Transform
+from unfurld.runtime.clock import Clock
+from unfurld.settings import Settings
+from unfurld.settings.cache import EntryKind
+
+_TTL_JITTER = 0.1  # So that entries made together do not all expire together.
+_REUSE_SECONDS = 2
+_NO_REDIRECTS = Redirects()
+
+
+class _StoredRecord(Struct, tag="record", omit_defaults=True, gc=False):
+    record: Record
+    # Set when the record belongs to the requested URL alone, and not to the final one.
+    redirects: Redirects | None = field(default=None, name="route")
+    forced: bool = False
+
+
+class _StoredAlias(Struct, tag="alias", gc=False):
+    url: str
+    redirects: Redirects = field(name="route")
+
+
+class _StoredPicture(Struct, tag="picture", gc=False):
+    picture: Picture
+    redirects: Redirects = field(name="route")
+
+
+class _StoredFailure(Struct, tag="failure", gc=False):
+    cause: Cause
+    message: str
+
+
+_Value = _StoredRecord | _StoredAlias | _StoredPicture | _StoredFailure
+_decoder: "msgpack.Decoder[_Value]" = msgpack.Decoder(_Value)
+
+
+class RecordCache:
+    """A card and an article have a key each, so that a card can never overwrite an article."""
+
+    def __init__(self, settings: Settings, coffer: Coffer, clock: Clock) -> None:
+        self._coffer, self._clock = coffer, clock
+        self.apply(settings)
+
+    def apply(self, settings: Settings) -> None:
+        self.settings, self._enabled = settings.cache, not settings.no_cache
+        self.policy = fingerprint(settings)
+
+    @property
+    def memory_tier(self) -> str | None:
+        return self._coffer.memory_tier
+
+    def key(self, url: str, variant: LookupOptions | Transform, policy: str = "") -> str:
+        if isinstance(variant, LookupOptions):
+            return make_key(url, f"{policy or self.policy} {variant.depth} {variant.lang}")
+        return make_key(url, f"{policy or self.policy} {json.encode(variant).decode()}")
+
+    async def get(
+        self, urls: Sequence[str], options: LookupOptions
+    ) -> list[Resolved | Failure | None]:
+        found: list[Resolved | Failure | None] = [None] * len(urls)
+        if not self._enabled:
+            return found
+        keys = [self.key(url, options) for url in urls]
+        aliases: dict[int, tuple[_StoredAlias, Hit]] = {}
+        for index, hit in enumerate(await self._coffer.get_many(keys)):
+            match hit and _decode(hit):
+                case _StoredRecord(_, redirects) as stored if hit:
+                    found[index] = self._resolved(stored, redirects, {keys[index]: hit})
+                case _StoredAlias() as alias if hit:
+                    aliases[index] = alias, hit
+                case _StoredFailure(cause, message):
+                    found[index] = Failure(cause, message)
+        if aliases:
+            targets = [self.key(alias.url, options) for alias, _ in aliases.values()]
+            hits = await self._coffer.get_many(targets)
+            for (index, (alias, via)), key, hit in zip(aliases.items(), targets, hits, strict=True):
+                target = hit and _decode(hit)
+                if hit and isinstance(target, _StoredRecord) and target.redirects is None:
+                    path = {keys[index]: via, key: hit}
+                    found[index] = self._resolved(target, alias.redirects, path)
+        return found
+
+    async def get_picture(
+        self, url: str, transform: Transform
+    ) -> tuple[ResolvedPicture, Redirects] | None:
+        """A cached failure is raised."""
+        (hit,) = await self._coffer.get_many([self.key(url, transform)])
+        match hit and _decode(hit):
+            case _StoredPicture(picture, redirects) if hit:
+                return ResolvedPicture(picture, hit.tier, hit.entry.fresh_until), redirects
+            case _StoredFailure(cause, message):
+                raise Failure(cause, message)
+        return None
+
+    def put(
+        self, url: str, options: LookupOptions, new: wire.Unfurled, result: wire.JobResult
+    ) -> Resolved:
+        """Store a record under its final URL if it can be shared, with an alias from `url`."""
+        record, made_at = new.record, result.made_at
+        fresh_until = made_at + self._ttl(record.max_age)
+        times = made_at, fresh_until, fresh_until + self.settings.stale_seconds
+        kind = _kind_of(record)
+        owner = record.url if new.shareable else url
+        variants = {options: record}
+        if record.article:
+            variants[replace(options, depth="card")] = replace(record, article=None)
+        for variant, content in variants.items():
+            stored = _StoredRecord(content, None if new.shareable else new.redirects, options.force)
+            entry = Entry(kind, msgpack.encode(stored), *times)
+            self._coffer.put(self.key(owner, variant, result.policy), entry)
+            if owner != url:
+                entry = Entry("alias", msgpack.encode(_StoredAlias(owner, new.redirects)), *times)
+                self._coffer.put(self.key(url, variant, result.policy), entry, kind)
+        return Resolved(record, new.redirects, "origin", made_at, fresh_until, ())
+
+    def put_picture(self, key: str, new: wire.Displayed, made_at: float) -> ResolvedPicture:
+        fresh_until = made_at + self._ttl(new.picture.max_age)
+        if fresh_until > made_at:
+            value = msgpack.encode(_StoredPicture(new.picture, new.redirects))
+            self._coffer.put(key, Entry("image", value, made_at, fresh_until, fresh_until))
+        return ResolvedPicture(new.picture, "origin", fresh_until)
+
+    def put_failure(self, key: str, failure: Failure, made_at: float) -> None:
+        if seconds := self.failure_seconds(failure):
+            until = self._clock.now() + seconds
+            value = msgpack.encode(_StoredFailure(failure.cause, failure.message))
+            self._coffer.put(key, Entry("failure", value, made_at, until, until))
+
+    def failure_seconds(self, failure: Failure) -> float:
+        """Our own troubles and refusals say nothing about the URL, so they are not cached."""
+        if failure.cause.is_permanent:
+            return self.settings.failure_seconds
+        return self.settings.transient_failure_seconds if failure.cause.is_transient else 0
+
+    def _ttl(self, max_age: int | None) -> float:
+        seconds = self.settings.ttl_seconds * (1 - _TTL_JITTER * random.random())
+        return seconds if max_age is None else min(seconds, max_age)
+
+    def _resolved(
+        self, stored: _StoredRecord, redirects: Redirects | None, path: dict[str, Hit]
+    ) -> Resolved:
+        """`path` has the hit for the alias that led to the record, if any, and then its own."""
+        hits = list(path.values())
+        first, last = hits[0], hits[-1]
+        fresh_until = min(first.entry.fresh_until, last.entry.fresh_until)
+        return Resolved(
+            stored.record,
+            redirects or _NO_REDIRECTS,
+            source=last.tier,
+            made_at=min(first.entry.made_at, last.entry.made_at),
+            fresh_until=fresh_until,
+            keys=tuple(path),
+            reuse_until=min(
+                fresh_until, first.until, last.until, self._clock.now() + _REUSE_SECONDS
+            ),
+            forced=stored.forced,
+        )
+
+
+def _kind_of(record: Record) -> EntryKind:
+    if record.from_provider:
+        return "provider"
+    return "feed" if record.kind in ("rss", "atom", "json") else "page"
+
+
+def _decode(hit: Hit) -> _Value | None:
+    try:
+        return _decoder.decode(hit.entry.value)
+    except (DecodeError, UnicodeDecodeError, RecursionError):
+        return None

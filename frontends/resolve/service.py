@@ -1,0 +1,44 @@
+"""Builds a resolver from its real parts, and starts, reloads and stops them together."""
+
+from typing import Any
+
+from unfurld.cache.coffer import Coffer
+from unfurld.frontends.resolve.dispatcher import Dispatcher
+from unfurld.frontends.resolve.invalidation import Invalidator
+from unfurld.frontends.resolve.record_cache import RecordCache
+from unfurld.frontends.resolve.resolver import Resolver
+from unfurld.frontends.resolve.worker_connections import WorkerConnections
+from unfurld.runtime.clock import Clock
+from unfurld.runtime.rundir import RunDir
+from unfurld.settings import Settings
+
+
+class ResolverService:
+    def __init__(self, settings: Settings, rundir: RunDir) -> None:
+        clock = Clock()
+        self._coffer = Coffer(settings, rundir)
+        self._cache = RecordCache(settings, self._coffer, clock)
+        self._dispatcher = Dispatcher(settings, WorkerConnections(rundir), clock)
+        invalidator = Invalidator(self._coffer, self._cache, clock)
+        self.resolver = Resolver(settings, self._cache, invalidator, self._dispatcher, clock)
+
+    async def start(self) -> None:
+        self._dispatcher.start()
+        await self._coffer.start()
+
+    async def drain(self) -> None:
+        self._dispatcher.close()
+        await self.resolver.finish()
+        await self._coffer.close()
+
+    async def apply(self, settings: Settings) -> None:
+        self.resolver.settings = self._dispatcher.settings = settings
+        self._cache.apply(settings)
+        await self._coffer.apply(settings)
+
+    def status(self) -> dict[str, Any]:
+        return {
+            "workers_seen": self._dispatcher.workers(),
+            "waiting": self._dispatcher.waiting,
+            "tiers": self._coffer.status(),
+        }

@@ -1,0 +1,80 @@
+"""Both paths as the OpenAPI document has them."""
+
+from typing import Any, get_args
+
+from unfurld.frontends.endpoints.openapi import RENDERING
+from unfurld.frontends.endpoints.openapi_schemas import (
+    BOOLEAN,
+    INTEGER,
+    NUMBER,
+    STRING,
+    Schema,
+    list_of,
+)
+from unfurld.frontends.render.options import Endpoint
+from unfurld.frontends.watch.arguments import DURATION
+from unfurld.settings.watch import LONGEST_INTERVAL_SECONDS
+
+
+def _shared(names: str) -> list[Schema]:
+    return [{"$ref": f"#/components/parameters/{name}"} for name in names.split()]
+
+
+def _own(name: str, schema: Schema, about: str) -> Schema:
+    return {"name": name, "in": "query", "description": about, "schema": schema}
+
+
+def _operation(summary: str, parameters: list[Schema], content: Schema | None) -> Schema:
+    reply: Schema = {"description": summary}
+    responses = {"200": reply | {"content": content}} if content else {"204": reply}
+    return {"summary": summary, "parameters": parameters, "responses": responses}
+
+
+def _object(**properties: Any) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+_INTERVAL = _own(
+    "interval",
+    INTEGER | {"minimum": 1, "maximum": LONGEST_INTERVAL_SECONDS},
+    "Seconds between refreshes. The operator sets the least.",
+)
+_DURATION = STRING | {"pattern": f"^(?:{DURATION.pattern})?$"}
+_TEXT_OR_NULL = {"type": ["string", "null"]}
+_WATCH = _object(url=STRING, interval=INTEGER)
+_PROGRESS = _object(
+    **_WATCH["properties"],
+    due_at=NUMBER,
+    refreshed_at={"type": ["number", "null"]},
+    failures=INTEGER,
+    error=_TEXT_OR_NULL,
+)
+_LISTING = _object(watches=list_of(_WATCH), next=_TEXT_OR_NULL, quota=INTEGER)
+
+WATCH = {
+    "put": _operation(
+        "Keep a URL fresh", [*_shared("url"), _INTERVAL], {"application/json": {"schema": _WATCH}}
+    ),
+    "get": _operation(
+        "One watch, or without `url`, all of the key's",
+        [*_shared("url"), _own("after", STRING, "The `next` of the list's previous page.")],
+        {"application/json": {"schema": {"anyOf": [_PROGRESS, _LISTING]}}},
+    ),
+    "delete": _operation("End a watch", _shared("url"), None),
+}
+LIVE = {
+    "get": _operation(
+        "An endless stream of events: added, changed and removed",
+        [
+            *_shared(f"url urls {RENDERING}"),
+            _own(
+                "endpoint", STRING | {"enum": list(get_args(Endpoint))}, "Whose fields (extract)."
+            ),
+            _INTERVAL,
+            _own("disable_oplog", BOOLEAN, "Poll, even where changes can be tailed."),
+            _own("polling_interval", _DURATION, "Seconds between polls."),
+            _own("polling_throttle", _DURATION, "Least seconds between two looks at the store."),
+        ],
+        {"text/event-stream": {}},
+    )
+}

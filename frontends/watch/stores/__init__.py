@@ -1,0 +1,49 @@
+"""The watch store. It holds users' data, so it stands apart from the coffer and its switches."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from unfurld.cache.tiers import check_tiers, scheme_name
+from unfurld.errors import OperatorError
+from unfurld.frontends.watch.stores.base import WatchStore
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
+from unfurld.settings import Settings
+from unfurld.settings.cache import TierSettings
+
+
+def mongodb_url(settings: Settings) -> str | None:
+    """None if watches are kept in SQLite."""
+    chosen = settings.watch.store
+    urls = [chosen] if chosen else [tier.url for tier in settings.tiers]
+    return next((url for url in urls if scheme_name(url).startswith("mongodb")), None)
+
+
+def check_store(settings: Settings) -> None:
+    if url := settings.watch.store:
+        try:
+            check_tiers(replace(settings, tiers=(TierSettings(url=url),)))
+        except OperatorError as error:
+            raise OperatorError(str(error).replace("tiers:", "watch.store:", 1)) from None
+
+
+def open_store(settings: Settings, state: Path) -> WatchStore:
+    """No file or connection is made until one is needed."""
+    if url := mongodb_url(settings):
+        from unfurld.frontends.watch.stores.mongodb import MongoWatches
+
+        return MongoWatches(url)
+    return SQLiteWatches(state)
+
+
+async def move_watches(source: WatchStore, target: WatchStore, owners: list[str]) -> int:
+    """Each leaves only once it has arrived, so a move that is cut short can be repeated."""
+    count = 0
+    for owner in owners:
+        while watches := await source.listing(owner, "", 100):
+            for watch in watches:
+                if not await target.get(owner, watch.url):
+                    await target.put(owner, watch, quota=None)
+                await source.delete(owner, watch.url)
+            count += len(watches)
+    return count

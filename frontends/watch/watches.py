@@ -1,0 +1,71 @@
+"""`/1/watch`: one key's watches."""
+
+import logging
+from typing import Any
+
+from msgspec.structs import asdict
+
+from unfurld.errors import Cause, Failure
+from unfurld.fetch_policy import check_host
+from unfurld.frontends.endpoints.embeds import checked_target
+from unfurld.frontends.watch.stores.base import StoreDown, Watch, WatchStore, page_id
+from unfurld.frontends.web.query import number
+from unfurld.frontends.web.reply import Reply, json_reply
+from unfurld.frontends.web.request import Request
+from unfurld.settings import Settings
+from unfurld.settings.watch import LONGEST_INTERVAL_SECONDS
+
+log = logging.getLogger(__name__)
+
+_PAGE = 500
+
+
+class Watches:
+    def __init__(self, settings: Settings, store: WatchStore) -> None:
+        self._settings, self._store = settings, store
+        self._trouble = ""
+
+    async def answer(self, request: Request) -> Reply:
+        try:
+            reply = await self._answer(request)
+        except StoreDown as error:
+            if not self._trouble:
+                log.warning("The watch store failed: %s", error.reason)
+            self._trouble = error.reason
+            raise
+        self._trouble = ""
+        return reply
+
+    async def _answer(self, request: Request) -> Reply:
+        owner = request.key_name
+        if not request.raw_urls and request.method in ("GET", "HEAD"):
+            return json_reply(await self._listing(owner, request.arguments.get("after", "")))
+        if len(request.raw_urls) != 1:
+            raise Failure(Cause.BAD_REQUEST, "Give one URL as url=")
+        url = checked_target(request.urls[0], self._settings.api).url
+        if request.method == "DELETE":
+            await self._store.delete(owner, url)
+            return Reply(b"", status=204)
+        if request.method == "PUT":
+            watch = Watch(url, self._interval(request))
+            check_host(url, self._settings.fetch)
+            await self._store.put(owner, watch, self._settings.watch.quota)
+            return json_reply(watch)
+        if not (found := await self._store.get(owner, url)):
+            raise Failure(Cause.NOT_FOUND, "This key does not watch that URL")
+        return json_reply(asdict(found[0]) | asdict(found[1]))
+
+    def _interval(self, request: Request) -> int:
+        watch = self._settings.watch
+        least = watch.min_interval_seconds
+        if not request.arguments.get("interval"):
+            return max(watch.interval_seconds, least)
+        interval = number(request.arguments, "interval", LONGEST_INTERVAL_SECONDS) or 0
+        if interval < least:
+            raise Failure(Cause.BAD_REQUEST, f"interval must be at least {least} seconds")
+        return interval
+
+    async def _listing(self, owner: str, after: str) -> dict[str, Any]:
+        watches = await self._store.listing(owner, after, _PAGE + 1)
+        more = page_id(watches[_PAGE - 1].url) if len(watches) > _PAGE else None
+        return {"watches": watches[:_PAGE], "next": more, "quota": self._settings.watch.quota}

@@ -1,0 +1,1 @@
+"""The `unfurld` command line."""

@@ -1,0 +1,12 @@
+import click
+
+from unfurld.ops.cli.options import with_sources
+from unfurld.ops.process.launch import run_alone
+from unfurld.settings.load import Sources
+
+
+@click.command("scheduler")
+@with_sources
+def command(sources: Sources) -> None:
+    """Run one scheduler of watches, under another process manager."""
+    run_alone("scheduler", sources)

@@ -1,0 +1,1 @@
+"""Throwaway servers on loopback for the benchmarks, the drill and the tests."""

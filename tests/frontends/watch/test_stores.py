@@ -1,0 +1,119 @@
+"""What is particular to one store: its plans, its crashes and its change stream."""
+
+import asyncio
+import time
+
+import pytest
+
+from unfurld.cache.drivers.mongodb import connect
+from unfurld.frontends.watch.stores.base import State, Watch, page_id, share
+from unfurld.frontends.watch.stores.mongo_changes import address, intend, retract
+from unfurld.frontends.watch.stores.mongodb import MongoWatches, due
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
+from unfurld.frontends.watch.tail import Tail
+from unfurld.ops.bench.claims import fill_mongodb, fill_sqlite
+
+URL = "http://127.0.0.1/page"
+
+
+@pytest.fixture
+async def store(sharded):
+    store = MongoWatches(sharded.url)
+    yield store
+    await store.close()
+
+
+async def eventually(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+def explain(database, collection, query, **options):
+    find = {"find": collection, "filter": query, **options}
+    return database.command("explain", find, verbosity="executionStats")["executionStats"]
+
+
+async def test_every_lookup_asks_one_shard(sharded, store):
+    urls = [f"{URL}/{number}" for number in range(16)]
+    for number, url in enumerate(urls):
+        await store.put(f"key{number}", Watch(url, 60), 9)
+    await store.listen([Watch(url, 60) for url in urls], time.time() + 60, None)
+
+    lookups = [
+        ("watches", lambda owner, url: address(owner, url)),
+        ("watches", lambda owner, url: {"owner": owner, "page": {"$gt": ""}}),
+        ("pages", lambda owner, url: {"_id": page_id(url)}),
+        ("states", lambda owner, url: {"_id": {"$in": [page_id(url)]}}),
+    ]
+    for collection, query in lookups:
+        used = set()
+        for number, url in enumerate(urls):
+            stats = explain(sharded.database, collection, query(f"key{number}", url))
+            (shard,) = stats["executionStages"]["shards"]
+            assert stats["nReturned"] == stats["totalDocsExamined"] == 1
+            used.add(shard["shardName"])
+        assert len(used) == 2
+
+
+async def test_mongodb_examines_only_a_schedulers_share(sharded):
+    await fill_mongodb(sharded.url, range(6000))
+    query, oldest = due(share(1, 3), time.time()), {"due_at": 1}
+
+    whole = explain(sharded.database, "pages", query, sort=oldest)
+    batch = explain(sharded.database, "pages", query, sort=oldest, limit=32)
+
+    assert 1800 < whole["nReturned"] == whole["totalDocsExamined"] < 2200
+    assert whole["totalKeysExamined"] < 2300
+    assert batch["totalKeysExamined"] <= 2 * (32 + len(share(1, 3)))
+
+
+async def test_sqlite_does_no_more_to_claim_among_ten_times_as_many(tmp_path):
+    store, steps = SQLiteWatches(tmp_path), []
+    await store.file.write(lambda db: db.set_progress_handler(lambda: steps.append(1), 100))
+
+    costs = []
+    for numbers in range(3000), range(3000, 30_000):
+        await fill_sqlite(store, numbers)
+        steps.clear()
+        assert len(await store.claim(share(1, 3), 32, time.time() + 60)) == 32
+        costs.append(len(steps))
+
+    await store.close()
+    assert costs[1] < 1.5 * costs[0]
+
+
+async def test_a_change_that_a_crash_cut_short_is_completed(sharded, store):
+    await store.put("a", Watch(f"{URL}/old", 60), 9)
+    database = connect(sharded.url, 30)
+    async with database.client:
+        await intend(database, "a", Watch(URL, 60), 9)
+        await retract(database, "a", f"{URL}/old")
+
+    for _ in range(2):
+        await store.tidy()
+
+    assert [page["url"] for page in sharded.database.pages.find()] == [URL]
+    assert [(w["url"], "pending" in w) for w in sharded.database.watches.find()] == [(URL, False)]
+
+
+async def test_tailing_falls_back_when_far_behind_and_then_goes_on(sharded, store):
+    urls, seen, gaps = [f"{URL}/{number}" for number in range(2100)], [], []
+    await store.listen([Watch(url, 60) for url in urls], time.time() + 600, None)
+    tail = Tail(store, 2000, seen.append, lambda: gaps.append(1))
+    await tail.tried.wait()
+
+    # The driver is not let to read meanwhile, as in a process that has stalled.
+    for made_at in 1, 2:
+        sharded.database.states.update_many({}, {"$set": {"made_at": made_at}})
+    with sharded.database.states.watch() as later:
+        sharded.database.states.update_one({"_id": page_id(urls[0])}, {"$set": {"data": b"."}})
+        later.next()
+    await eventually(lambda: tail.fallbacks and tail.following)
+    assert len(seen) < 4200
+    assert len(gaps) >= 2
+
+    seen.clear()
+    await store.publish([State(urls[7], urls[7], 3, "", b"new")])
+    await eventually(lambda: page_id(urls[7]) in seen)
+    tail.close()

@@ -1,0 +1,125 @@
+"""tune, loadtest and bench, each in its shortest run. No test here judges a speed."""
+
+import csv
+import gzip
+import json
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from importlib.util import find_spec
+
+import pytest
+
+from tests.support.farm import UNFURLD
+from tests.support.needs import missing
+from unfurld.ops.bench.harness import compare
+from unfurld.ops.load.driver import Tally
+from unfurld.ops.load.measure import Measure
+from unfurld.ops.load.scenarios import SCENARIOS
+from unfurld.ops.load.tuning import Layout, best
+
+LENIENT = ["--max-hit-ms", "60000", "--max-miss-ms", "60000", "--min-pace", "0"]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="bench needs Linux")
+
+
+def unfurld(*words, env=None):
+    command = [*UNFURLD, *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}))
+
+
+def test_tune_recommends_a_layout_and_leaves_the_operators_store_alone(tmp_path):
+    env = {"UNFURLD_TIERS": f"sqlite://{tmp_path}/real.sqlite"}
+
+    done = unfurld("tune", "--layouts", "1x1,1x2", "--seconds", 0.3, "--delay", 5, env=env)
+
+    assert done.returncode == 0, done.stderr
+    assert "[2/2]" in done.stderr
+    assert re.search(r"1x2 │.* URLs/s", done.stdout)
+    assert re.search(r"frontends = 1\n +workers = [12]\n\nExpect .* [\d,]+ UUPS", done.stdout)
+    assert not list(tmp_path.iterdir())
+
+
+def test_tune_takes_the_smallest_of_the_fastest_layouts_that_fail_nothing():
+    def trial(good, shed=0):
+        return Measure(Tally(1, Counter(good=good, shed=shed), Counter(hit=good)), 1, 1, 100)
+
+    trials = {
+        Layout(1, 1): trial(2000, shed=500),
+        Layout(1, 2): trial(700),
+        Layout(1, 3): trial(980),
+        Layout(2, 6): trial(1000),
+    }
+
+    assert best(trials) == Layout(1, 3)
+
+
+@pytest.fixture
+def loadtest(tmp_path):
+    if not find_spec("locust"):
+        missing("locust")
+    short = ["--seconds", 2, "--scale", 0.02, "--delay", 0, "--reports", tmp_path]
+    return lambda *words: unfurld("loadtest", *short, *LENIENT, *words)
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_each_scenario_runs_and_writes_a_report(scenario, loadtest, farm, tmp_path):
+    done = loadtest(scenario, "--port", farm.port)
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (tmp_path / f"{scenario}.html").stat().st_size
+    with (tmp_path / f"{scenario}_stats.csv").open() as stats:
+        labels = {row["Name"] for row in csv.DictReader(stats)}
+    assert ("uncached" if scenario == "uncached" else "hit") in labels
+
+
+def test_a_missed_threshold_fails_the_run(loadtest):
+    done = loadtest("uncached", "--max-miss-ms", 0, "--workers", 1)
+
+    assert done.returncode == 1
+    assert "MISSED: p95 of uncached" in done.stdout
+
+
+def test_a_farm_that_may_not_fetch_the_origin_is_explained(loadtest, start_farm):
+    done = loadtest("hot", "--port", start_farm(allow=None).port)
+
+    assert done.returncode == 1
+    assert "--allow-network 127.0.0.0/8" in done.stderr
+
+
+def bench(tmp_path, *words):
+    done = unfurld("bench", "--seconds", 0.1, "--rounds", 1, "--json", tmp_path / "rows", *words)
+    assert done.returncode == 0, done.stderr
+    return done.stdout, json.loads((tmp_path / "rows").read_text())
+
+
+@on_linux
+def test_bench_measures_every_row_with_nothing_outside_the_project(tmp_path):
+    screen, rows = bench(tmp_path)
+
+    assert [row for row in rows if not row["ours"] or "failed" in row["note"]] == []
+    assert all(row["work"] in screen for row in rows)
+    assert "the target │" in screen
+
+
+@on_linux
+def test_bench_serves_a_corpus_under_its_own_names(tmp_path):
+    if subprocess.run(["unshare", "--net", "--mount", "--map-root-user", "true"]).returncode:
+        pytest.skip("this system allows no network namespace")
+    page = {"id": "a", "url": "https://news.test/caf%C3%A9?id=1", "content_type": "text/html"}
+    (tmp_path / "index.jsonl").write_text(json.dumps(page))
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "pages/a.html.gz").write_bytes(gzip.compress(b"<title>Tides</title>"))
+
+    _, (row,) = bench(tmp_path, "connections", "--corpus", tmp_path)
+
+    assert row["ours"] > 0
+    assert "failed" not in row["note"]
+
+
+def test_a_ratio_is_the_median_of_each_rounds_own():
+    row = compare("work", "URLs/s", [100, 400, 900], "peer", [10, 200, 150], least=5)
+
+    assert (row.ratio, row.of_target) == (6, 1.2)
+    assert compare("memory", "MB", [300], "peer", [400], most=0.5).of_target < 1

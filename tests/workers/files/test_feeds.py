@@ -1,0 +1,161 @@
+import json
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.workers.files.samples import ATOM, JSON_FEED, RDF, RSS
+from unfurld.workers.extract.extraction import Document
+from unfurld.workers.files import read_file
+
+URL = "https://example.test/news.xml"
+
+
+def read(body, form="xml", content_type=""):
+    body = body.encode() if isinstance(body, str) else body
+    found = read_file(form, Document(URL, content_type, body))
+    return found.kind, found
+
+
+def entries(items):
+    return read(f"<rss><channel>{items}</channel></rss>")[1].article.entries
+
+
+@pytest.mark.parametrize(
+    ("body", "form", "kind"),
+    [(RSS, "xml", "rss"), (RDF, "xml", "rss"), (ATOM, "xml", "atom"), (JSON_FEED, "json", "json")],
+    ids=["rss", "rdf", "atom", "json"],
+)
+def test_every_kind_of_feed_gives_its_card_and_entries(body, form, kind):
+    found, finding = read(body, form)
+
+    card, (entry,) = finding.card, finding.article.entries
+    assert (found, card.title, card.description) == (kind, "Café notes", "Weekly & short.")
+    assert (entry.title, entry.description) == ("Slugs again", "They found the lettuce.")
+    assert (entry.url, entry.published) == ("https://example.test/slugs", 1345766400000)
+    assert [author.name for author in card.authors + entry.authors] == ["Ann Lee", "Bo Ray"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        RSS.encode("utf-8-sig"),
+        RSS.replace("UTF-8", "UTF-16").encode("utf-16"),
+        RSS.replace("UTF-8", "ISO-8859-1").encode("latin-1"),
+        "\r\n  " + RSS.replace("\n", "\r\n"),
+        RSS.replace("&amp;", "&"),
+        RSS.replace("é", "&eacute;").replace("Slugs ", "Slugs&nbsp;"),
+        RSS.replace("é", "&amp;#233;"),
+        RSS.replace("Café", "Ca\x0bfé"),
+        RSS.replace("pubDate", "pubdate"),
+        RSS.replace("ann@example.test (Ann Lee)", "Ann Lee &lt;ann@example.test&gt;"),
+        RSS.replace('xmlns:dc="http://purl.org/dc/elements/1.1/"', ""),
+        RSS.removesuffix("</channel>\n</rss>"),
+        RSS + "<!-- cached -->junk",
+    ],
+    ids=range(13),
+)
+def test_a_feed_as_people_write_it_reads_like_a_clean_one(body):
+    assert read(body) == read(RSS)
+
+
+@pytest.mark.parametrize("given_id", ['"1"', "1", "1.0"])
+def test_a_json_feed_may_number_its_entries(given_id):
+    _, finding = read(JSON_FEED.replace('"id": 1', f'"id": {given_id}'), "json")
+
+    assert finding.article.entries[0].id == "1"
+
+
+def test_angle_brackets_in_a_title_stay_text():
+    assert entries("<item><title>Why Vec&lt;T&gt;</title></item>")[0].title == "Why Vec<T>"
+
+
+def test_an_unclosed_tag_does_not_lose_later_entries():
+    found = entries("<item><description>a<br>b</description></item><item><title>c</title></item>")
+
+    assert [(entry.title, entry.description) for entry in found] == [(None, "a b"), ("c", None)]
+
+
+def test_an_entry_links_only_to_the_web_and_always_has_an_id():
+    script, permalink, bare = entries(
+        "<item><title>a</title><link>javascript:alert(1)</link></item>"
+        "<item><guid>https://example.test/b</guid></item><item><guid>17</guid></item><item/>"
+    )
+
+    assert (script.url, permalink.url, bare.url) == (None, "https://example.test/b", None)
+    assert script.id == entries("<item><title>a</title></item>")[0].id != ""
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_long_feed_keeps_its_newest_hundred_entries(step):
+    years = range(1850, 2000)[::step]
+
+    found = entries(
+        "".join(f"<item><guid>{y}</guid><pubDate>{y}-01-01</pubDate></item>" for y in years)
+    )
+
+    assert [int(entry.id) for entry in found] == list(range(1900, 2000)[::step])
+
+
+def test_a_feed_offers_its_logo_and_icon():
+    _, finding = read("<feed><logo>/logo.png</logo><icon>/i.png</icon></feed>")
+
+    assert [candidate.url for candidate in finding.candidates] == ["https://example.test/logo.png"]
+    assert finding.article.favicon_url == "https://example.test/i.png"
+
+
+def test_entities_are_neither_expanded_nor_loaded(tmp_path, site):
+    (secret := tmp_path / "secret").write_text("hunter2")
+    laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
+    remote = site.page("hunter2")
+    doctype = (
+        f'<!DOCTYPE rss SYSTEM "{remote}" [<!ENTITY e0 "ha">{laughs}'
+        f'<!ENTITY file SYSTEM "{secret.as_uri()}"><!ENTITY % far SYSTEM "{remote}">%far;]>'
+    )
+
+    _, finding = read(f"{doctype}<rss><channel><title>a &e9; &file;</title></channel></rss>")
+
+    assert finding.card.title == "a &e9; &file;"
+    assert site.connections == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "form"),
+    [
+        ("<note><title>No feed</title></note>", "xml"),
+        ("<a>" * 100_000, "xml"),
+        ("not xml", "xml"),
+        ('{"title": "No feed"}', "json"),
+        ('{"version": "jsonfeed.org", "items": ' + "[" * 100_000, "json"),
+    ],
+    ids=range(5),
+)
+def test_other_data_is_titled_by_its_file_name(body, form):
+    kind, finding = read(body, form)
+
+    assert (kind, finding.card.title, finding.article.entries) == (form, "news.xml", [])
+
+
+@given(
+    st.sampled_from([RSS, RDF, ATOM]), st.integers(0, 800), st.text('<>&;:/#x]![\0"= é', max_size=6)
+)
+def test_a_damaged_feed_still_gives_a_record(feed, at, junk):
+    assert read(feed[:at] + junk + feed[at + 3 :])[1].card.title
+
+
+VALUES = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["", "\ud800x", "<p>\1\ud800", "y" * 9000, "//["]),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["id", "name", "url", "authors", "content_html"]), inner)
+    ),
+    max_leaves=6,
+)
+
+
+@given(st.dictionaries(st.sampled_from(["title", "items", "author", "icon"]), VALUES))
+def test_a_json_feed_of_any_values_gives_a_small_record_that_can_be_stored(fields):
+    _, finding = read(json.dumps(fields | {"version": "https://jsonfeed.org/version/1"}), "json")
+
+    assert len(msgspec.msgpack.encode(finding)) < 9000

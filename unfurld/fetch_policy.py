@@ -1,0 +1,35 @@
+"""The parts of the fetch policy that bind the cache as well as the workers."""
+
+from collections.abc import Iterable
+from hashlib import pbkdf2_hmac
+
+from msgspec import json
+
+from unfurld.errors import Cause, Failure
+from unfurld.settings import Settings
+from unfurld.settings.fetch import FetchSettings
+from unfurld.urls import host_matches, host_of
+
+
+def check_host(url: str, settings: FetchSettings) -> None:
+    if not (settings.deny_hosts or settings.allow_hosts):
+        return
+    host = host_of(url)
+    if host_matches(host, settings.deny_hosts):
+        raise Failure(Cause.REFUSED, f"{host} is refused by the setting fetch.deny_hosts")
+    if settings.allow_hosts and not host_matches(host, settings.allow_hosts):
+        raise Failure(Cause.REFUSED, f"{host} is not listed in the setting fetch.allow_hosts")
+
+
+def check_hosts(urls: Iterable[str], settings: FetchSettings) -> None:
+    for url in urls:
+        check_host(url, settings)
+
+
+def fingerprint(settings: Settings) -> str:
+    """Goes into every cache key, so that no box serves what it could not have fetched itself."""
+    fetch = settings.fetch
+    policy = sorted(settings.allow_network), fetch.sites, fetch.proxy, fetch.obey_robots
+    described = json.encode((policy, settings.embeds), order="deterministic")
+    # Slow, because it covers passwords and whoever reads a shared tier can see the keys.
+    return pbkdf2_hmac("sha256", described, b"unfurld policy", 20_000, 12).hex()

@@ -1,0 +1,74 @@
+"""The place or the event that a page is about."""
+
+from typing import Any
+
+from unfurld.workers.extract.dates import parse_date
+from unfurld.workers.extract.json_ld import Node
+from unfurld.workers.extract.page import Page
+from unfurld.workers.extract.raw_metadata import present
+from unfurld.workers.extract.text import one_line
+
+_PLACE_TYPES = tuple(
+    "place business restaurant store shop hotel museum attraction park bakery pub library".split()
+)
+# Our name for a part of an address, to its names in JSON-LD and in Open Graph.
+_ADDRESS = {
+    "street_address": ("streetAddress", "street-address"),
+    "locality": ("addressLocality", "locality"),
+    "region": ("addressRegion", "region"),
+    "postal_code": ("postalCode", "postal-code"),
+    "country_code": ("addressCountry", "country-name"),
+}
+_LARGEST_DEGREES = {"latitude": 90, "longitude": 180}
+
+
+def place(page: Page) -> dict[str, Any]:
+    data = page.linked_data
+    venues = [venue for node in data.of_type("event") for venue in data.values(node, "location")]
+    # On an article, a business is its publisher and not its subject.
+    nodes = venues + ([] if data.articles else data.of_type(*_PLACE_TYPES))
+    node: Node = next((node for node in nodes if isinstance(node, dict)), {})
+    address: Any = next(data.values(node, "address"), {})
+    address = address if isinstance(address, dict) else {"streetAddress": address}
+    fields: dict[str, Any] = {}
+    for name, (linked, tagged) in _ADDRESS.items():
+        tags = f"og:{tagged}", f"og:{name}", f"business:contact_data:{name}"
+        fields[name] = one_line(data.text(address, linked, "name") or page.first(*tags), 200)
+    for name, largest in _LARGEST_DEGREES.items():
+        tags = f"place:location:{name}", f"og:{name}", name
+        fields[name] = _degrees(data.text(node, "geo", name) or page.first(*tags), largest)
+    if not (fields := present(fields)):
+        return {}
+    title = one_line(data.text(node, "name") or page.first("og:title"), 200)
+    return present({"title": title, "url": page.resolve(data.text(node, "url"))}) | fields
+
+
+def event(page: Page) -> dict[str, Any]:
+    data = page.linked_data
+    events = data.of_type("event", "festival")
+    node = events[0] if events else {}
+    if len({data.text(other, "name") for other in events}) > 1:
+        return {}  # A programme of many.
+    start, end = (
+        parse_date(data.text(node, f"{edge}Date") or page.first(f"event:{edge}_time") or "")
+        for edge in ("start", "end")
+    )
+    if not start:
+        return {}
+    return present(
+        {
+            "title": one_line(data.text(node, "name") or page.first("og:title"), 400),
+            "description": one_line(data.text(node, "description")),
+            "start": start[0],
+            "end": end and end[0],
+            "offset": start[1],
+        }
+    )
+
+
+def _degrees(text: str | None, largest: int) -> float | None:
+    try:
+        degrees = float((text or "").replace(",", "."))
+    except ValueError:
+        return None
+    return degrees if abs(degrees) <= largest else None

@@ -1,0 +1,123 @@
+"""A page's tags as they stand, in the shapes that `/2/objectify` and `/1/extract` list them."""
+
+import re
+from itertools import islice
+from typing import Any
+
+from unfurld.workers.extract.links import oembed_url
+from unfurld.workers.extract.page import Element, Page, shown_text
+from unfurld.workers.extract.text import one_line, pixels
+
+_MOST = 30  # Items in one list.
+_META_TEXTS = (
+    "author description generator medium video_type audio_type audio_title audio_artist audio_album"
+).split()
+_META_SIZES = "video_width video_height image_width image_height".split()
+_META_LINKS = "icon apple-touch-icon shortlink canonical video_src image_src audio_src".split()
+_OPEN_GRAPH = frozenset(
+    "title type site_name description url image image_width image_height latitude longitude"
+    " street_address locality region postal_code country_name email phone_number fax_number upc"
+    " isbn".split()
+)
+_FRIENDS = frozenset(
+    "me contact acquaintance friend met co-worker colleague co-resident neighbor child parent"
+    " sibling spouse kin muse crush date sweetheart".split()
+)
+_APP_TAG = re.compile(
+    r"al:(?P<ai>ios|iphone|ipad|android|web):(?P<ai_key>url|app_name|app_store_id|package|class)"
+    r"|twitter:app:(?P<twitter_key>url|name|id):(?P<twitter>iphone|ipad|googleplay)"
+)
+_APP_ADDRESS = re.compile(r"(android|ios)-app://([^/]+)/?(.*)")
+_RUNS_CODE = re.compile(r"(?:javascript|vbscript|data|file|blob):", re.IGNORECASE)
+
+
+def present(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value or value == 0}
+
+
+def favicon_url(page: Page) -> str | None:
+    links = page.links("icon") or page.links("apple-touch-icon")
+    # An SVG icon cannot be measured, nor shown by every client.
+    ranked = sorted(links, key=lambda link: "svg" in f"{link.get('type')}{link.get('href')}")
+    return _first_address(page, ranked)
+
+
+def meta_tags(page: Page) -> dict[str, Any]:
+    feeds = [tag for tag in page.links("alternate") if re.search("rss|atom", tag.get("type", ""))]
+    terms = (one_line(term, 100) for term in (page.first("keywords") or "").split(",", _MOST))
+    oembed = oembed_url(page)
+    return present(
+        {
+            "content_type": one_line(page.first("content-type") or page.document.content_type, 200),
+            "title": one_line(page.first("title")) or page.title_tag,
+            "keywords": list(islice(filter(None, terms), _MOST)),
+            "rss": _first_address(page, feeds),
+            "oembeds": [oembed] if oembed else [],
+            "shortcut_icon": _first_address(page, page.links("shortcut")),
+            "open_search": [_search_link(page, tag) for tag in page.links("search")[:_MOST]],
+        }
+        | {name: one_line(page.first(name)) for name in _META_TEXTS}
+        | {name: pixels(page.first(name)) for name in _META_SIZES}
+        | {
+            name.replace("-", "_"): _first_address(page, page.links(name))
+            or page.resolve(page.first(name))
+            for name in _META_LINKS
+        }
+    )
+
+
+def open_graph(page: Page) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, (content, *_) in page.meta.items():
+        name = key[3:].replace(":", "_").replace("-", "_")
+        if key.startswith("og:") and name in _OPEN_GRAPH:
+            if name in ("url", "image"):
+                fields[name] = page.resolve(content)
+            else:
+                fields[name] = pixels(content) if name.startswith("image_") else one_line(content)
+    return present(fields)
+
+
+def microformats(page: Page) -> dict[str, Any]:
+    tags: dict[str, str] = {}
+    friends: dict[str, list[dict[str, str]]] = {}
+    authors = []
+    for link in page.tags("a"):
+        for relation in set(link.get("rel", "").lower().split()[:8]):
+            if relation not in ("tag", "author") and relation not in _FRIENDS:
+                continue
+            href, text = page.resolve(link.get("href")), shown_text(link, 200)
+            if href and relation == "tag" and text and len(tags) < _MOST:
+                tags.setdefault(text, href)
+            elif href and relation == "author":
+                authors.append({"href": href, "name": text})
+            elif href and relation in _FRIENDS and len(friends.setdefault(relation, [])) < _MOST:
+                friends[relation].append({"href": href, "title": text})
+    return present({"tags": tags, "xfn": dict(sorted(friends.items())), "author": authors[:_MOST]})
+
+
+def app_links(page: Page) -> list[dict[str, str]]:
+    apps: dict[tuple[str, str], dict[str, str]] = {}
+    for key, content in page.meta_tags:
+        if (tag := _APP_TAG.fullmatch(key)) and (value := one_line(content)):
+            if _RUNS_CODE.match(value.replace(" ", "")):
+                continue
+            namespace = "ai" if tag["ai"] else "twitter"
+            kind = "ios" if tag["ai"] in ("iphone", "ipad") else tag[namespace]
+            app = apps.setdefault((namespace, kind), {"namespace": namespace, "type": kind})
+            app.setdefault(tag[namespace + "_key"], value)
+    for link in page.links("alternate"):
+        if address := _APP_ADDRESS.fullmatch(one_line(link.get("href")) or ""):
+            kind, package, path = address.groups()
+            app = {"namespace": "google", "type": kind, "package": package, "path": path}
+            apps.setdefault(("google", kind), app)
+    return list(apps.values())
+
+
+def _first_address(page: Page, links: list[Element]) -> str | None:
+    return next(filter(None, (page.resolve(link.get("href")) for link in links)), None)
+
+
+def _search_link(page: Page, link: Element) -> dict[str, Any]:
+    texts = {name: one_line(link.get(name), 200) for name in ("rel", "title", "type")}
+    return present({"href": page.resolve(link.get("href")), "tag": "link"} | texts)

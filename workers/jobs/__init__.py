@@ -1,0 +1,1 @@
+"""Decides which jobs a worker accepts, and runs them."""

@@ -1,0 +1,1 @@
+"""Keeps CPU-bound work from blocking a worker's event loop."""

@@ -1,0 +1,22 @@
+"""Calls made in side processes. Each imports its library there, so workers stay small."""
+
+from unfurld.records import Color, Picture, Transform
+from unfurld.workers.extract.extraction import Document, Extraction
+
+
+def read_article(document: Document) -> Extraction:
+    from unfurld.workers.extract import article
+
+    return article.read_article(document)
+
+
+def analyse_all(images: list[bytes], max_pixels: int) -> list[tuple[list[Color], float] | None]:
+    from unfurld.workers.images.analyse import analyse
+
+    return [analyse(image, max_pixels) for image in images]
+
+
+def transform(image: bytes, how: Transform, max_pixels: int) -> Picture:
+    from unfurld.workers.images.transform import transform
+
+    return transform(image, how, max_pixels)

@@ -1,0 +1,1 @@
+"""The steps that turn a URL into a record or a transformed image."""
