@@ -29,7 +29,7 @@ _UNSURE_FAILURE_SECONDS = 3
 class Hit(Struct, frozen=True, gc=False):
     entry: Entry
     tier: str
-    until: float  # The end of its stay in that tier. No copy may outlive it, or purges would lag.
+    expires_at: float  # When it expires from that tier.
 
 
 class Coffer:
@@ -83,7 +83,7 @@ class Coffer:
 
         An alias that `leads_to` a kind which durable tiers keep for days is kept as long.
         """
-        self._marks.mend(key)
+        self._marks.clamp_future(key)
         latest = math.inf
         if entry.kind == "failure" and self._lately_unreadable():
             latest = time.time() + _UNSURE_FAILURE_SECONDS  # It may hide a good entry there.
@@ -173,7 +173,7 @@ class Coffer:
                 rival = best[key] = self._unless_outdated(key, best[key])
                 hit = self._hit(key, found.get(key), shelf.policy, now)
                 if hit and (not rival or _better(hit.entry, rival.entry)):
-                    self._store(key, hit.entry, hit.entry.kind, hit.until, shelves[:depth])
+                    self._store(key, hit.entry, hit.entry.kind, hit.expires_at, shelves[:depth])
                     best[key] = hit
             keys = [key for key in keys if not _fresh(best[key], now)]
 

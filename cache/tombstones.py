@@ -47,7 +47,7 @@ class Tombstones:
         if not self.get(key) >= before:
             self._set(_slot(key), before)
 
-    def mend(self, key: str) -> None:
+    def clamp_future(self, key: str) -> None:
         """A mark in the future, left by a clock that was wrong, would hide every new entry."""
         now = time.time()
         if not self.get(key) < now + CLOCK_SLACK_SECONDS:

@@ -33,7 +33,7 @@ _LOOK = {
 
 class Verdict(NamedTuple):
     name: str
-    about: str
+    description: str
     value: float | None  # The worst series' mean over the alert's window.
     threshold: str
     firing: bool

@@ -24,9 +24,9 @@ def safe_label(label: str) -> str:
 
 class Instrument:
     def __init__(self, name: str, about: str) -> None:
-        self.name, self.about = name, about
+        self.name, self.description = name, about
 
-    def named(self, label: str = "") -> str:
+    def name_for(self, label: str = "") -> str:
         return self.name.format(safe_label(label))
 
 
@@ -61,4 +61,4 @@ class Timer(Instrument):
 
     def take(self) -> dict[str, list[float]]:
         """The timings since the last call, in order of size, by metric name."""
-        return {self.named(label): sorted(self.fresh.pop(label)) for label in list(self.fresh)}
+        return {self.name_for(label): sorted(self.fresh.pop(label)) for label in list(self.fresh)}

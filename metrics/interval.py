@@ -11,7 +11,7 @@ from unfurld.metrics.instruments import Instrument
 Snapshot = dict[str, Any]
 
 
-def labelled(values: dict[str, Any], instrument: Instrument) -> dict[str, Any]:
+def by_label(values: dict[str, Any], instrument: Instrument) -> dict[str, Any]:
     """The values that belong to an instrument, by label."""
     start, _, end = instrument.name.partition("{}")
     return {
@@ -28,7 +28,7 @@ class Interval:
     cores: float = 0
     rates: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     totals: dict[str, int] = field(default_factory=lambda: defaultdict(int))
-    levels: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    gauges: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     timings: dict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
 
     def percentile(self, name: str, percent: float) -> float | None:
@@ -38,7 +38,7 @@ class Interval:
 def between(earlier: Snapshot, later: Snapshot) -> Interval:
     seconds = later["seconds"] - earlier["seconds"]
     interval = Interval((later["cpu_seconds"] - earlier["cpu_seconds"]) / seconds)
-    interval.levels.update(later["gauges"])
+    interval.gauges.update(later["gauges"])
     interval.totals.update(later["counters"])
     for name, total in later["counters"].items():
         interval.rates[name] = (total - earlier["counters"].get(name, 0)) / seconds
@@ -58,9 +58,9 @@ def combined(intervals: Iterable[Interval]) -> Interval:
             whole.totals[name] += part.totals[name]
         for name, buckets in part.timings.items():
             whole.timings[name] += buckets
-        for name, level in part.levels.items():
-            if any(labelled({name: level}, gauge) for gauge in peaks):
-                whole.levels[name] = max(whole.levels[name], level)
+        for name, level in part.gauges.items():
+            if any(by_label({name: level}, gauge) for gauge in peaks):
+                whole.gauges[name] = max(whole.gauges[name], level)
             else:
-                whole.levels[name] += level
+                whole.gauges[name] += level
     return whole

@@ -23,13 +23,13 @@ def _totals() -> Counter[str]:
     totals: Counter[str] = Counter()
     for counter in names.COUNTERS:
         for label, total in list(counter.totals.items()):
-            totals[counter.named(label)] += total
+            totals[counter.name_for(label)] += total
     return totals
 
 
 def _levels(across: str) -> dict[str, float]:
     return {
-        gauge.named(label): float(value)
+        gauge.name_for(label): float(value)
         for gauge in names.GAUGES
         if gauge.across == across
         for label, value in list(gauge.values.items())

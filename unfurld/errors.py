@@ -17,7 +17,7 @@ class Cause(StrEnum):
     DNS = "dns"
     NOT_FOUND = "not_found"
     PRIVATE = "private"
-    WALL = "wall"  # A bot challenge, consent wall or login page.
+    INTERSTITIAL = "wall"  # A bot challenge, consent wall or login page.
     CONNECT = "connect"
     TLS = "tls"
     TIMEOUT = "timeout"
@@ -39,7 +39,7 @@ class Cause(StrEnum):
     def is_permanent(self) -> bool:
         """Fetching the URL again soon would fail in the same way."""
         return self.is_gone or self in (
-            Cause.WALL,
+            Cause.INTERSTITIAL,
             Cause.ROBOTS,
             Cause.REDIRECTS,
             Cause.NOT_AN_IMAGE,
@@ -69,7 +69,7 @@ _STATUSES = {
     Cause.NOT_AN_IMAGE: 400,
     Cause.WRONG_KEY: 401,
     Cause.PRIVATE: 401,
-    Cause.WALL: 401,
+    Cause.INTERSTITIAL: 401,
     Cause.ROBOTS: 401,
     Cause.FORBIDDEN: 403,
     Cause.NO_ROUTE: 404,

@@ -54,7 +54,7 @@ class Schema:
         await self.create_indexes(database)
         return sharded
 
-    async def current(self, database: Database, document: Document) -> Document | None:
+    async def upgraded(self, database: Database, document: Document) -> Document | None:
         """The document in today's shape, stored back if it was older. None if it is newer."""
         version = document.get("v")
         if version == self.version:
@@ -74,5 +74,5 @@ class Schema:
         """Upgrade every older document, and count them. A run that is cut short can be repeated."""
         count = 0
         async for document in database[self.collection].find({"v": {"$lt": self.version}}):
-            count += await self.current(database, document) is not None
+            count += await self.upgraded(database, document) is not None
         return count

@@ -35,7 +35,7 @@ class MongoDB(Tier):
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
         found = {}
         for document in await self._entries.find(selecting(keys), batch_size=len(keys)).to_list():
-            current = await ENTRIES.current(self._database, document)
+            current = await ENTRIES.upgraded(self._database, document)
             if current and isinstance(current.get("data"), bytes):
                 found[current["_id"]] = current["data"]
         return [found.get(key) for key in keys]

@@ -25,7 +25,7 @@ if not (rank > tonumber(ARGV[3]) and rank < tonumber(ARGV[4])) then
 end"""
 
 
-def stored_name(key: str) -> str:
+def redis_key(key: str) -> str:
     """The braces keep a family and its purge mark on one master of a cluster."""
     family = family_of(key)
     return f"unfurld:{{{family}}}{key.removeprefix(family)}"
@@ -55,16 +55,16 @@ async def pipelined(client: Client, commands: Sequence[Command]) -> list[Any]:
 
 class Redis(Tier):
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
-        return without_ranks(await self._client.mget([stored_name(key) for key in keys]))
+        return without_ranks(await self._client.mget([redis_key(key) for key in keys]))
 
     async def put(self, items: Sequence[Item]) -> None:
         await self.run([(item.key, _putting(item)) for item in items])
 
     async def delete(self, keys: Sequence[str]) -> None:
-        await self.run([(key, ("UNLINK", stored_name(key))) for key in keys])
+        await self.run([(key, ("UNLINK", redis_key(key))) for key in keys])
 
     async def tally(self, name: str, amount: int, expires_at: float) -> int:
-        stored = stored_name(name)
+        stored = redis_key(name)
         start = "SET", stored, 0, "NX", "PX", _milliseconds_to(expires_at)
         _, total = await self.run([(name, start), (name, ("INCRBY", stored, amount))])
         return int(total)
@@ -91,7 +91,7 @@ class Redis(Tier):
 def _putting(item: Item) -> Sequence[Any]:
     value, future = with_rank(item), time.time() + CLOCK_SLACK_SECONDS
     arguments = value, _milliseconds_to(item.expires_at), item.beats, future
-    return "EVAL", _PUT_UNLESS_OUTRANKED, 1, stored_name(item.key), *arguments
+    return "EVAL", _PUT_UNLESS_OUTRANKED, 1, redis_key(item.key), *arguments
 
 
 def _milliseconds_to(moment: float) -> int:

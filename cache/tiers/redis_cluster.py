@@ -25,7 +25,7 @@ from unfurld.cache.tiers.redis import (
     connect,
     memory_usage,
     pipelined,
-    stored_name,
+    redis_key,
 )
 from unfurld.settings.cache import TierSettings
 
@@ -43,7 +43,7 @@ class RedisCluster(Redis):
         self._well: set[str] = set()
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
-        return without_ranks(await self._route([(key, ("GET", stored_name(key))) for key in keys]))
+        return without_ranks(await self._route([(key, ("GET", redis_key(key))) for key in keys]))
 
     async def usage(self) -> Usage:
         """The fullest master speaks for all, since keys cannot go to an emptier one."""
@@ -80,7 +80,7 @@ class RedisCluster(Redis):
         results: list[Any] = [ConnectionError()] * len(commands)
         shares = defaultdict(list)
         for position, (key, _) in enumerate(commands):
-            slot = key_slot(stored_name(key).encode())
+            slot = key_slot(redis_key(key).encode())
             shares[self._masters[bisect_right(self._first_slots, slot) - 1]].append(position)
 
         async def ask(master: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from unfurld.cache.tiers import tier_class
-from unfurld.cache.tiers.redis import Redis, stored_name
+from unfurld.cache.tiers.redis import Redis, redis_key
 from unfurld.settings.cache import TierSettings
 
 log = logging.getLogger(__name__)
@@ -68,6 +68,6 @@ class RateLimitSync:
         for name, milliseconds in whole.items():
             self._spent_ms[name] -= milliseconds
             key = f"rate-{name}"
-            commands.append((key, ("EVAL", _ADD_DEBT, 1, stored_name(key), milliseconds)))
+            commands.append((key, ("EVAL", _ADD_DEBT, 1, redis_key(key), milliseconds)))
         for name, debt in zip(whole, await self._redis.run(commands), strict=True):
             self._owe(name, debt / 1000)

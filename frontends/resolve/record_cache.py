@@ -166,7 +166,7 @@ class RecordCache:
             fresh_until=fresh_until,
             keys=tuple(path),
             reuse_until=min(
-                fresh_until, first.until, last.until, self._clock.now() + _REUSE_SECONDS
+                fresh_until, first.expires_at, last.expires_at, self._clock.now() + _REUSE_SECONDS
             ),
             forced=stored.forced,
         )

@@ -64,7 +64,7 @@ class WorkerConnections:
     def refresh(self) -> None:
         """Follow workers that come and go, and read all that they have sent so far."""
         with suppress(OSError):  # Without a listing, the workers that we know still serve.
-            present = self._rundir.members("worker", "results")
+            present = self._rundir.pids("worker", "results")
             for pid in self.by_pid.keys() - present:
                 if not self.by_pid[pid].connected:
                     self._results.disconnect(self._rundir.address("worker", pid, "results"))

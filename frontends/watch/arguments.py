@@ -9,7 +9,7 @@ from unfurld.frontends.watch.lookout import Manner
 from unfurld.frontends.web.query import Arguments, boolean, number
 from unfurld.frontends.web.request import Request
 from unfurld.settings import Settings
-from unfurld.settings.watch import LONGEST_INTERVAL_SECONDS
+from unfurld.settings.watch import MAX_INTERVAL_SECONDS
 
 DURATION = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,9})?|\.[0-9]{1,9})(s|ms)?")
 
@@ -34,7 +34,7 @@ def parse_subscription(request: Request, settings: Settings) -> Subscription:
     )
     if options.lang:
         raise Failure(Cause.BAD_REQUEST, "lang cannot be used: pages are watched without one")
-    interval = number(arguments, "interval", LONGEST_INTERVAL_SECONDS) or 0
+    interval = number(arguments, "interval", MAX_INTERVAL_SECONDS) or 0
     polling = _seconds(arguments, "polling_interval", watch.polling_interval_seconds)
     throttle = max(_seconds(arguments, "polling_throttle", 0), watch.polling_throttle_seconds)
     manner = Manner(

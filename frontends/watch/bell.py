@@ -17,7 +17,7 @@ class Bell:
     def ring(self, pages: list[str]) -> None:
         now = time.time()
         for page in (*pages, ANY):
-            self._marks.mend(page)
+            self._marks.clamp_future(page)
             self._marks.advance(page, now)
 
     def rung_at(self, page: str) -> float:

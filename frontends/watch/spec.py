@@ -13,7 +13,7 @@ from unfurld.frontends.endpoints.openapi_schemas import (
 )
 from unfurld.frontends.render.options import Endpoint
 from unfurld.frontends.watch.arguments import DURATION
-from unfurld.settings.watch import LONGEST_INTERVAL_SECONDS
+from unfurld.settings.watch import MAX_INTERVAL_SECONDS
 
 
 def _shared(names: str) -> list[Schema]:
@@ -36,7 +36,7 @@ def _object(**properties: Any) -> Schema:
 
 _INTERVAL = _own(
     "interval",
-    INTEGER | {"minimum": 1, "maximum": LONGEST_INTERVAL_SECONDS},
+    INTEGER | {"minimum": 1, "maximum": MAX_INTERVAL_SECONDS},
     "Seconds between refreshes. The operator sets the least.",
 )
 _DURATION = STRING | {"pattern": f"^(?:{DURATION.pattern})?$"}

@@ -13,7 +13,7 @@ from unfurld.frontends.web.query import number
 from unfurld.frontends.web.reply import Reply, json_reply
 from unfurld.frontends.web.request import Request
 from unfurld.settings import Settings
-from unfurld.settings.watch import LONGEST_INTERVAL_SECONDS
+from unfurld.settings.watch import MAX_INTERVAL_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Watches:
         least = watch.min_interval_seconds
         if not request.arguments.get("interval"):
             return max(watch.interval_seconds, least)
-        interval = number(request.arguments, "interval", LONGEST_INTERVAL_SECONDS) or 0
+        interval = number(request.arguments, "interval", MAX_INTERVAL_SECONDS) or 0
         if interval < least:
             raise Failure(Cause.BAD_REQUEST, f"interval must be at least {least} seconds")
         return interval

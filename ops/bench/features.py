@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from unfurld.errors import OperatorError
-from unfurld.metrics.interval import labelled
+from unfurld.metrics.interval import by_label
 from unfurld.metrics.names import TIER_HITS, URLS
 from unfurld.ops.bench.harness import Lane, Row, Track, cost
 from unfurld.ops.load.content import mark
@@ -104,9 +104,9 @@ def inputs(track: Track) -> Iterator[Row]:
 def _hit_share(farm: Service) -> float:
     """A tier that is too slow for its deadline is skipped, and its row would not show it."""
     rundir = RunDir(farm.state_dir)
-    frontend = rundir.path("frontend", rundir.members("frontend")[0], "control")
+    frontend = rundir.path("frontend", rundir.pids("frontend")[0], "control")
     counters = asyncio.run(control.ask(frontend, "metrics"))["counters"]
-    return float(sum(labelled(counters, TIER_HITS).values()) / counters[URLS.name])
+    return float(sum(by_label(counters, TIER_HITS).values()) / counters[URLS.name])
 
 
 def tiers(track: Track) -> Iterator[Row]:

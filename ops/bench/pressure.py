@@ -33,7 +33,7 @@ def _move(processes: Iterable[psutil.Process], cores: list[int], *, yielding: bo
 def saturated(track: Track) -> Iterator[Row]:
     origin, farm = track.origin(), track.farm()
     hits, misses = track.hits(farm, origin), track.unseen(origin)
-    frontends = RunDir(farm.state_dir).members("frontend")
+    frontends = RunDir(farm.state_dir).pids("frontend")
     others = [*farm.processes(), *Service(origin.pid).processes()]
     # They may share the driver's core, and a driver that waits for it would time that wait.
     _move(

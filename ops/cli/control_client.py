@@ -19,12 +19,12 @@ async def survey(rundir: RunDir) -> dict[Member, dict[str, Any]]:
     async def status(role: RoleName, pid: int) -> Any:
         try:
             return await control.ask(rundir.path(role, pid, "control"), "status")
-        except control.Silent:
+        except control.Unresponsive:
             return {"pid": pid, "state": "silent"}
         except control.Unreachable:
             return None
 
-    members = [(role, pid) for role in ROLES for pid in rundir.members(role)]
+    members = [(role, pid) for role in ROLES for pid in rundir.pids(role)]
     statuses = await asyncio.gather(*(status(*member) for member in members))
     if not any(statuses):
         raise OperatorError(

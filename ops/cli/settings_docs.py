@@ -61,7 +61,7 @@ def _row(entry: SettingInfo) -> str:
     default = "required" if entry.required else ""
     if entry.default not in (None, (), ""):
         default = f"`{json.dumps(entry.default)}`"
-    cells = (f"`{entry.name.rpartition('.')[2]}`", entry.expects, default, entry.about)
+    cells = (f"`{entry.name.rpartition('.')[2]}`", entry.expects, default, entry.description)
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 

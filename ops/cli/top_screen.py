@@ -7,7 +7,7 @@ from typing import Any
 
 from unfurld.metrics import names
 from unfurld.metrics.instruments import Counter
-from unfurld.metrics.interval import Interval, Snapshot, between, combined, labelled
+from unfurld.metrics.interval import Interval, Snapshot, between, by_label, combined
 from unfurld.ops.cli.control_client import Member, survey
 from unfurld.ops.load.report import Cell, figure, table, trend
 from unfurld.runtime import control
@@ -18,7 +18,7 @@ _REQUEST = names.REQUEST_TIME.name
 
 
 def _listed(whole: Interval, counter: Counter) -> str:
-    rates = sorted(labelled(whole.rates, counter).items(), key=lambda pair: -pair[1])
+    rates = sorted(by_label(whole.rates, counter).items(), key=lambda pair: -pair[1])
     return "   ".join(f"{label}: {figure(rate)}" for label, rate in rates[:5] if rate)
 
 
@@ -79,17 +79,17 @@ class Top:
         figures = {
             "URLs/s": whole.rates[names.URLS.name],
             "UUPS": whole.rates[names.UNCACHED.name],
-            "failures/s": sum(labelled(whole.rates, names.FAILURES).values(), 0.0),
+            "failures/s": sum(by_label(whole.rates, names.FAILURES).values(), 0.0),
             "p99 ms": whole.percentile(_REQUEST, 99),
         }
-        memory = sum(labelled(whole.levels, names.MEMORY).values()) / 2**20
+        memory = sum(by_label(whole.gauges, names.MEMORY).values()) / 2**20
         stale, shed, retries = (
             whole.rates[c.name] for c in (names.STALE, names.SHED, names.RETRIES)
         )
         beside = (
-            f"jobs {whole.levels[names.JOBS.name]:.0f}   stale/s {stale:.0f}",
+            f"jobs {whole.gauges[names.JOBS.name]:.0f}   stale/s {stale:.0f}",
             f"shed/s {shed:.0f}   retries/s {retries:.0f}",
-            f"restarts so far {sum(labelled(whole.totals, names.RESTARTS).values())}",
+            f"restarts so far {sum(by_label(whole.totals, names.RESTARTS).values())}",
             f"cores {whole.cores:.2f}   memory {memory:,.0f} MB",
         )
         return "\n".join(
@@ -107,11 +107,14 @@ class Top:
 
     def _stages(self, whole: Interval) -> str:
         stages = [
-            name for name, timed in labelled(whole.timings, names.STAGE_TIME).items() if timed
+            name for name, timed in by_label(whole.timings, names.STAGE_TIME).items() if timed
         ]
         rows = [
-            (f"p{percent}", *(whole.percentile(names.STAGE_TIME.named(s), percent) for s in stages))
-            for percent in (50, 99)
+            (
+                f"p{percent}",
+                *(whole.percentile(names.STAGE_TIME.name_for(s), percent) for s in stages),
+            )
+            for rank in (50, 99)
         ]
         return table(("ms", *stages), rows) if stages else ""
 
@@ -123,8 +126,8 @@ class Top:
         counters = (names.TIER_HITS, names.TIER_MISSES, names.TIER_ERRORS, names.TIER_DROPPED)
         rows = []
         for name, seen in views.items():
-            hits, *others = (whole.rates[counter.named(name)] for counter in counters)
-            fill = whole.levels.get(names.TIER_FILL.named(name))
+            hits, *others = (whole.rates[counter.name_for(name)] for counter in counters)
+            fill = whole.gauges.get(names.TIER_FILL.name_for(name))
             line = self._trend(("tier", name), hits)
             rows.append((name, _tier_state(seen), hits, *others, fill and round(fill * 100), line))
         heads = ("tier", "state", "hits/s", "misses/s", "errors/s", "drops/s", "fill %", "hits")
@@ -142,8 +145,8 @@ class Top:
             # A worker's URLs are the uncached ones.
             yield part.rates[(names.UNCACHED if role == "worker" else names.URLS).name]
             yield status.get("jobs", status.get("waiting"))
-            yield part.percentile(names.LOOP_LAG.named(role), 99)
-            yield round(part.levels[names.MEMORY.named(role)] / 2**20)
+            yield part.percentile(names.LOOP_LAG.name_for(role), 99)
+            yield round(part.gauges[names.MEMORY.name_for(role)] / 2**20)
             yield from (round(part.cores * 100), self._trend(member, round(part.cores, 2)))
 
         heads = ("process", "state", "URLs/s", "jobs", "lag ms", "MB", "CPU %", "CPU")

@@ -52,7 +52,7 @@ def drill() -> Report:
 def _farm_with_one_working_core(origin: Origin) -> Iterator[Service]:
     cores = os.sched_getaffinity(0)
     with running_farm(config=_CONFIG, core=min(cores)) as farm:
-        for pid in os.getpid(), origin.pid, *RunDir(farm.state_dir).members("frontend"):
+        for pid in os.getpid(), origin.pid, *RunDir(farm.state_dir).pids("frontend"):
             for thread in os.listdir(f"/proc/{pid}/task"):
                 os.sched_setaffinity(int(thread), cores - {min(cores)} or cores)
         try:

@@ -75,7 +75,7 @@ class Runner:
                 await self._reporter.stop()
                 server.close()
         finally:
-            self.rundir.sweep(self._name, os.getpid())
+            self.rundir.remove_files(self._name, os.getpid())
 
     async def _wait(self, until: Callable[[], Awaitable[object]] | None) -> None:
         waits = [asyncio.ensure_future(end()) for end in (self._stopping.wait, until) if end]

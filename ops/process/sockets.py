@@ -31,7 +31,7 @@ def listen_with_siblings(settings: Settings, rundir: RunDir) -> list[socket.sock
     purpose = f"port{settings.port}"
     with (rundir.folder / "port.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not rundir.members("frontend", purpose):
+        if not rundir.pids("frontend", purpose):
             for probe in listen(settings):
                 probe.close()
         listeners = listen(settings, shared=True)

@@ -67,7 +67,7 @@ class Child:
             finally:
                 minding.cancel()
                 self._kill()  # Its side processes are in its group.
-                self._parent.rundir.sweep(self.role, self.pid)
+                self._parent.rundir.remove_files(self.role, self.pid)
 
     async def _spawn(self, lifeline: socket.socket) -> asyncio.subprocess.Process:
         listeners = self._parent.listeners if self.role == "frontend" else []

@@ -62,7 +62,7 @@ async def test_filling_a_faster_tier_does_not_extend_an_entrys_life(open_coffer)
     await look(coffer, key)
 
     above = await look(coffer, key)
-    assert (above.tier, above.entry, above.until) == ("memory", below.entry, below.until)
+    assert (above.tier, above.entry, above.expires_at) == ("memory", below.entry, below.expires_at)
 
 
 async def test_a_stale_entry_gives_way_to_a_fresher_one_further_down(open_coffer):
@@ -119,7 +119,7 @@ async def test_local_tiers_hold_for_a_minute_what_a_shared_tier_has_too(open_cof
 
     await coffer.apply(settings_for(*LOCAL, shared))
 
-    left = [hit.until - time.time() for hit in await coffer.get_many([page, feed])]
+    left = [hit.expires_at - time.time() for hit in await coffer.get_many([page, feed])]
     assert left[0] <= 60 < 600 < left[1]
 
 
@@ -195,7 +195,7 @@ async def test_without_its_marks_file_a_coffer_holds_briefly_and_shares_its_mark
     coffer, key, now = await open_coffer("memory://"), new_key(), time.time()
     coffer.invalidate(key, now)
     coffer.put(key, entry())
-    assert (await look(coffer, key)).until <= time.time() + 2
+    assert (await look(coffer, key)).expires_at <= time.time() + 2
 
     obstacle.rmdir()
 

@@ -9,7 +9,7 @@ from redis.crc import key_slot
 from tests.cache.conftest import entry
 from unfurld.cache.entries import LARGEST_VALUE, Entry, StoredEntry, decode, encode
 from unfurld.cache.keys import family_of, make_key
-from unfurld.cache.tiers.redis import stored_name
+from unfurld.cache.tiers.redis import redis_key
 
 KEY = make_key("https://example.test/", "card")
 TIMES = st.floats(0, 1e10)
@@ -76,6 +76,6 @@ def test_subject_and_variant_cannot_be_confused():
 def test_urls_in_sequence_spread_evenly_over_shards():
     keys = [make_key(f"https://example.test/{number}", "card") for number in range(8000)]
 
-    shares = Counter(key_slot(stored_name(key).encode()) // 2048 for key in keys)
+    shares = Counter(key_slot(redis_key(key).encode()) // 2048 for key in keys)
 
     assert all(900 < shares[shard] < 1100 for shard in range(8))

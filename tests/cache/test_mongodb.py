@@ -115,9 +115,9 @@ async def test_documents_are_upgraded_once_whether_by_reading_or_by_migrating(mo
     old = [{"_id": number, "family": str(number), "v": 1, "name": "$x"} for number in range(10)]
     await database.entries.insert_many([*old, {"_id": 10, "family": "", "v": 4}])
 
-    assert (await schema.current(database, old[0]))["title"] == "$x"
+    assert (await schema.upgraded(database, old[0]))["title"] == "$x"
     await database.entries.update_one({"_id": 1}, {"$set": {"name": "changed meanwhile"}})
-    await schema.current(database, old[1])
+    await schema.upgraded(database, old[1])
     assert [await schema.migrate(database) for _ in range(2)] == [9, 0]
 
     *upgraded, newer = await database.entries.find().sort("_id").to_list()

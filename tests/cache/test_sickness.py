@@ -9,7 +9,7 @@ from redis.crc import key_slot
 
 from tests.cache.conftest import entry, eventually, in_state, look, new_key
 from tests.support.servers import RedisCluster, start_memcached, start_mongo, start_redis
-from unfurld.cache.tiers.redis import stored_name
+from unfurld.cache.tiers.redis import redis_key
 from unfurld.metrics.names import TIER_ERRORS
 
 
@@ -122,7 +122,7 @@ async def test_a_failure_is_soon_forgotten_if_a_tier_could_not_be_read(open_coff
     await look(coffer, key)
     coffer.put(key, entry(kind="failure"))
 
-    assert (await look(coffer, key)).until <= time.time() + 3
+    assert (await look(coffer, key)).expires_at <= time.time() + 3
 
 
 async def test_a_wrong_password_is_reported_but_not_shown(open_coffer, tls_redis, caplog):
@@ -171,7 +171,7 @@ async def test_a_filling_store_gets_shorter_ttls_and_then_no_writes(open_coffer,
 
     fill_to(0.7)
     await in_state(writer, "filling")
-    assert 400 < (await put_and_see(writer, reader)).until - time.time() < 800
+    assert 400 < (await put_and_see(writer, reader)).expires_at - time.time() < 800
 
     fill_to(0.9)
     await in_state(writer, "full")
@@ -213,7 +213,7 @@ async def test_a_cluster_follows_slots_that_move_and_reports_writes_that_are_ref
     cluster = own_server(RedisCluster)
     writer, reader = await open_coffer(cluster.url), await open_coffer(cluster.url)
     key = new_key()
-    slot = key_slot(stored_name(key).encode())
+    slot = key_slot(redis_key(key).encode())
     heir = cluster.clients[1 if slot < 5000 else 0 if slot > 6000 else 2].cluster("MYID")
 
     for client in cluster.clients:
@@ -233,7 +233,7 @@ async def test_local_tiers_have_their_long_ttl_back_while_the_shared_tier_is_dow
     coffer = await open_coffer("memory://", {"url": server.url, "deadline_ms": 50})
 
     async def stays_long():
-        return (await look(coffer, key)).until > time.time() + 600
+        return (await look(coffer, key)).expires_at > time.time() + 600
 
     async def stays_briefly():
         return not await stays_long()

@@ -158,7 +158,7 @@ def test_processes_add_up_their_jobs_but_not_a_shared_tiers_fill():
     whole = combined([process(0.4), process(0.5)])
 
     assert whole.rates == {"urls": 20}
-    assert whole.levels == {"jobs": 6, "tiers.redis.fill": 0.5}
+    assert whole.gauges == {"jobs": 6, "tiers.redis.fill": 0.5}
 
 
 @pytest.mark.parametrize("text", ["8125", "host", "host:", "host:0", "host:65536", "udp://host:1"])
@@ -183,5 +183,6 @@ def test_the_docs_list_every_metric_and_no_other():
     page = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text()
 
     assert set(re.findall(r"(?m)^\| `.*` \| (?:count|time|level|peak) \| .*$", page)) == {
-        f"| `{each.name.format('*')}` | {kind} | {each.about} |" for each, kind in kinds.items()
+        f"| `{each.name.format('*')}` | {kind} | {each.description} |"
+        for each, kind in kinds.items()
     }

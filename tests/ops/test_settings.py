@@ -131,7 +131,7 @@ def test_a_refusal_never_repeats_a_secret(load, config, variables):
 def test_every_setting_is_described_and_has_a_variable_of_its_own():
     variables = [entry.variable for entry in catalogue() if entry.variable]
 
-    assert [entry.name for entry in catalogue() if not entry.about] == []
+    assert [entry.name for entry in catalogue() if not entry.description] == []
     assert len(variables) == len(set(variables))
 
 

@@ -22,7 +22,7 @@ class Unreachable(OperatorError):
     """The process has ended, or has not begun to listen."""
 
 
-class Silent(Unreachable):
+class Unresponsive(Unreachable):
     """The process is there, but did not answer in time."""
 
 
@@ -66,7 +66,7 @@ async def ask(
     except (FileNotFoundError, ConnectionError, asyncio.IncompleteReadError):
         raise Unreachable(f"{path.stem} has ended") from None
     except OSError:  # A timeout, or a backlog that filled while the process was frozen.
-        raise Silent(f"{path.stem} does not answer") from None
+        raise Unresponsive(f"{path.stem} does not answer") from None
     if "error" in reply:
         raise OperatorError(reply["error"])
     return reply["result"]

@@ -47,7 +47,7 @@ class RunDir:
         """The same path as a ZeroMQ endpoint."""
         return f"ipc://{self.path(role, pid, purpose)}"
 
-    def members(self, role: RoleName, purpose: str = "control") -> list[int]:
+    def pids(self, role: RoleName, purpose: str = "control") -> list[int]:
         """The processes that have such a file. A file does not prove that its owner lives."""
         start, end = f"{role}-", f".{purpose}"
         return sorted(
@@ -56,7 +56,7 @@ class RunDir:
             if name.startswith(start) and name.endswith(end)
         )
 
-    def sweep(self, role: RoleName, pid: int) -> None:
+    def remove_files(self, role: RoleName, pid: int) -> None:
         """Remove the files of a process that has ended."""
         for path in (*self.folder.glob(f"{role}-{pid}.*"), *self.folder.glob("*.suspects")):
             with suppress(OSError):

@@ -20,7 +20,7 @@ _PLAIN_KINDS = {
 class SettingInfo(NamedTuple):
     name: str  # Such as `port`, `fetch.proxy` or `fetch.sites[].host`.
     kind: inspect.Type
-    about: str
+    description: str
     default: Any
     required: bool
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from unfurld.settings.base import Section, about
 
-LONGEST_INTERVAL_SECONDS = 30 * 86_400
+MAX_INTERVAL_SECONDS = 30 * 86_400
 
 
 class WatchSettings(Section, frozen=True, kw_only=True):
@@ -17,14 +17,14 @@ class WatchSettings(Section, frozen=True, kw_only=True):
     ] = None
     quota: Annotated[int, about("Most watches for one key.", ge=0, le=1_000_000)] = 1000
     interval_seconds: Annotated[
-        int, about("The interval of a watch that names none.", gt=0, le=LONGEST_INTERVAL_SECONDS)
+        int, about("The interval of a watch that names none.", gt=0, le=MAX_INTERVAL_SECONDS)
     ] = 900
     min_interval_seconds: Annotated[
         int,
         about(
             "Shortest interval of a watch, and the usual one of a subscription.",
             gt=0,
-            le=LONGEST_INTERVAL_SECONDS,
+            le=MAX_INTERVAL_SECONDS,
         ),
     ] = 60
     max_backoff_seconds: Annotated[

@@ -110,7 +110,7 @@ def _location(download: Download) -> str:
 def _check_status(download: Download) -> None:
     status, headers = download.status, download.headers
     if any(name in headers for name in _CHALLENGE_HEADERS):
-        raise Failure(Cause.WALL, "The site answered with a bot challenge, not the page")
+        raise Failure(Cause.INTERSTITIAL, "The site answered with a bot challenge, not the page")
     if not 200 <= status < 300:
         wait = headers.get("retry-after", "")
         raise Failure(

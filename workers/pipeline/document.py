@@ -54,7 +54,7 @@ async def read_url(errand: JobContext, trail: RedirectChain, depth: Depth) -> Re
             break
         reading = Reading("html", await _read_card(errand, download))
         if wall := reading.finding.interstitial:
-            cause = Cause.PRIVATE if wall is Interstitial.LOGIN else Cause.WALL
+            cause = Cause.PRIVATE if wall is Interstitial.LOGIN else Cause.INTERSTITIAL
             raise Failure(cause, f"The site answered with {wall.value}, not the page")
         if target := reading.finding.refresh_url or _refresh_header(download, reading.finding):
             trail.turn_to(target)

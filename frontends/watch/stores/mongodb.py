@@ -193,7 +193,7 @@ class MongoWatches:
 
 async def _find(db: Database, schema: Schema, query: Document, **options: Any) -> list[Document]:
     found = await db[schema.collection].find(query, **options).to_list()
-    return [current for held in found if (current := await schema.current(db, held))]
+    return [current for held in found if (current := await schema.upgraded(db, held))]
 
 
 def _unexpired() -> Document:

@@ -88,7 +88,7 @@ def alerts(url: str, prefix: str) -> None:
     """Check the alerts against the Graphite at URL. Exit with 2 if any is firing."""
     verdicts = list(check_alerts(url, prefix))
     rows = [
-        ("FIRING" if each.firing else "ok", each.name, each.value, each.threshold, each.about)
+        ("FIRING" if each.firing else "ok", each.name, each.value, each.threshold, each.description)
         for each in verdicts
     ]
     click.echo(table(("", "alert", "now", "fires", "meaning"), rows))

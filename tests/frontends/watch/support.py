@@ -21,7 +21,7 @@ def config(keys=False, more="", **watch):
 def statuses(farm, role):
     """Quicker than the command, for tests that ask often."""
     rundir, found = RunDir(farm.state_dir), []
-    for pid in rundir.members(role):
+    for pid in rundir.pids(role):
         try:
             found.append(asyncio.run(control.ask(rundir.path(role, pid, "control"), "status")))
         except control.Unreachable:
