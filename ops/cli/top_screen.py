@@ -114,7 +114,7 @@ class Top:
                 f"p{percent}",
                 *(whole.percentile(names.STAGE_TIME.name_for(s), percent) for s in stages),
             )
-            for rank in (50, 99)
+            for percent in (50, 99)
         ]
         return table(("ms", *stages), rows) if stages else ""
 
