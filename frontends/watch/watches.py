@@ -66,6 +66,6 @@ class Watches:
         return interval
 
     async def _listing(self, owner: str, after: str) -> dict[str, Any]:
-        watches = await self._store.listing(owner, after, _PAGE + 1)
+        watches = await self._store.list_watches(owner, after, _PAGE + 1)
         more = page_id(watches[_PAGE - 1].url) if len(watches) > _PAGE else None
         return {"watches": watches[:_PAGE], "next": more, "quota": self._settings.watch.quota}

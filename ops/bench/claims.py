@@ -8,14 +8,20 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from statistics import median
 
-from unfurld.frontends.watch.stores.base import WatchStore, page_id, share, slot_of, watcher
-from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
+from unfurld.frontends.watch.stores.base import (
+    WatchStore,
+    assigned_slots,
+    page_id,
+    slot_of,
+    watch_subscriber,
+)
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
 from unfurld.ops.bench.harness import Row
 from unfurld.settings.watch import WatchSettings
 
 _ROUNDS = 30
 _INTERVAL = 900
-_WISH = watcher(""), _INTERVAL, math.inf
+_WISH = watch_subscriber(""), _INTERVAL, math.inf
 
 Page = tuple[str, str, int, float]
 
@@ -30,7 +36,7 @@ def _batches(numbers: range) -> Iterator[list[Page]]:
         ]
 
 
-async def fill_sqlite(store: SQLiteWatches, numbers: range) -> None:
+async def fill_sqlite(store: SQLiteWatchStore, numbers: range) -> None:
     def fill(db: Connection) -> None:
         for batch in _batches(numbers):
             db.executemany("INSERT INTO pages (id, url, slot, due_at) VALUES (?, ?, ?, ?)", batch)
@@ -38,12 +44,12 @@ async def fill_sqlite(store: SQLiteWatches, numbers: range) -> None:
                 "INSERT INTO wishes VALUES (?, ?, ?, ?)", [(p[0], *_WISH) for p in batch]
             )
 
-    await store.file.write(fill)
+    await store.transaction(fill)
 
 
 async def fill_mongodb(url: str, numbers: range) -> None:
     from unfurld.cache.drivers.mongodb import connect
-    from unfurld.frontends.watch.stores.mongo_schemas import PAGES
+    from unfurld.frontends.watch.stores.mongodb_schemas import PAGES
 
     rest = {
         "v": PAGES.version,
@@ -62,7 +68,7 @@ async def time_claims(store: WatchStore, name: str, count: int) -> list[Row]:
         timings = []
         for _ in range(min(_ROUNDS, max(1, count // batch // 8))):
             began = time.perf_counter()
-            claims = await store.claim(share(0, total), batch, time.time() + 3600)
+            claims = await store.claim(assigned_slots(0, total), batch, time.time() + 3600)
             timings.append((time.perf_counter() - began) * 1000)
         work = f"claim {len(claims)} of {count:,} watches, {name}, 1 scheduler of {total}"
         rows.append(Row(work, "ms", median(timings), note=f"worst {max(timings):.3g}"))

@@ -11,7 +11,7 @@ import click
 import uvloop
 
 from unfurld.frontends.watch.stores import open_store
-from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
 from unfurld.ops.bench.claims import fill_mongodb, fill_sqlite, time_claims
 from unfurld.ops.bench.harness import Row
 from unfurld.ops.bench.subscribers import time_delivery
@@ -28,7 +28,7 @@ async def _claims(url: str, scratch: Path, sizes: Sequence[int]) -> list[Row]:
     store = open_store(Settings(watch=WatchSettings(store=url)), scratch)
     rows, count = [], 0
     for size in sorted(sizes):
-        if isinstance(store, SQLiteWatches):
+        if isinstance(store, SQLiteWatchStore):
             await fill_sqlite(store, range(count, size))
             rows += await time_claims(store, "SQLite", size)
         else:

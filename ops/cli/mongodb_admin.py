@@ -29,7 +29,7 @@ def on_each_collection(settings: Settings, chore: Chore) -> None:
     if not (urls or store):
         raise OperatorError("No tier is MongoDB. Name one with --tier mongodb://HOST or --config.")
     from unfurld.cache.tiers.mongodb import ENTRIES
-    from unfurld.frontends.watch.stores.mongo_schemas import SCHEMAS
+    from unfurld.frontends.watch.stores.mongodb_schemas import SCHEMAS
 
     for url in urls:
         asyncio.run(_run(url, (ENTRIES,), chore))

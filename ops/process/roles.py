@@ -14,7 +14,7 @@ def role_maker(name: RoleName) -> Callable[[Settings, RunDir, list[socket]], Rol
 
         return Frontend
     if name == "scheduler":
-        from unfurld.frontends.watch.scheduler_process import SchedulerProcess
+        from unfurld.frontends.watch.scheduler.process import SchedulerProcess
 
         return lambda settings, rundir, _: SchedulerProcess(settings, rundir)
     from unfurld.workers.worker import Worker

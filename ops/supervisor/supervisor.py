@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from unfurld.errors import OperatorError
 from unfurld.frontends.watch.stores import mongodb_url
 from unfurld.frontends.watch.stores.base import StoreDown
-from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
 from unfurld.metrics.names import MEMORY
 from unfurld.ops.process.sockets import address_of
 from unfurld.ops.supervisor.child import Child
@@ -37,7 +37,7 @@ class Supervisor:
         self.commands = {"scale": self._scale, "restart": self._restart}
         self._configured = settings
         self._frontends, self._workers = Pool("frontend", self), Pool("worker", self)
-        self._schedulers, self._watches = Pool("scheduler", self), SQLiteWatches(rundir.state)
+        self._schedulers, self._watches = Pool("scheduler", self), SQLiteWatchStore(rundir.state)
         self._opened = self._closing = False
 
     @property

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from unfurld.cache.tiers import check_tiers, scheme_name
 from unfurld.errors import OperatorError
 from unfurld.frontends.watch.stores.base import WatchStore
-from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
 from unfurld.settings import Settings
 from unfurld.settings.cache import TierSettings
 
@@ -30,17 +30,17 @@ def check_store(settings: Settings) -> None:
 def open_store(settings: Settings, state: Path) -> WatchStore:
     """No file or connection is made until one is needed."""
     if url := mongodb_url(settings):
-        from unfurld.frontends.watch.stores.mongodb import MongoWatches
+        from unfurld.frontends.watch.stores.mongodb import MongoWatchStore
 
-        return MongoWatches(url)
-    return SQLiteWatches(state)
+        return MongoWatchStore(url)
+    return SQLiteWatchStore(state)
 
 
 async def move_watches(source: WatchStore, target: WatchStore, owners: list[str]) -> int:
     """Each leaves only once it has arrived, so a move that is cut short can be repeated."""
     count = 0
     for owner in owners:
-        while watches := await source.listing(owner, "", 100):
+        while watches := await source.list_watches(owner, "", 100):
             for watch in watches:
                 if not await target.get(owner, watch.url):
                     await target.put(owner, watch, quota=None)

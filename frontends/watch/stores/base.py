@@ -71,7 +71,7 @@ class WatchStore(Protocol):
 
     async def get(self, owner: str, url: str) -> tuple[Watch, Progress] | None: ...
 
-    async def listing(self, owner: str, after: str, most: int) -> list[Watch]:
+    async def list_watches(self, owner: str, after: str, most: int) -> list[Watch]:
         """In the order of `page_id`, from after the given one."""
 
     async def attend(self, name: str, until: float) -> list[str]:
@@ -115,12 +115,12 @@ def slot_of(page: str) -> int:
     return int(page[-8:], 16) % SLOTS
 
 
-def share(index: int, total: int) -> range:
+def assigned_slots(index: int, total: int) -> range:
     """The slots of one scheduler among several."""
     return range(index, SLOTS, total)
 
 
-def watcher(owner: str) -> str:
+def watch_subscriber(owner: str) -> str:
     return f"key:{owner}"
 
 

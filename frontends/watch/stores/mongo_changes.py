@@ -14,8 +14,8 @@ from contextlib import suppress
 from pymongo.errors import DuplicateKeyError
 
 from unfurld.cache.drivers.mongodb import Database, Document
-from unfurld.frontends.watch.stores.base import Watch, over_quota, page_id, watcher
-from unfurld.frontends.watch.stores.mongo_schemas import WATCHES, unwanted, wishing
+from unfurld.frontends.watch.stores.base import Watch, over_quota, page_id, watch_subscriber
+from unfurld.frontends.watch.stores.mongodb_schemas import WATCHES, unwanted, wishing
 
 _GUESSES = 3
 
@@ -62,7 +62,7 @@ async def settle(db: Database, owner: str, url: str) -> None:
 
 
 async def _copy_to_page(db: Database, owner: str, url: str, interval: int | None) -> None:
-    who, page, now = watcher(owner), {"_id": page_id(url)}, time.time()
+    who, page, now = watch_subscriber(owner), {"_id": page_id(url)}, time.time()
     if interval:
         wish = wishing(who, Watch(url, interval), math.inf, now, now + interval)
         await db.pages.bulk_write([wish])

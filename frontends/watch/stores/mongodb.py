@@ -26,7 +26,7 @@ from unfurld.frontends.watch.stores.base import (
     page_id,
 )
 from unfurld.frontends.watch.stores.mongo_changes import address, intend, retract, settle
-from unfurld.frontends.watch.stores.mongo_schemas import (
+from unfurld.frontends.watch.stores.mongodb_schemas import (
     PAGES,
     SCHEDULERS,
     SCHEMAS,
@@ -49,7 +49,7 @@ def due(slots: Sequence[int], now: float) -> Document:
     return {"slot": {"$in": list(slots)}, "due_at": {"$lte": now}}
 
 
-class MongoWatches:
+class MongoWatchStore:
     exists = True
 
     def __init__(self, url: str) -> None:
@@ -75,7 +75,7 @@ class MongoWatches:
                 return Watch(url, held["interval"]), progress
         return None
 
-    async def listing(self, owner: str, after: str, most: int) -> list[Watch]:
+    async def list_watches(self, owner: str, after: str, most: int) -> list[Watch]:
         query = {"owner": owner, "page": {"$gt": after}, "interval": {"$gt": 0}}
         async with self._using() as db:
             found = await _find(db, WATCHES, query, sort=[("page", 1)], limit=most)

@@ -20,7 +20,7 @@ from unfurld.frontends.watch.stores.base import (
     over_quota,
     page_id,
     slot_of,
-    watcher,
+    watch_subscriber,
 )
 from unfurld.frontends.watch.stores.sqlite_file import File
 
@@ -45,9 +45,10 @@ _FINISH = f"""
 _STATES = "SELECT url, home, made_at, policy, data FROM states"
 
 
-class SQLiteWatches:
+class SQLiteWatchStore:
     def __init__(self, state: Path) -> None:
         self.file = File(state / "watches.sqlite")
+        self.transaction = self.file.write
 
     @property
     def exists(self) -> bool:
@@ -58,11 +59,11 @@ class SQLiteWatches:
 
     async def owners(self) -> list[str]:
         rows = await self.file.read("SELECT DISTINCT who FROM wishes WHERE who GLOB 'key:*'")
-        return [who.removeprefix(watcher("")) for (who,) in rows]
+        return [who.removeprefix(watch_subscriber("")) for (who,) in rows]
 
     async def put(self, owner: str, watch: Watch, quota: int | None) -> None:
         def put(db: Connection) -> None:
-            who, page = watcher(owner), page_id(watch.url)
+            who, page = watch_subscriber(owner), page_id(watch.url)
             held = db.execute("SELECT 1 FROM wishes WHERE page = ? AND who = ?", (page, who))
             if quota is not None and not held.fetchall():
                 (count,) = db.execute("SELECT count(*) FROM wishes WHERE who = ?", [who]).fetchone()
@@ -76,7 +77,9 @@ class SQLiteWatches:
     async def delete(self, owner: str, url: str) -> None:
         def delete(db: Connection) -> None:
             page = page_id(url)
-            db.execute("DELETE FROM wishes WHERE page = ? AND who = ?", (page, watcher(owner)))
+            db.execute(
+                "DELETE FROM wishes WHERE page = ? AND who = ?", (page, watch_subscriber(owner))
+            )
             _drop_if_unwanted(db, page)
 
         if self.exists:
@@ -87,16 +90,20 @@ class SQLiteWatches:
             SELECT interval, due_at, refreshed_at, failures, error
             FROM wishes JOIN pages ON id = page WHERE page = ? AND who = ?
         """
-        for interval, *progress in await self.file.read(query, page_id(url), watcher(owner)):
+        for interval, *progress in await self.file.read(
+            query, page_id(url), watch_subscriber(owner)
+        ):
             return Watch(url, interval), Progress(*progress)
         return None
 
-    async def listing(self, owner: str, after: str, most: int) -> list[Watch]:
+    async def list_watches(self, owner: str, after: str, most: int) -> list[Watch]:
         query = """
             SELECT url, interval FROM wishes JOIN pages ON id = page
             WHERE who = ? AND page > ? ORDER BY page LIMIT ?
         """
-        return [Watch(*row) for row in await self.file.read(query, watcher(owner), after, most)]
+        return [
+            Watch(*row) for row in await self.file.read(query, watch_subscriber(owner), after, most)
+        ]
 
     async def attend(self, name: str, until: float) -> list[str]:
         def attend(db: Connection) -> list[str]:

@@ -22,7 +22,7 @@ def command(settings: Settings, key_name: str) -> None:
 async def _unwatch(settings: Settings, owner: str) -> int:
     store, count = open_store(settings, RunDir(settings.state_dir).state), 0
     try:
-        while watches := await store.listing(owner, "", 100):
+        while watches := await store.list_watches(owner, "", 100):
             for watch in watches:
                 await store.delete(owner, watch.url)
             count += len(watches)

@@ -7,11 +7,18 @@ import pytest
 
 from unfurld.errors import Failure
 from unfurld.frontends.watch.stores import open_store
-from unfurld.frontends.watch.stores.base import Report, State, Watch, page_id, share, slot_of
+from unfurld.frontends.watch.stores.base import (
+    Report,
+    State,
+    Watch,
+    assigned_slots,
+    page_id,
+    slot_of,
+)
 from unfurld.settings import Settings
 from unfurld.settings.watch import WatchSettings
 
-ALL = share(0, 1)
+ALL = assigned_slots(0, 1)
 URL = "http://127.0.0.1/$wishes.a?b='\"%C3%A9"
 
 
@@ -42,7 +49,7 @@ async def test_a_watch_is_put_changed_and_deleted_for_its_owner_alone(store):
     await store.put("", Watch(URL, 60), 5)
     await store.put("other", Watch(URL, 70), 5)
     await store.put("", Watch(URL, 80), 1)
-    assert await store.listing("", "", 9) == [Watch(URL, 80)]
+    assert await store.list_watches("", "", 9) == [Watch(URL, 80)]
 
     for _ in range(2):
         await store.delete("", URL)
@@ -56,8 +63,8 @@ async def test_a_listing_goes_on_where_it_stopped(store):
     for url in urls(5):
         await store.put("a", Watch(url, 60), None)
 
-    first = await store.listing("a", "", 3)
-    rest = await store.listing("a", page_id(first[-1].url), 3)
+    first = await store.list_watches("a", "", 3)
+    rest = await store.list_watches("a", page_id(first[-1].url), 3)
 
     assert (len(first), sorted(watch.url for watch in first + rest)) == (3, urls(5))
 
@@ -71,7 +78,7 @@ async def test_a_quota_is_exact_whatever_comes_together(stores):
     with pytest.raises(Failure, match="quota of 6"):
         await stores[0].put("a", Watch(URL, 60), 6)
     await asyncio.gather(*(store.put("a", Watch(URL, 60), 7) for store in stores))
-    assert len(await stores[0].listing("a", "", 99)) == 7
+    assert len(await stores[0].list_watches("a", "", 99)) == 7
 
 
 async def test_racing_changes_leave_the_schedule_in_step_with_the_watches(stores):
@@ -82,7 +89,7 @@ async def test_racing_changes_leave_the_schedule_in_step_with_the_watches(stores
         )
 
     claims = await stores[0].claim(ALL, 99, within(60))
-    watches = await stores[0].listing("a", "", 99)
+    watches = await stores[0].list_watches("a", "", 99)
     assert {Watch(claim.url, claim.interval) for claim in claims} == set(watches)
 
 
@@ -90,7 +97,7 @@ async def test_shares_divide_the_pages_and_rivals_never_get_the_same(stores):
     for url in urls(30):
         await stores[0].put("a", Watch(url, 60), None)
 
-    mine = [claim.url for claim in await stores[0].claim(share(1, 3), 99, within(60))]
+    mine = [claim.url for claim in await stores[0].claim(assigned_slots(1, 3), 99, within(60))]
     rivals = await asyncio.gather(*(store.claim(ALL, 99, within(60)) for store in stores))
 
     assert set(mine) == {url for url in urls(30) if slot_of(page_id(url)) % 3 == 1}

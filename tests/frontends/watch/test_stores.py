@@ -6,10 +6,10 @@ import time
 import pytest
 
 from unfurld.cache.drivers.mongodb import connect
-from unfurld.frontends.watch.stores.base import State, Watch, page_id, share
+from unfurld.frontends.watch.stores.base import State, Watch, assigned_slots, page_id
 from unfurld.frontends.watch.stores.mongo_changes import address, intend, retract
-from unfurld.frontends.watch.stores.mongodb import MongoWatches, due
-from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
+from unfurld.frontends.watch.stores.mongodb import MongoWatchStore, due
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
 from unfurld.frontends.watch.tail import Tail
 from unfurld.ops.bench.claims import fill_mongodb, fill_sqlite
 
@@ -18,7 +18,7 @@ URL = "http://127.0.0.1/page"
 
 @pytest.fixture
 async def store(sharded):
-    store = MongoWatches(sharded.url)
+    store = MongoWatchStore(sharded.url)
     yield store
     await store.close()
 
@@ -58,25 +58,25 @@ async def test_every_lookup_asks_one_shard(sharded, store):
 
 async def test_mongodb_examines_only_a_schedulers_share(sharded):
     await fill_mongodb(sharded.url, range(6000))
-    query, oldest = due(share(1, 3), time.time()), {"due_at": 1}
+    query, oldest = due(assigned_slots(1, 3), time.time()), {"due_at": 1}
 
     whole = explain(sharded.database, "pages", query, sort=oldest)
     batch = explain(sharded.database, "pages", query, sort=oldest, limit=32)
 
     assert 1800 < whole["nReturned"] == whole["totalDocsExamined"] < 2200
     assert whole["totalKeysExamined"] < 2300
-    assert batch["totalKeysExamined"] <= 2 * (32 + len(share(1, 3)))
+    assert batch["totalKeysExamined"] <= 2 * (32 + len(assigned_slots(1, 3)))
 
 
 async def test_sqlite_does_no_more_to_claim_among_ten_times_as_many(tmp_path):
-    store, steps = SQLiteWatches(tmp_path), []
-    await store.file.write(lambda db: db.set_progress_handler(lambda: steps.append(1), 100))
+    store, steps = SQLiteWatchStore(tmp_path), []
+    await store.transaction(lambda db: db.set_progress_handler(lambda: steps.append(1), 100))
 
     costs = []
     for numbers in range(3000), range(3000, 30_000):
         await fill_sqlite(store, numbers)
         steps.clear()
-        assert len(await store.claim(share(1, 3), 32, time.time() + 60)) == 32
+        assert len(await store.claim(assigned_slots(1, 3), 32, time.time() + 60)) == 32
         costs.append(len(steps))
 
     await store.close()

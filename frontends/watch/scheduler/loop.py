@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from unfurld.errors import Failure
-from unfurld.frontends.watch.stores.base import Claim, Report, StoreDown, WatchStore, share
+from unfurld.frontends.watch.stores.base import Claim, Report, StoreDown, WatchStore, assigned_slots
 from unfurld.metrics.names import WATCH_REFRESHES
 from unfurld.settings import Settings
 
@@ -108,7 +108,7 @@ class Scheduler:
         # A lease outlasts any fetch that began in its first half, even if we die meanwhile.
         lease, now = self.settings.watch.lease_seconds, time.time()
         until = now + lease + self.settings.fetch.deadline_seconds
-        for claim in await self._store.claim(share(self._index, self._total), room, until):
+        for claim in await self._store.claim(assigned_slots(self._index, self._total), room, until):
             run = asyncio.create_task(self._carry_out(claim, start_by=now + lease / 2))
             self._running.add(run)
             run.add_done_callback(self._done)

@@ -8,10 +8,10 @@ from unfurld.errors import Failure
 from unfurld.frontends.resolve.lookup import LookupOptions
 from unfurld.frontends.resolve.service import ResolverService
 from unfurld.frontends.watch.publisher import Publisher
-from unfurld.frontends.watch.scheduler import Scheduler
+from unfurld.frontends.watch.scheduler.loop import Scheduler
 from unfurld.frontends.watch.stores import mongodb_url, move_watches, open_store
 from unfurld.frontends.watch.stores.base import StoreDown
-from unfurld.frontends.watch.stores.sqlite import SQLiteWatches
+from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
 from unfurld.runtime import control
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
@@ -72,7 +72,7 @@ class SchedulerProcess:
         """It goes on looking, since a frontend may still be writing under the old settings."""
         if not mongodb_url(self._settings):
             return
-        local = SQLiteWatches(self._rundir.state)
+        local = SQLiteWatchStore(self._rundir.state)
         try:
             while local.exists:
                 try:

@@ -1,0 +1,1 @@
+"""The process that refreshes watched URLs as they fall due."""
