@@ -1,8 +1,7 @@
-"""The worker role: jobs come in by PULL, and results and heartbeats go out by PUB."""
+"""The worker process: it receives jobs by PULL, and sends results and heartbeats by PUB."""
 
 import asyncio
 import os
-import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -10,9 +9,11 @@ import zmq
 
 from unfurld import wire
 from unfurld.metrics.names import JOBS
+from unfurld.runtime.clock import Clock
 from unfurld.runtime.rundir import RunDir
 from unfurld.runtime.transport import BatchSender, Receiver
 from unfurld.settings import Settings
+from unfurld.workers.jobs.admission import Admission
 from unfurld.workers.jobs.runner import JobRunner
 from unfurld.workers.jobs.suspects import Suspects
 from unfurld.workers.pipeline.pipeline import Pipeline
@@ -27,13 +28,13 @@ class Worker:
         self._settings, self._rundir = settings, rundir
         self._pid = os.getpid()
         self._suspects = Suspects(rundir.path("worker", self._pid, "suspects"))
-        # A topic for each frontend, so that a stalled one holds up no other.
+        # Each frontend has a topic of its own, so that a stalled one holds up no other.
         self._frontends: dict[bytes, BatchSender[wire.JobReply | wire.Heartbeat]] = {}
         self._retiring: dict[JobRunner, asyncio.Task[None]] = {}
         self._draining = False
 
     async def start(self) -> None:
-        self._desk = self._new_desk()
+        self._runner = self._new_runner()
         self._context = zmq.Context()
         jobs = self._context.socket(zmq.PULL)
         self._results = self._context.socket(zmq.XPUB)
@@ -42,75 +43,70 @@ class Worker:
             socket.bind(self._rundir.address("worker", self._pid, purpose))
         self._jobs = Receiver(jobs, self._on_jobs)
         self._subscriptions = Receiver(self._results, self._on_subscription)
-        self._beat()
+        self._tick()
 
     async def drain(self) -> None:
         self._draining = True
-        self._announce()
+        self._send_heartbeat()
         await asyncio.sleep(wire.HEARTBEAT_SECONDS / 2)  # Jobs may already be on their way.
-        await asyncio.gather(_retire(self._desk), *self._retiring.values())
+        await asyncio.gather(self._runner.close(), *self._retiring.values())
         self._timer.cancel()
-        self._announce()  # The last results leave with it.
+        self._send_heartbeat()  # The last results leave with it.
         self._jobs.close()
         self._subscriptions.close(_LINGER_MS)
         self._context.term()
 
     async def apply(self, settings: Settings) -> None:
-        changed = _own_part(settings) != _own_part(self._settings)
+        changed = _settings_used(settings) != _settings_used(self._settings)
         self._settings = settings
-        if changed:  # Open connections were judged by the old rules, so they go too.
-            old, self._desk = self._desk, self._new_desk()
-            self._retiring[old] = asyncio.create_task(_retire(old))
+        if changed:  # Open connections were allowed by the old rules, so they are replaced too.
+            old, self._runner = self._runner, self._new_runner()
+            self._retiring[old] = asyncio.create_task(old.close())
             self._retiring[old].add_done_callback(lambda _: self._retiring.pop(old))
 
     def status(self) -> dict[str, Any]:
         return {"jobs": self._job_count(), "max_jobs": self._settings.farm.max_jobs}
 
-    def _new_desk(self) -> JobRunner:
-        return JobRunner(Pipeline(self._settings), self._suspects, self._answer)
+    def _new_runner(self) -> JobRunner:
+        settings, pipeline = self._settings, Pipeline(self._settings)
+        admission = Admission(settings, pipeline.pool, pipeline.loop_budget)
+        return JobRunner(settings, pipeline, admission, self._suspects, Clock(), self._reply)
 
     def _job_count(self) -> int:
-        return sum(len(desk.running) for desk in (self._desk, *self._retiring))
+        return sum(len(runner.running) for runner in (self._runner, *self._retiring))
 
     def _on_jobs(self, message: bytes) -> None:
         for job in wire.decode_jobs(message):
-            self._desk.take(job)
+            self._runner.submit(job)
 
     def _on_subscription(self, message: bytes) -> None:
         topic = message[1:]
         if message[0]:
             self._frontends[topic] = BatchSender(self._results, topic)
-            self._announce()
+            self._send_heartbeat()
         else:
             self._frontends.pop(topic, None)
 
-    def _answer(self, job: wire.Job, work: wire.JobResult | None) -> None:
+    def _reply(self, job: wire.Job, result: wire.JobResult | None) -> None:
         if frontend := self._frontends.get(job.topic):
-            frontend.put(wire.JobReply(self._pid, job.id, work))
+            frontend.put(wire.JobReply(self._pid, job.id, result))
 
-    def _beat(self) -> None:
-        """This runs on the loop that does the work, so a stuck worker falls silent."""
-        self._timer = asyncio.get_running_loop().call_later(wire.HEARTBEAT_SECONDS, self._beat)
+    def _tick(self) -> None:
+        """This runs on the loop that does the work, so a stuck worker sends no heartbeats."""
+        self._timer = asyncio.get_running_loop().call_later(wire.HEARTBEAT_SECONDS, self._tick)
         JOBS.set(self._job_count())
-        self._announce()
+        self._send_heartbeat()
         self._subscriptions.drain()
 
-    def _announce(self) -> None:
-        heartbeat = wire.Heartbeat(self._pid, self._desk.full, self._draining)
+    def _send_heartbeat(self) -> None:
+        heartbeat = wire.Heartbeat(self._pid, self._runner.full, self._draining)
         for frontend in self._frontends.values():
             frontend.put(heartbeat)
             frontend.flush()
 
 
-def _own_part(settings: Settings) -> object:
+def _settings_used(settings: Settings) -> object:
     cache = settings.cache
-    keeping = cache.ttl_seconds, cache.failure_seconds, cache.force_interval_seconds
+    caching = cache.ttl_seconds, cache.failure_seconds, cache.force_interval_seconds
     fetching = settings.allow_network, settings.fetch, settings.embeds, settings.farm
-    return fetching, keeping, settings.no_cache
-
-
-async def _retire(desk: JobRunner) -> None:
-    limit = time.monotonic() + desk.unfurler.settings.fetch.deadline_seconds + 1
-    while desk.running and (left := limit - time.monotonic()) > 0:
-        await asyncio.wait(desk.running, timeout=left)
-    await desk.unfurler.close()
+    return fetching, caching, settings.no_cache

@@ -45,7 +45,7 @@ def test_articles_that_wait_for_a_slow_host_get_no_other_refused(start_farm, sit
 
 
 async def test_a_burst_of_costly_pages_is_read_in_order_while_the_loop_turns():
-    pacer, events, backlogs = LoopBudget(), [], []
+    budget, events, backlogs = LoopBudget(), [], []
 
     def read(number):
         time.sleep(0.06)
@@ -54,32 +54,32 @@ async def test_a_burst_of_costly_pages_is_read_in_order_while_the_loop_turns():
     readings = []
     while not (readings and all(reading.done() for reading in readings)):
         if len(readings) < 6:  # They keep arriving, so a newcomer could push in.
-            readings += [asyncio.create_task(pacer.run(read, len(readings) + n)) for n in (0, 1)]
+            readings += [asyncio.create_task(budget.run(read, len(readings) + n)) for n in (0, 1)]
         events.append("turn")
-        backlogs.append(pacer.backlog_seconds)
+        backlogs.append(budget.backlog_seconds)
         await asyncio.sleep(0)
 
     assert [event for event in events if event != "turn"] == list(range(6))
     assert all("turn" in three for three in zip(events, events[1:], events[2:], strict=False))
-    assert max(backlogs) > pacer.backlog_seconds == 0
+    assert max(backlogs) > budget.backlog_seconds == 0
 
 
 async def test_a_call_that_would_only_time_out_in_the_queue_is_refused():
-    sideline = ProcessPool(most=1, seconds_per_call=10, silence_seconds=1)
+    pool = ProcessPool(size=1, seconds_per_call=10, silence_seconds=1)
 
     outcomes = await asyncio.gather(
-        *(sideline.run(abs, -1) for _ in range(1000)), return_exceptions=True
+        *(pool.run(abs, -1) for _ in range(1000)), return_exceptions=True
     )
-    await sideline.close()
+    await pool.close()
 
     assert outcomes[:100] == [1] * 100
     assert outcomes[-1].cause is Cause.OVERLOADED
 
 
 async def test_an_error_that_is_no_exception_is_not_mistaken_for_a_crash():
-    sideline = ProcessPool(most=1, seconds_per_call=10, silence_seconds=1)
+    pool = ProcessPool(size=1, seconds_per_call=10, silence_seconds=1)
 
     with pytest.raises(RuntimeError, match="SystemExit"):
-        await sideline.run(sys.exit)
+        await pool.run(sys.exit)
 
-    await sideline.close()
+    await pool.close()

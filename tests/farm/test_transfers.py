@@ -54,8 +54,8 @@ def raw(site, reply, stall=False):
 
 async def get(client, url):
     async with asyncio.timeout(20):
-        with closing(RedirectChain(client, url, {}, 3)) as trail:
-            return await (await trail.open()).read(1000)
+        with closing(RedirectChain(client, url, {})) as chain:
+            return await (await chain.open()).read(1000)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ async def test_a_kept_connection_that_dies_at_its_next_use_is_replaced(start_cli
 
 
 async def test_a_connection_in_constant_use_is_not_kept_for_ever(start_client, site, monkeypatch):
-    monkeypatch.setattr(client_module, "_CONNECTION_SECONDS", 1)
+    monkeypatch.setattr(client_module, "_MAX_CONNECTION_SECONDS", 1)
     client, url = start_client(), site.page("hi")
 
     async with asyncio.timeout(20):

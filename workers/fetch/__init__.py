@@ -1,1 +1,1 @@
-"""Guarded HTTP: who may be dialled, one transfer, and a chain of redirects."""
+"""Outbound HTTP: the client, its SSRF guard, DNS, redirects and robots.txt."""

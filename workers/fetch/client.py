@@ -1,4 +1,4 @@
-"""Single requests through libcurl. Everything that a worker fetches passes through `open`."""
+"""The HTTP client: single requests by libcurl. Every fetch of a worker passes through `open`."""
 
 import asyncio
 import os
@@ -25,12 +25,13 @@ from unfurld.workers.fetch.dns import DnsResolver
 from unfurld.workers.fetch.download import ByteBudget, Download
 from unfurld.workers.fetch.host_limiter import HostLimiter
 from unfurld.workers.fetch.ssrf_guard import SsrfGuard
+from unfurld.workers.jobs.admission import HOST_SLOT_SHARE
 
 _IDLE_CONNECTIONS = 768
 _IDLE_HANDLES = 128
-# Or a busy host would be held to its old address, or to an HTTP/2 connection that went silent.
-_CONNECTION_SECONDS = 120
-_NO_TLS_GOODBYE = re.compile("TLS EOF|unexpected eof")
+# Without a limit on its age, a busy connection would keep using a host's old address.
+_MAX_CONNECTION_SECONDS = 120
+_NO_CLOSE_NOTIFY = re.compile("TLS EOF|unexpected eof")
 _CAUSES = {
     pycurl.E_URL_MALFORMAT: (Cause.BAD_URL, "{} cannot be fetched"),
     pycurl.E_COULDNT_CONNECT: (Cause.CONNECT, "Could not connect to {}"),
@@ -43,11 +44,13 @@ _CAUSES = {
 
 class HttpClient:
     def __init__(self, settings: Settings) -> None:
-        self._settings = fetch = settings.fetch
+        self.settings = fetch = settings.fetch
         self._guard = SsrfGuard(settings.allow_network)
-        self._names = DnsResolver(fetch.nameservers)
-        self._turns = HostLimiter(fetch.max_per_host, settings.farm.max_jobs * 3 // 4)
-        self._allowance = ByteBudget(fetch.max_held_bytes)
+        self._dns = DnsResolver(fetch.nameservers)
+        self._host_limiter = HostLimiter(
+            fetch.max_per_host, int(settings.farm.max_jobs * HOST_SLOT_SHARE)
+        )
+        self._byte_budget = ByteBudget(fetch.max_held_bytes)
         self._max_bytes = max(fetch.max_page_bytes, fetch.max_file_bytes)
         self._idle: list[pycurl.Curl] = []
         self._multi = pycurl.AsyncCurlMulti()
@@ -55,22 +58,22 @@ class HttpClient:
 
     async def open(self, url: str, headers: Mapping[str, str]) -> Download:
         """Request a normalised URL and wait for the reply's headers. The caller closes it."""
-        check_host(url, self._settings)
+        check_host(url, self.settings)
         parts = URL(url)
         host = parts.hostname
         began = time.monotonic()
-        addresses = self._guard.permitted(host, await self._names.addresses(host))
+        addresses = self._guard.permitted(host, await self._dns.addresses(host))
         STAGE_TIME.record((time.monotonic() - began) * 1000, "dns")
         port = parts.port or ("443" if url.startswith("https") else "80")
         pinned = ",".join(f"[{address}]" if ":" in address else address for address in addresses)
 
-        await self._turns.take(host)
-        download = Download(url, self._max_bytes, self._allowance)
+        await self._host_limiter.acquire(host)
+        download = Download(url, self._max_bytes, self._byte_budget)
         try:
             curl = self._idle.pop() if self._idle else self._new_handle()
             curl.setopt(pycurl.URL, url)
             curl.setopt(pycurl.REQUEST_TARGET, self._request_target(url))
-            # libcurl never resolves a target, so no name can answer it differently.
+            # Pinning the addresses defeats DNS rebinding, since libcurl makes no lookup of its own.
             curl.setopt(pycurl.RESOLVE, [] if host[0] == "[" else [f"+{host}:{port}:{pinned}"])
             curl.setopt(pycurl.PIPEWAIT, url.startswith("https"))  # Share a connection if HTTP/2.
             curl.setopt(pycurl.HTTPHEADER, self._header_lines(host, headers))
@@ -79,9 +82,9 @@ class HttpClient:
             curl.setopt(pycurl.WRITEFUNCTION, download.on_data)
             transfer = self._multi.add_handle(curl)
         except BaseException:
-            self._turns.give_back(host)
+            self._host_limiter.release(host)
             raise
-        download.hang_up = transfer.cancel
+        download.abort = transfer.cancel
         transfer.add_done_callback(partial(self._finish, curl, download, host))
         try:
             await download.start()
@@ -92,17 +95,17 @@ class HttpClient:
 
     async def close(self) -> None:
         await self._multi.aclose()
-        await self._names.close()
+        await self._dns.close()
 
     def _request_target(self, url: str) -> str:
         """libcurl would write %c3 as %C3, which some sites redirect back and signatures notice."""
-        relayed = url.startswith("http:") and (self._settings.proxy or "").startswith("http")
+        relayed = url.startswith("http:") and (self.settings.proxy or "").startswith("http")
         return url if relayed else url[url.index("/", len("https://")) :]
 
     def _header_lines(self, host: str, headers: Mapping[str, str]) -> list[bytes]:
-        sent = {"user-agent": self._settings.user_agent, "accept-encoding": ACCEPT_ENCODING}
+        sent = {"user-agent": self.settings.user_agent, "accept-encoding": ACCEPT_ENCODING}
         sent.update(headers)
-        for site in self._settings.sites:
+        for site in self.settings.sites:
             if host_matches(host.rstrip("."), (site.host,)):
                 if site.user_agent:
                     sent["user-agent"] = site.user_agent
@@ -117,22 +120,22 @@ class HttpClient:
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         curl.setopt(pycurl.NOSIGNAL, True)
         curl.setopt(pycurl.BUFFERSIZE, 65_536)
-        curl.setopt(pycurl.MAXLIFETIME_CONN, _CONNECTION_SECONDS)
-        curl.setopt(pycurl.SOCKOPTFUNCTION, _keep_from_children)
-        bundle, folder = _trusted()
+        curl.setopt(pycurl.MAXLIFETIME_CONN, _MAX_CONNECTION_SECONDS)
+        curl.setopt(pycurl.SOCKOPTFUNCTION, _close_on_exec)
+        bundle, folder = _trust_store()
         for option in pycurl.CAINFO, pycurl.PROXY_CAINFO:
             curl.setopt(option, bundle)
         for option in pycurl.CAPATH, pycurl.PROXY_CAPATH:
             curl.setopt(option, folder)
         # These two also make libcurl ignore the environment's proxy variables.
-        curl.setopt(pycurl.PROXY, self._settings.proxy or "")
+        curl.setopt(pycurl.PROXY, self.settings.proxy or "")
         curl.setopt(pycurl.NOPROXY, "")
-        if not self._settings.proxy:
+        if not self.settings.proxy:
             curl.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
         return curl
 
     def _open_socket(self, _purpose: int, address: Any) -> socket.socket | int:
-        """The last word, on the address that is really dialled."""
+        """The guard's final check, on the address that is really dialled."""
         if self._guard.allows(address.addr[0]):
             with suppress(OSError):  # This box may lack IPv6; libcurl tries the next address.
                 return socket.socket(address.family, address.socktype, address.protocol)
@@ -141,12 +144,12 @@ class HttpClient:
     def _finish(
         self, curl: pycurl.Curl, download: Download, host: str, transfer: asyncio.Future[Any]
     ) -> None:
-        self._turns.give_back(host)
+        self._host_limiter.release(host)
         failure = None
         if transfer.cancelled():
             failure = Failure(Cause.TIMEOUT, f"Gave up waiting for {host}")
-        elif (error := transfer.exception()) and not _is_the_end(error, download):
-            failure = _explain(error, host)
+        elif (error := transfer.exception()) and not _is_normal_close(error, download):
+            failure = _failure_of(error, host)
         if curl.getinfo(pycurl.NUM_CONNECTS):
             STAGE_TIME.record(curl.getinfo(pycurl.PRETRANSFER_TIME) * 1000, "connect")
         download.on_end(failure)
@@ -159,25 +162,25 @@ class HttpClient:
             curl.close()
 
 
-def _trusted() -> tuple[str | None, str | None]:
-    """A bundle or a folder. Given both, libcurl would parse the bundle for every handshake."""
+def _trust_store() -> tuple[str | None, str | None]:
+    """Return a bundle or a folder. Given both, libcurl parses the bundle for every handshake."""
     bundle, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
     return (None, folder) if folder and not bundle else (bundle or certifi.where(), None)
 
 
-def _keep_from_children(descriptor: int, _purpose: int) -> int:
-    """pycurl's copy of a socket is inheritable, so a side process would hold it open."""
+def _close_on_exec(descriptor: int, _purpose: int) -> int:
+    """pycurl's copy of a socket is inheritable, so a pool process would hold it open."""
     os.set_inheritable(descriptor, False)
     return pycurl.SOCKOPT_OK
 
 
-def _is_the_end(error: BaseException, download: Download) -> bool:
-    """Many servers close without TLS's own goodbye, and browsers take that for the end."""
-    return download.ends_at_close and bool(_NO_TLS_GOODBYE.search(str(error)))
+def _is_normal_close(error: BaseException, download: Download) -> bool:
+    """Many servers close without TLS's close_notify, and browsers accept that as the end."""
+    return download.ends_at_close and bool(_NO_CLOSE_NOTIFY.search(str(error)))
 
 
-def _explain(error: BaseException, host: str) -> Failure:
+def _failure_of(error: BaseException, host: str) -> Failure:
     code, detail = error.args
     cause, message = _CAUSES.get(code, (Cause.ORIGIN, "{} sent no usable reply"))
-    # What libcurl says of a connection names proxies and addresses.
+    # libcurl's message about a failed connection is left out, since it names internal addresses.
     return Failure(cause, message.format(host) + ("" if cause is Cause.CONNECT else f": {detail}"))

@@ -1,4 +1,4 @@
-"""Cookies that live as long as one chain of redirects."""
+"""A cookie jar for one chain of redirects. Some sites set a cookie and redirect to check it."""
 
 from email.message import Message
 from http.client import HTTPResponse
@@ -9,20 +9,20 @@ from urllib.request import Request
 
 from unfurld.workers.fetch.download import Download
 
-_MOST_PER_REPLY = 50
+_MAX_PER_REPLY = 50
 
 
 class Cookies:
     def __init__(self) -> None:
         self._jar: CookieJar | None = None
 
-    def keep(self, download: Download) -> None:
+    def store(self, download: Download) -> None:
         if "set-cookie" not in download.headers:
             return
         headers = Message()
         for line in download.header_lines:
             name, _, value = line.decode(errors="replace").partition(":")
-            if name.lower() == "set-cookie" and len(headers) < _MOST_PER_REPLY:
+            if name.lower() == "set-cookie" and len(headers) < _MAX_PER_REPLY:
                 headers[name] = value.strip()
         if self._jar is None:
             self._jar = CookieJar()

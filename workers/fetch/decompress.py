@@ -1,4 +1,4 @@
-"""Inflating on demand. libcurl would inflate all of a page, of which a card reads a tenth."""
+"""Streaming decompression. libcurl would decompress a whole page, but a card needs a tenth."""
 
 import re
 from typing import Any, Protocol
@@ -9,17 +9,17 @@ from zlib_ng import zlib_ng
 from unfurld.errors import Cause, Failure
 
 ACCEPT_ENCODING = "gzip, br"
-DAMAGE: tuple[Any, ...] = (zlib_ng.error, brotli.error)
+DECOMPRESSION_ERRORS: tuple[Any, ...] = (zlib_ng.error, brotli.error)
 _CODINGS = re.compile(r"\b(?:gzip|deflate|br|zstd|compress)\b")
 
 
-class Inflater(Protocol):
-    def inflate(self, data: bytes, most: int) -> tuple[bytes, bytes]:
-        """Return about `most` bytes or fewer, and the input that is still to be given."""
+class Decompressor(Protocol):
+    def decompress(self, data: bytes, limit: int) -> tuple[bytes, bytes]:
+        """Return about `limit` bytes or fewer, and the input that has not been used yet."""
 
 
 class _Plain:
-    def inflate(self, data: bytes, most: int) -> tuple[bytes, bytes]:
+    def decompress(self, data: bytes, limit: int) -> tuple[bytes, bytes]:
         return data, b""
 
 
@@ -28,12 +28,12 @@ class _Zlib:
         self._window_bits = window_bits
         self._stream = zlib_ng.decompressobj(window_bits)
 
-    def inflate(self, data: bytes, most: int) -> tuple[bytes, bytes]:
+    def decompress(self, data: bytes, limit: int) -> tuple[bytes, bytes]:
         if self._stream.eof:
             if not data.startswith(b"\x1f"):  # Padding, and not a further gzip member.
                 return b"", b""
             self._stream = zlib_ng.decompressobj(self._window_bits)
-        out = self._stream.decompress(data, most)
+        out = self._stream.decompress(data, limit)
         return out, self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
 
 
@@ -41,15 +41,15 @@ class _Brotli:
     def __init__(self) -> None:
         self._stream = brotli.Decompressor()
 
-    def inflate(self, data: bytes, most: int) -> tuple[bytes, bytes]:
+    def decompress(self, data: bytes, limit: int) -> tuple[bytes, bytes]:
         if self._stream.is_finished():
             return b"", b""
         if self._stream.can_accept_more_data():
-            return self._stream.process(data, output_buffer_limit=most), b""
-        return self._stream.process(b"", output_buffer_limit=most), data
+            return self._stream.process(data, output_buffer_limit=limit), b""
+        return self._stream.process(b"", output_buffer_limit=limit), data
 
 
-def inflater_for(content_encoding: str, start: bytes) -> Inflater:
+def decompressor_for(content_encoding: str, start: bytes) -> Decompressor:
     """Like browsers, ignore the charsets and such that servers put in this header."""
     match _CODINGS.findall(content_encoding.lower()):
         case []:

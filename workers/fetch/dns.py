@@ -1,4 +1,4 @@
-"""DNS through c-ares. libcurl's own resolver has few threads, and one dead name takes them all."""
+"""A caching DNS resolver on c-ares. One dead name can block all of libcurl's resolver threads."""
 
 import asyncio
 import re
@@ -9,7 +9,7 @@ from cachetools import TTLCache
 
 from unfurld.errors import Cause, Failure
 
-_KEEP_SECONDS = 60
+_CACHE_SECONDS = 60
 # URL parsing has already turned every other spelling of an address into one of these.
 _LITERAL = re.compile(r"\d+(?:\.\d+){3}|\[.*]")
 
@@ -18,7 +18,7 @@ class DnsResolver:
     def __init__(self, nameservers: tuple[str, ...]) -> None:
         # After quick answers c-ares waits only 250 ms for a first try, and doubles that each time.
         self._resolver = aiodns.DNSResolver(nameservers, timeout=2, tries=6)
-        self._lookups: TTLCache[str, asyncio.Task[list[str] | str]] = TTLCache(8192, _KEEP_SECONDS)
+        self._lookups: TTLCache[str, asyncio.Task[list[str] | str]] = TTLCache(8192, _CACHE_SECONDS)
 
     async def addresses(self, host: str) -> list[str]:
         if _LITERAL.fullmatch(host):

@@ -1,4 +1,4 @@
-"""One reply, read only as far as its reader asks."""
+"""One streamed HTTP response, which is decompressed only as far as its reader asks."""
 
 import asyncio
 import re
@@ -6,15 +6,16 @@ from collections import deque
 from collections.abc import Callable
 
 from unfurld.errors import Cause, Failure
-from unfurld.workers.fetch.decompress import DAMAGE, Inflater, inflater_for
+from unfurld.workers.fetch.decompress import DECOMPRESSION_ERRORS, Decompressor, decompressor_for
 
 _STEP_BYTES = 24_576
-_ALWAYS_HELD_BYTES = 1_000_000
+# A download may hold this much even when the shared budget is used up, so that cards go on.
+_GUARANTEED_BYTES = 1_000_000
 # Reading this much unwanted body costs less than the handshake that it saves.
 _DRAIN_BYTES = 300_000
 _DRAIN_SECONDS = 1.0
 # Waiting for the body of a redirect frees its connection for the next hop.
-_NEEDLESS_BODY_SECONDS = 0.25
+_UNUSED_BODY_SECONDS = 0.25
 _ABORT = -1
 _STATUS_LINE = re.compile(rb"HTTP/([\d.]+)\s+(\d{3})", re.IGNORECASE)
 
@@ -29,30 +30,30 @@ class ByteBudget:
 class Download:
     """libcurl pushes into the `on_` methods. The reader pulls with `more` and `read`."""
 
-    def __init__(self, url: str, max_bytes: int, allowance: ByteBudget) -> None:
+    def __init__(self, url: str, max_bytes: int, budget: ByteBudget) -> None:
         self.url = url
         self.status = 0
         self.headers: dict[str, str] = {}  # Names are in lower case.
         self.body = bytearray()
         self.header_lines: list[bytes] = []
-        self.hang_up: Callable[[], object] = lambda: None
-        self._allowance = allowance
-        self._room = max_bytes
+        self.abort: Callable[[], object] = lambda: None
+        self._budget = budget
+        self._bytes_left = max_bytes
         self._chunks: deque[bytes] = deque()
-        self._inflater: Inflater | None = None
+        self._decompressor: Decompressor | None = None
         self._waiter: asyncio.Future[None] | None = None
         self._drain_timer: asyncio.TimerHandle | None = None
-        self._held = 0  # Bytes of the allowance, inflated or still in chunks.
-        self._asked = self._ended = self._closed = self._reusable = False
+        self._held = 0  # Bytes charged to the budget, whether decompressed yet or not.
+        self._request_sent = self._ended = self._closed = self._reusable = False
         self._failure: Failure | None = None
 
     def on_request(self, *_addresses: object) -> int:
         """Whatever came before this was a proxy's reply, and not the origin's."""
-        self._asked = True
+        self._request_sent = True
         return 0
 
     def on_header(self, line: bytes) -> None:
-        if self.status or not self._asked:  # After the head come only trailers.
+        if self.status or not self._request_sent:  # After the head come only trailers.
             return
         if not line.isspace():
             self.header_lines.append(line)
@@ -62,24 +63,24 @@ class Download:
             self.header_lines.clear()
             return
         self.status, self._reusable = int(found[2]), found[1] == b"1.1"
-        self.headers = _fields(self.header_lines[1:])
+        self.headers = _parse_headers(self.header_lines[1:])
         if self.status >= 300:
-            asyncio.get_running_loop().call_later(_NEEDLESS_BODY_SECONDS, self._wake)
+            asyncio.get_running_loop().call_later(_UNUSED_BODY_SECONDS, self._wake)
 
     def on_data(self, chunk: bytes) -> int | None:
-        if self._room < 0 or self._failure:
+        if self._bytes_left < 0 or self._failure:
             return _ABORT
-        self._room -= len(chunk)
+        self._bytes_left -= len(chunk)
         if not self._closed:
             self._chunks.append(chunk)
-            if not self._hold(len(chunk)):
+            if not self._charge(len(chunk)):
                 self._failure = _overloaded()
             self._wake()
         return None
 
     def on_end(self, failure: Failure | None) -> None:
         self._ended = True
-        self._failure = self._failure or (failure if self._room >= 0 else None)
+        self._failure = self._failure or (failure if self._bytes_left >= 0 else None)
         if self._drain_timer:
             self._drain_timer.cancel()
         self._wake()
@@ -96,36 +97,36 @@ class Download:
 
     @property
     def length(self) -> int | None:
-        """The size that the origin declares for the whole resource, before inflating."""
+        """The size that the origin declares for the whole resource, before decompression."""
         declared = self.headers.get("content-range" if self.status == 206 else "content-length", "")
         digits = declared.rpartition("/")[2]
         return int(digits) if digits.isdecimal() and len(digits) < 16 else None
 
     async def start(self) -> None:
         """Wait for the status and headers."""
-        await self._arrival()
+        await self._wait_for_data()
         # A redirect or a refusal stands, whatever becomes of its body.
         if self._failure and not self._chunks and self.status < 300:
             raise self._failure
         if not self.status:
             raise Failure(Cause.ORIGIN, "The reply ended within its headers")
 
-    async def more(self, most: int = _STEP_BYTES) -> bool:
+    async def more(self, limit: int = _STEP_BYTES) -> bool:
         """Lengthen `body`. Return False at the end of the reply."""
-        while not (piece := self._inflate(most)):
+        while not (piece := self._decompress(limit)):
             if self._ended and not self._chunks:
                 if self._failure:
                     raise self._failure
                 return False
-            await self._arrival()
+            await self._wait_for_data()
         self.body += piece
-        if not self._hold(len(piece)) and len(self.body) > _ALWAYS_HELD_BYTES:
+        if not self._charge(len(piece)) and len(self.body) > _GUARANTEED_BYTES:
             raise _overloaded()
         return True
 
     async def read(self, size: int) -> bytes:
         """The first `size` bytes, or all if there are fewer."""
-        while (lacking := size - len(self.body)) > 0 and await self.more(max(lacking, _STEP_BYTES)):
+        while (missing := size - len(self.body)) > 0 and await self.more(max(missing, _STEP_BYTES)):
             pass
         return bytes(memoryview(self.body)[:size])
 
@@ -137,41 +138,41 @@ class Download:
         return body if len(body) <= limit else None
 
     def close(self) -> None:
-        """Let a short remainder run out, so that the connection is kept. Otherwise hang up."""
+        """Drain a short remainder, so that the connection can be reused. Abort a long one."""
         if self._closed:
             return
         self._closed = True
-        self._hold(-self._held)
+        self._charge(-self._held)
         self._chunks.clear()
         if self._ended:
             return
         kept_alive = self._reusable and self.headers.get("connection", "").lower() != "close"
         if kept_alive and (self.status == 206 or (self.length or 0) <= _DRAIN_BYTES):
-            self._room = _DRAIN_BYTES
-            self._drain_timer = asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self.hang_up)
+            self._bytes_left = _DRAIN_BYTES
+            self._drain_timer = asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self.abort)
         else:
-            self.hang_up()
+            self.abort()
 
-    def _hold(self, more: int) -> bool:
-        """Return whether there is room."""
+    def _charge(self, more: int) -> bool:
+        """Charge bytes to the budget, and return whether it had room."""
         self._held += more
-        self._allowance.left -= more
-        return self._allowance.left >= 0 or self._held <= _ALWAYS_HELD_BYTES
+        self._budget.left -= more
+        return self._budget.left >= 0 or self._held <= _GUARANTEED_BYTES
 
-    def _inflate(self, most: int) -> bytes:
+    def _decompress(self, limit: int) -> bytes:
         data = self._chunks.popleft() if self._chunks else b""
-        if self._inflater is None:
-            self._inflater = inflater_for(self.headers.get("content-encoding", ""), data)
+        if self._decompressor is None:
+            self._decompressor = decompressor_for(self.headers.get("content-encoding", ""), data)
         try:
-            piece, rest = self._inflater.inflate(data, most)
-        except DAMAGE:
+            piece, rest = self._decompressor.decompress(data, limit)
+        except DECOMPRESSION_ERRORS:
             raise Failure(Cause.ORIGIN, "The reply's compression is damaged") from None
         if rest:
             self._chunks.appendleft(rest)
-        self._hold(len(rest) - len(data))
+        self._charge(len(rest) - len(data))
         return piece
 
-    async def _arrival(self) -> None:
+    async def _wait_for_data(self) -> None:
         if not (self._chunks or self._ended):
             self._waiter = asyncio.get_running_loop().create_future()
             await self._waiter
@@ -181,7 +182,7 @@ class Download:
             self._waiter.set_result(None)
 
 
-def _fields(lines: list[bytes]) -> dict[str, str]:
+def _parse_headers(lines: list[bytes]) -> dict[str, str]:
     fields: dict[str, str] = {}
     for line in lines:
         name, _, value = line.decode(errors="replace").partition(":")

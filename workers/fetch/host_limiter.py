@@ -1,4 +1,4 @@
-"""Takes turns, so that no host sees more than its share of fetches at once."""
+"""A semaphore for each host, which limits the concurrent requests that a site gets from us."""
 
 import asyncio
 
@@ -6,15 +6,15 @@ from unfurld.errors import Cause, Failure
 
 
 class HostLimiter:
-    def __init__(self, at_once: int, most_waiting: int) -> None:
+    def __init__(self, at_once: int, max_waiting: int) -> None:
         self._at_once = at_once
-        self._most = at_once + most_waiting
+        self._max_users = at_once + max_waiting
         self._semaphores: dict[str, asyncio.Semaphore] = {}
         self._users: dict[str, int] = {}
 
-    async def take(self, host: str) -> None:
+    async def acquire(self, host: str) -> None:
         users = self._users.get(host, 0)
-        if users >= self._most:  # Or one slow host would take every job that a worker can hold.
+        if users >= self._max_users:
             raise Failure(Cause.OVERLOADED, f"Too many fetches are waiting for {host}", 1)
         if not users:
             self._semaphores[host] = asyncio.Semaphore(self._at_once)
@@ -25,7 +25,7 @@ class HostLimiter:
             self._leave(host)
             raise
 
-    def give_back(self, host: str) -> None:
+    def release(self, host: str) -> None:
         self._semaphores[host].release()
         self._leave(host)
 

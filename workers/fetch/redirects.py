@@ -1,4 +1,4 @@
-"""Follows a URL through its redirects to a good reply."""
+"""Follows HTTP redirects to a successful response, and turns any other status into a failure."""
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -23,7 +23,7 @@ _CAUSES = {
 }
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _ASCII = bytes(range(32, 127))
-_LONGEST_LOCATION = 16_384
+_MAX_LOCATION_LENGTH = 16_384
 
 
 class RedirectChain:
@@ -34,49 +34,48 @@ class RedirectChain:
         client: HttpClient,
         url: str,
         headers: Mapping[str, str],
-        max_redirects: int,
-        *,
-        known: Conditional | None = None,
-        permit: Callable[[str], Awaitable[None]] | None = None,
+        conditional: Conditional | None = None,
+        check_url: Callable[[str], Awaitable[None]] | None = None,
     ) -> None:
         self.url = url
         self.hops: list[str] = []
         self.status = 0
-        self.shareable = True  # Would a direct request for `url` be the very same request?
-        self._client, self._headers, self._max_redirects = client, headers, max_redirects
-        self._known, self._permit = known, permit
+        self.shareable = True  # A direct request for `url` would be this very same request.
+        self._client, self._headers = client, headers
+        self._conditional, self._check_url = conditional, check_url
         self._cookies = Cookies()
         self._visited: set[str] = set()
         self._download: Download | None = None
 
     async def open(self) -> Download:
         while True:
-            if self._permit:
-                await self._permit(self.url)
+            if self._check_url:
+                await self._check_url(self.url)
             self._visited.add(self.url)
             download = self._download = await self._client.open(self.url, self._next_headers())
             self.status = download.status
             if download.status in _REDIRECTS and "location" in download.headers:
-                self.turn_to(_location(download))
+                self.follow(_location(download))
                 continue
-            if not (download.status == 304 and self._is_known()):
+            if not (download.status == 304 and self._is_conditional()):
                 _check_status(download)
             return download
 
-    def turn_to(self, reference: str) -> None:
+    def follow(self, reference: str) -> None:
         """Leave the present reply for the URL that it points at, to be fetched by `open`."""
         if self._download:
-            self._cookies.keep(self._download)
+            self._cookies.store(self._download)
         self.close()
-        if len(self.hops) >= self._max_redirects:
-            raise Failure(Cause.REDIRECTS, f"More than {self._max_redirects} redirects")
+        if len(self.hops) >= (limit := self._client.settings.max_redirects):
+            raise Failure(Cause.REDIRECTS, f"More than {limit} redirects")
         hop = web_url(self.url, reference)
-        if hop is None or len(hop) > _LONGEST_LOCATION:
+        if hop is None or len(hop) > _MAX_LOCATION_LENGTH:
             raise Failure(Cause.REDIRECTS, "Redirected to something that is not an http(s) URL")
         self.hops.append(hop)
         target = split_target(hop)
         self.url = target.url
-        if target.tracking and target.url in self._visited:  # The site insists on them.
+        # A site that redirects to put its tracking arguments back would otherwise loop for ever.
+        if target.tracking and target.url in self._visited:
             self.url, self.shareable = hop.partition("#")[0], False
 
     def close(self) -> None:
@@ -84,17 +83,17 @@ class RedirectChain:
             self._download.close()
             self._download = None
 
-    def _is_known(self) -> bool:
-        return self._known is not None and self._known.url == self.url
+    def _is_conditional(self) -> bool:
+        return self._conditional is not None and self._conditional.url == self.url
 
     def _next_headers(self) -> dict[str, str]:
         headers = dict(self._headers)
         if cookies := self._cookies.header_for(self.url):
             headers["cookie"], self.shareable = cookies, False
-        if self._known and self._is_known():
-            if etag := self._known.validators.etag:
+        if self._conditional and self._is_conditional():
+            if etag := self._conditional.validators.etag:
                 headers["if-none-match"] = etag
-            if last_modified := self._known.validators.last_modified:
+            if last_modified := self._conditional.validators.last_modified:
                 headers["if-modified-since"] = last_modified
         return headers
 
@@ -112,15 +111,14 @@ def _check_status(download: Download) -> None:
     if any(name in headers for name in _CHALLENGE_HEADERS):
         raise Failure(Cause.INTERSTITIAL, "The site answered with a bot challenge, not the page")
     if not 200 <= status < 300:
-        wait = headers.get("retry-after", "")
         raise Failure(
             _CAUSES.get(status, Cause.ORIGIN),
             f"HTTP {status}: {responses.get(status, 'Unknown status')}",
-            _seconds(wait),
+            _retry_after_seconds(headers.get("retry-after", "")),
         )
 
 
-def _seconds(retry_after: str) -> float | None:
+def _retry_after_seconds(retry_after: str) -> float | None:
     if retry_after.isdecimal():
         return float(retry_after[:9])
     when = parsedate_tz(retry_after)

@@ -1,4 +1,4 @@
-"""robots.txt, read as RFC 9309 says."""
+"""Fetches, caches and applies robots.txt, as RFC 9309 says."""
 
 import asyncio
 from contextlib import closing
@@ -8,15 +8,14 @@ from cachetools import TTLCache
 from protego import Protego
 
 from unfurld.errors import Cause, Failure
-from unfurld.settings.fetch import FetchSettings
 from unfurld.urls import origin_of
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.offload.process_pool import ProcessPool
 
 _AGENT = "unfurld"
-_MOST_BYTES = 512_000
-_ON_THE_LOOP_BYTES = 16_000
+_MAX_BYTES = 512_000
+_MAX_INLINE_BYTES = 16_000
 
 
 def allows(rules: bytes, url: str) -> bool:
@@ -24,33 +23,31 @@ def allows(rules: bytes, url: str) -> bool:
 
 
 class Robots:
-    def __init__(self, client: HttpClient, sideline: ProcessPool, settings: FetchSettings) -> None:
-        self._client, self._sideline, self._settings = client, sideline, settings
+    def __init__(self, client: HttpClient, pool: ProcessPool) -> None:
+        self._client, self._pool = client, pool
         self._files: TTLCache[str, bytes] = TTLCache(
             8_000_000, 3600, getsizeof=lambda rules: len(rules) + 500
         )
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def permit(self, url: str) -> None:
+    async def check(self, url: str) -> None:
         origin = origin_of(url)
         async with self._locks.setdefault(origin, asyncio.Lock()):
             if (rules := self._files.get(origin)) is None:
                 rules = self._files[origin] = await self._fetch(origin)
-        light = len(rules) <= _ON_THE_LOOP_BYTES
-        if not (allows(rules, url) if light else await self._sideline.run(allows, rules, url)):
+        inline = len(rules) <= _MAX_INLINE_BYTES
+        if not (allows(rules, url) if inline else await self._pool.run(allows, rules, url)):
             raise Failure(Cause.ROBOTS, "The site's robots.txt forbids fetching this URL")
 
     async def _fetch(self, origin: str) -> bytes:
-        trail = RedirectChain(
-            self._client, f"{origin}/robots.txt", {}, self._settings.max_redirects
-        )
+        chain = RedirectChain(self._client, f"{origin}/robots.txt", {})
         try:
-            with closing(trail):
-                return await (await trail.open()).read(_MOST_BYTES)
+            with closing(chain):
+                return await (await chain.open()).read(_MAX_BYTES)
         except Failure as failure:
             # No file means no rules, but a site that is failing is left alone.
             if failure.cause is Cause.REDIRECTS or (
-                400 <= trail.status < 500 and trail.status != 429
+                400 <= chain.status < 500 and chain.status != 429
             ):
                 return b""
             raise

@@ -1,4 +1,4 @@
-"""The verdict on an address. It is a pure function of the address and the operator's ranges."""
+"""The SSRF guard: a pure function that says whether an IP address may be dialled."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -38,7 +38,7 @@ _NOT_PUBLIC = tuple(
 _NAT64 = ip_network("64:ff9b::/96")
 
 
-def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+def _unwrap_ipv4(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
     if isinstance(address, IPv4Address):
         return address
     if address in _NAT64:
@@ -48,12 +48,12 @@ def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
 
 class SsrfGuard:
     def __init__(self, allow_network: Iterable[str] = ()) -> None:
-        self._opened = [ip_network(network, strict=False) for network in allow_network]
+        self._allowed_networks = [ip_network(network, strict=False) for network in allow_network]
         self.allows = lru_cache(maxsize=4096)(self._allows)
 
     def _allows(self, text: str) -> bool:
-        address = _unwrapped(ip_address(text))
-        return any(address in network for network in self._opened) or not any(
+        address = _unwrap_ipv4(ip_address(text))
+        return any(address in network for network in self._allowed_networks) or not any(
             address in network for network in _NOT_PUBLIC
         )
 

@@ -1,4 +1,4 @@
-"""Evidence for when this worker dies: which retried jobs it was running at the time."""
+"""Poison-job detection: a file that lists the retried jobs which this worker is running."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 class Suspects:
-    """Frontends read the file. A URL that stands alone in it is to blame."""
+    """Frontends read the file when the worker dies, and blame a URL if it is the only one."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -15,7 +15,7 @@ class Suspects:
         self._quiet = asyncio.Event()
 
     @asynccontextmanager
-    async def watch(self, url: str, *, alone: bool) -> AsyncIterator[None]:
+    async def record(self, url: str, *, alone: bool) -> AsyncIterator[None]:
         while alone and self._running:
             await self._quiet.wait()
         self._quiet.clear()

@@ -1,4 +1,4 @@
-"""Calls made in side processes. Each imports its library there, so workers stay small."""
+"""The functions that run in the process pool. They import lazily, so that workers stay small."""
 
 from unfurld.records import Color, Picture, Transform
 from unfurld.workers.extract.extraction import Document, Extraction

@@ -1,6 +1,5 @@
-"""A side process: it runs a worker's heavy calls one at a time, until its input closes."""
+"""A process of the pool: it runs offloaded calls one at a time, until its input closes."""
 
-import ctypes
 import gc
 import os
 import pickle
@@ -11,21 +10,20 @@ import sys
 from contextlib import suppress
 
 from unfurld.errors import Cause, Failure
+from unfurld.runtime.parent_death import die_with_parent
 
 LENGTH = struct.Struct("!I")
-_MOST_MEMORY_BYTES = 3 << 30
-_SET_PARENT_DEATH_SIGNAL = 1
+_MAX_MEMORY_BYTES = 3 << 30
 
 
 def main(seconds_per_call: float) -> None:
-    gc.set_threshold(50_000)  # Not in the middle of a usual call, but after each.
+    gc.set_threshold(50_000)  # Garbage is collected after each call, and seldom during one.
     os.nice(5)  # Cards come first when cores are short.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A draining worker still needs us.
-    with suppress(AttributeError):  # On Linux, die with the worker even in the middle of a call.
-        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    die_with_parent()
     with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY_BYTES, _MOST_MEMORY_BYTES))
+        resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
     calls, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
     while header := calls.read(LENGTH.size):
@@ -38,7 +36,7 @@ def main(seconds_per_call: float) -> None:
             outcome = Failure(Cause.TOO_LARGE, "Reading it takes too much memory")
         except Failure as failure:
             outcome = failure
-        except BaseException as error:  # A Rust library's panic is no Exception.
+        except BaseException as error:  # A panic in a Rust library is not an Exception.
             outcome = RuntimeError(f"{function.__name__} raised {error!r}")
         signal.setitimer(signal.ITIMER_REAL, 0)
         reply = pickle.dumps(outcome)

@@ -1,4 +1,4 @@
-"""Light reading is done on the worker's loop, but never so much at once that it falls silent."""
+"""Limits the parsing time in each turn of the event loop, so that heartbeats keep going out."""
 
 import asyncio
 import time
@@ -12,18 +12,18 @@ from unfurld.runtime.soft_semaphore import Arguments
 T = TypeVar("T")
 
 _SECONDS_PER_TURN = 0.05
-_CALLS_REMEMBERED = 32
+_CALLS_AVERAGED = 32
 
 
 class LoopBudget:
     def __init__(self) -> None:
-        self._spent = 0.0  # In this turn of the loop.
+        self._spent = 0.0  # Seconds used in this turn of the loop.
         self._queue: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
-        self._usual_seconds = 0.0
+        self._mean_seconds = 0.0
 
     @property
     def backlog_seconds(self) -> float:
-        return len(self._queue) * self._usual_seconds
+        return len(self._queue) * self._mean_seconds
 
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         call = partial(function, *arguments)
@@ -42,7 +42,7 @@ class LoopBudget:
         finally:
             seconds = time.perf_counter() - began
             self._spent += seconds
-            self._usual_seconds += (seconds - self._usual_seconds) / _CALLS_REMEMBERED
+            self._mean_seconds += (seconds - self._mean_seconds) / _CALLS_AVERAGED
 
     def _begin_turn(self) -> None:
         self._spent = 0.0

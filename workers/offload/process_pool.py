@@ -1,4 +1,4 @@
-"""Heavy calls leave the worker's loop for side processes, where a crash or a hang costs little."""
+"""A process pool for CPU-bound calls. A call that crashes or hangs there fails only its own job."""
 
 import asyncio
 import pickle
@@ -20,36 +20,39 @@ from unfurld.workers.offload import child
 T = TypeVar("T")
 
 _IDLE_SECONDS = 120
-_USUAL_CALL_SECONDS = 0.1
+# Admission control cannot predict every call, so the pool also bounds its own backlog.
+_MAX_BACKLOG_SHARE = 1 / 2
+_TYPICAL_CALL_SECONDS = 0.1
 
 
 class ProcessPool:
     """Processes start when they are needed, and end after a while with nothing to do."""
 
-    def __init__(self, most: int, seconds_per_call: float, silence_seconds: float) -> None:
+    def __init__(self, size: int, seconds_per_call: float, silence_seconds: float) -> None:
         self._seconds_per_call = seconds_per_call
-        # Processes that share a core spoil each other's caches. More run only beside a slow call.
-        self._width = min(most, usable_cores())
-        self._lane = SoftSemaphore(self._width, _USUAL_CALL_SECONDS)
+        # Processes that share a core evict each other's CPU caches, so more processes than cores
+        # run only while a call is slow.
+        self._width = min(size, usable_cores())
+        self._core_slots = SoftSemaphore(self._width, _TYPICAL_CALL_SECONDS)
         self._silence_seconds = silence_seconds
         self._callers = 0
-        self._room = asyncio.Semaphore(most)
+        self._process_slots = asyncio.Semaphore(size)
         self._idle: dict[Process, asyncio.TimerHandle] = {}
         self._calls: set[asyncio.Task[Any]] = set()
         self._durations = deque([0.02] * 64, maxlen=64)
 
     def seconds_for(self, calls: int) -> float:
-        """About how long so many calls would take, after those that are waiting."""
+        """Estimate how long the waiting calls and this many more would take."""
         waiting = max(0, self._callers - len(self._calls))
         return (waiting + calls) * fmean(self._durations) / self._width
 
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         """`function` must be importable by its name."""
-        if self.seconds_for(0) > self._seconds_per_call / 2:  # Not all heavy work is foreseen.
+        if self.seconds_for(0) > self._seconds_per_call * _MAX_BACKLOG_SHARE:
             raise Failure(Cause.OVERLOADED, "Too much heavy work is waiting; try again soon", 1)
         self._callers += 1
         try:
-            outcome = await self._lane.run(self._start_call, (function, arguments))
+            outcome = await self._core_slots.run(self._start_call, (function, arguments))
         finally:
             self._callers -= 1
         if isinstance(outcome, Exception):
@@ -61,11 +64,11 @@ class ProcessPool:
             call.cancel()
         idle = list(self._idle)
         for process in idle:
-            self._retire(process)
+            self._stop_idle(process)
         await asyncio.gather(*self._calls, *(one.wait() for one in idle), return_exceptions=True)
 
     async def _start_call(self, request: object) -> object:
-        await self._room.acquire()
+        await self._process_slots.acquire()
         call = asyncio.create_task(self._call(pickle.dumps(request)))
         self._calls.add(call)
         call.add_done_callback(self._end_call)
@@ -74,10 +77,11 @@ class ProcessPool:
 
     def _end_call(self, call: asyncio.Task[Any]) -> None:
         self._calls.discard(call)
-        self._room.release()
+        self._process_slots.release()
 
     async def _call(self, request: bytes) -> object:
-        # One death may be no fault of this call's, and may have struck the idle ones too.
+        # One crash may have another cause, which may have killed the idle processes too, so the
+        # call is retried once in a new process.
         for obtain in self._take, self._spawn:
             process = await obtain()
             began = time.monotonic()
@@ -93,14 +97,14 @@ class ProcessPool:
                 raise
             self._durations.append(time.monotonic() - began)
             loop = asyncio.get_running_loop()
-            self._idle[process] = loop.call_later(_IDLE_SECONDS, self._retire, process)
+            self._idle[process] = loop.call_later(_IDLE_SECONDS, self._stop_idle, process)
             return outcome
         return Failure(Cause.POISON, "Reading it crashes the process that tries")
 
     async def _take(self) -> Process:
         while self._idle:
-            process, retirement = self._idle.popitem()
-            retirement.cancel()
+            process, idle_timer = self._idle.popitem()
+            idle_timer.cancel()
             if process.returncode is None:
                 return process
         return await self._spawn()
@@ -115,22 +119,22 @@ class ProcessPool:
         assert process.stdin and process.stdout
         if process.stdin.is_closing():
             raise ConnectionResetError
-        waking = asyncio.create_task(self._keep_awake(process))
+        resuming = asyncio.create_task(self._resume_if_stopped(process))
         try:
             process.stdin.writelines((child.LENGTH.pack(len(request)), request))
             (length,) = child.LENGTH.unpack(await process.stdout.readexactly(child.LENGTH.size))
             return pickle.loads(await process.stdout.readexactly(length))
         finally:
-            waking.cancel()
+            resuming.cancel()
 
-    async def _keep_awake(self, process: Process) -> None:
-        """A stopped process ignores its alarm, and would keep its place for ever."""
+    async def _resume_if_stopped(self, process: Process) -> None:
+        """A stopped process ignores its alarm, and would hold its slot for ever."""
         with suppress(ProcessLookupError):
             while True:
                 await asyncio.sleep(self._silence_seconds)
                 process.send_signal(signal.SIGCONT)
 
-    def _retire(self, process: Process) -> None:
+    def _stop_idle(self, process: Process) -> None:
         self._idle.pop(process).cancel()
         _kill(process)
 

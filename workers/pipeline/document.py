@@ -1,11 +1,12 @@
-"""Fetches a URL and reads as much of it as the answer needs."""
+"""Fetches the document at a URL, and downloads and parses only as much as the answer needs."""
 
 import time
-
-from msgspec import Struct
+from collections.abc import Callable
+from typing import TypeVarTuple
 
 from unfurld.errors import Cause, Failure
-from unfurld.records import Article, Card, Depth, Embed, Kind, Validators
+from unfurld.records import Article, Card, Depth, Embed, Validators
+from unfurld.settings.fetch import FetchSettings
 from unfurld.urls import web_url
 from unfurld.workers.extract.card import read_card
 from unfurld.workers.extract.extraction import Document, Extraction, ImageCandidate, Interstitial
@@ -22,114 +23,131 @@ from unfurld.workers.files import (
 )
 from unfurld.workers.files.sniff import BodyFormat, sniff
 from unfurld.workers.offload import calls
-from unfurld.workers.pipeline.job import JobContext
+from unfurld.workers.offload.loop_budget import LoopBudget
+from unfurld.workers.offload.process_pool import ProcessPool
+from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.thumbnails import measure_download
 from unfurld.workers.providers.discovery import from_link_header
 
+Arguments = TypeVarTuple("Arguments")
+
 SNIFF_BYTES = 1024
-# More than this could hold up the worker's loop for tens of milliseconds.
-_LIGHT_PAGE_BYTES = 2_000_000
-_LIGHT_FILE_BYTES = 8_000
+# Anything larger is parsed in the process pool, since it could block the worker's event loop
+# for tens of milliseconds.
+_MAX_INLINE_PAGE_BYTES = 2_000_000
+_MAX_INLINE_FILE_BYTES = 8_000
 
 
-class Reading(Struct):
-    kind: Kind
-    finding: Extraction  # The same at either depth.
-    deeper: Extraction | None = None  # Only for an article.
-    validators: Validators | None = None
+class DocumentReader:
+    def __init__(self, limits: FetchSettings, pool: ProcessPool, loop_budget: LoopBudget) -> None:
+        self.limits, self._pool, self._loop_budget = limits, pool, loop_budget
 
-
-async def read_url(errand: JobContext, trail: RedirectChain, depth: Depth) -> Reading | None:
-    """Return None if the origin says that what we know is still right."""
-    while True:
-        began = time.monotonic()
-        download = await trail.open()
-        errand.spent("fetch", began)
-        if download.status == 304:
-            return None
-        form = sniff(download.content_type, await download.read(SNIFF_BYTES))
-        if form != "html":
-            reading = await _read_file(errand, download, form)
-            use_download_name(reading.finding.card, download.headers.get("content-disposition", ""))
+    async def read(self, job: JobContext, chain: RedirectChain, depth: Depth) -> Extraction | None:
+        """Return None if the origin says that the cached record is still valid."""
+        while True:
+            began = time.monotonic()
+            download = await chain.open()
+            job.record_time("fetch", began)
+            if download.status == 304:
+                return None
+            body_format = sniff(download.content_type, await download.read(SNIFF_BYTES))
+            if body_format != "html":
+                found = await self._read_file(job, download, body_format)
+                use_download_name(found.card, download.headers.get("content-disposition", ""))
+                break
+            found = await self._read_card(job, download)
+            if interstitial := found.interstitial:
+                cause = Cause.PRIVATE if interstitial is Interstitial.LOGIN else Cause.INTERSTITIAL
+                raise Failure(cause, f"The site answered with {interstitial.value}, not the page")
+            if target := found.refresh_url or _refresh_header(download, found):
+                chain.follow(target)
+                continue
+            if depth == "article":
+                await self._add_article(job, download, found)
             break
-        reading = Reading("html", await _read_card(errand, download))
-        if wall := reading.finding.interstitial:
-            cause = Cause.PRIVATE if wall is Interstitial.LOGIN else Cause.INTERSTITIAL
-            raise Failure(cause, f"The site answered with {wall.value}, not the page")
-        if target := reading.finding.refresh_url or _refresh_header(download, reading.finding):
-            trail.turn_to(target)
-            continue
-        if depth == "article":
-            page = _document(download, await download.read(errand.limits.max_page_bytes))
-            reading.deeper = await errand.parse(True, calls.read_article, page)
-        break
-    if "link" in download.headers and not reading.finding.oembed_url:
-        reading.finding.oembed_url = from_link_header(download.headers["link"], download.url)
-    reading.validators = _validators(download)
-    return reading
+        if "link" in download.headers and not found.oembed_url:
+            found.oembed_url = from_link_header(download.headers["link"], download.url)
+        found.validators = _validators(download)
+        return found
+
+    async def _read_card(self, job: JobContext, download: Download) -> Extraction:
+        """Parse the head, and the rest of the page only if the head is not enough."""
+
+        async def parse(body: bytes, *, whole: bool) -> Extraction:
+            offload = len(body) > _MAX_INLINE_PAGE_BYTES
+            return await self._parse(job, offload, read_card, _document(download, body), whole)
+
+        limit, finder = self.limits.max_page_bytes, HeadFinder()
+        while (end := finder.find(download.body)) is None and len(download.body) < limit:
+            if not await download.more():
+                break
+        if end is None or end >= limit:
+            return await parse(await download.read(limit), whole=True)
+        found = await parse(await download.read(end), whole=False)
+        if not found.needs_body:
+            return found
+        # A head that gave a title is an answer by itself, in case the rest never arrives.
+        rest = download.read(limit)
+        body = await (job.optional(rest) if found.card.title else rest)
+        return await parse(body or bytes(download.body[:limit]), whole=True)
+
+    async def _add_article(self, job: JobContext, download: Download, found: Extraction) -> None:
+        page = _document(download, await download.read(self.limits.max_page_bytes))
+        whole = await self._parse(job, True, calls.read_article, page)
+        found.article, found.article_candidates = whole.article, whole.candidates
+        found.guessed_favicon = whole.guessed_favicon
+
+    async def _read_file(
+        self, job: JobContext, download: Download, body_format: BodyFormat
+    ) -> Extraction:
+        if body_format == "image":
+            if size := await measure_download(download, self.limits.max_file_bytes):
+                return _photo(download.url, size)
+            body_format = "link"
+        match bytes_needed(body_format):
+            case "start":
+                body = await download.read(SNIFF_BYTES)
+            case "page":
+                body = await download.read(self.limits.max_page_bytes)
+            case "file":
+                body = await download.whole(self.limits.max_file_bytes) or b""
+        offload = len(body) > _MAX_INLINE_FILE_BYTES or body_format == "pdf"
+        found = await self._parse(job, offload, read_file, body_format, _document(download, body))
+        found.article_candidates = found.candidates
+        return found
+
+    async def _parse(
+        self,
+        job: JobContext,
+        offload: bool,
+        parser: Callable[[*Arguments], Extraction],
+        *arguments: *Arguments,
+    ) -> Extraction:
+        began = time.monotonic()
+        found = await (self._pool if offload else self._loop_budget).run(parser, *arguments)
+        job.record_time("parse", began)
+        return found
 
 
-def _refresh_header(download: Download, finding: Extraction) -> str | None:
-    """Where the header leads at once, unless the page has a card of its own to show."""
-    found = parse_refresh(download.headers.get("refresh", ""))
-    if not found or found[0] > 1 or finding.card.rules.get("title") not in (None, "title", "h1"):
+def _refresh_header(download: Download, page: Extraction) -> str | None:
+    """Where a Refresh header leads at once, unless the page has a card of its own to show."""
+    refresh = parse_refresh(download.headers.get("refresh", ""))
+    if not refresh or refresh[0] > 1 or page.declares_title:
         return None
-    url = web_url(download.url, found[1])
+    url = web_url(download.url, refresh[1])
     return url if url != download.url else None
 
 
-async def _read_card(errand: JobContext, download: Download) -> Extraction:
-    limit, finder = errand.limits.max_page_bytes, HeadFinder()
-    while (end := finder.find(download.body)) is None and len(download.body) < limit:
-        if not await download.more():
-            break
-    if end is None or end >= limit:
-        return await _parse_card(errand, download, await download.read(limit), whole=True)
-    finding = await _parse_card(errand, download, await download.read(end), whole=False)
-    if not finding.needs_body:
-        return finding
-    # A head that gave a title is an answer by itself, should the rest never come.
-    rest = download.read(limit)
-    body = await (errand.extra(rest) if finding.card.title else rest)
-    return await _parse_card(errand, download, body or bytes(download.body[:limit]), whole=True)
-
-
-async def _parse_card(
-    errand: JobContext, download: Download, body: bytes, *, whole: bool
-) -> Extraction:
-    return await errand.parse(
-        len(body) > _LIGHT_PAGE_BYTES, read_card, _document(download, body), whole
-    )
-
-
-async def _read_file(errand: JobContext, download: Download, form: BodyFormat) -> Reading:
-    if form == "image":
-        if size := await measure_download(download, errand.limits.max_file_bytes):
-            return _photo(download.url, size)
-        form = "link"
-    limits = errand.limits
-    match bytes_needed(form):
-        case "start":
-            body = await download.read(SNIFF_BYTES)
-        case "page":
-            body = await download.read(limits.max_page_bytes)
-        case "file":
-            body = await download.whole(limits.max_file_bytes) or b""
-    is_heavy = len(body) > _LIGHT_FILE_BYTES or form == "pdf"
-    finding = await errand.parse(is_heavy, read_file, form, _document(download, body))
-    return Reading(finding.kind, finding, finding)
-
-
-def _photo(url: str, size: tuple[int, int]) -> Reading:
+def _photo(url: str, size: tuple[int, int]) -> Extraction:
     card = Card(
         title=file_name(url),
         embed=Embed(type="photo", url=url, width=size[0], height=size[1]),
         rules={"title": FILE_NAME_RULE, "embed": "file"},
     )
-    finding = Extraction(
-        card=card, article=Article(), candidates=[ImageCandidate(url, "file", *size)]
+    images = [ImageCandidate(url, "file", *size)]
+    return Extraction(
+        card=card, kind="image", article=Article(), candidates=images, article_candidates=images
     )
-    return Reading("image", finding, finding)
 
 
 def _document(download: Download, body: bytes) -> Document:

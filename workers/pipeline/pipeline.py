@@ -1,4 +1,4 @@
-"""Does one task from start to end. It knows nothing of frontends or sockets."""
+"""Runs one task from start to end, under its deadline. It knows nothing of frontends or sockets."""
 
 import asyncio
 import time
@@ -11,13 +11,16 @@ from unfurld.records import Depth
 from unfurld.settings import Settings
 from unfurld.wire import Display, Displayed, Task, Unchanged, Unfurl, Unfurled
 from unfurld.workers.fetch.client import HttpClient
+from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.fetch.robots import Robots
 from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.pipeline.display import display
-from unfurld.workers.pipeline.job import JobContext
+from unfurld.workers.pipeline.document import DocumentReader
+from unfurld.workers.pipeline.job_context import JobContext
+from unfurld.workers.pipeline.provider_client import ProviderClient
 from unfurld.workers.pipeline.record_builder import RecordBuilder
-from unfurld.workers.pipeline.thumbnails import Imagery
+from unfurld.workers.pipeline.thumbnails import ImagePicker
 from unfurld.workers.providers import Providers
 
 _ACCEPT_PAGES = {"accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"}
@@ -25,53 +28,47 @@ _ACCEPT_PAGES = {"accept": "text/html,application/xhtml+xml,application/xml;q=0.
 
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
         self.policy = fingerprint(settings)
-        self.sideline = ProcessPool(
-            settings.farm.side_processes,
-            settings.fetch.deadline_seconds,
-            settings.farm.silence_seconds,
-        )
-        self.pacer = LoopBudget()
+        self._limits = limits = settings.fetch
+        farm = settings.farm
+        self.pool = ProcessPool(farm.side_processes, limits.deadline_seconds, farm.silence_seconds)
+        self.loop_budget = LoopBudget()
         self._client = HttpClient(settings)
-        self._robots = Robots(self._client, self.sideline, settings.fetch)
-        self._providers = Providers(settings.embeds)
-        self._imagery = Imagery(remember=not settings.no_cache)
+        self._robots = Robots(self._client, self.pool)
+        self._reader = DocumentReader(limits, self.pool, self.loop_budget)
+        self._providers = ProviderClient(self._client, Providers(settings.embeds))
+        self._images = ImagePicker(settings, self._client, self.pool)
 
     async def unfurl(self, url: str, depth: Depth = "card", lang: str = "") -> Unfurled:
-        deadline = time.monotonic() + self.settings.fetch.deadline_seconds
-        outcome = await self.do(Unfurl(url, depth, lang), deadline)
+        deadline = time.monotonic() + self._limits.deadline_seconds
+        outcome = await self.run(Unfurl(url, depth, lang), deadline)
         assert isinstance(outcome, Unfurled)
         return outcome
 
-    async def do(
+    async def run(
         self, task: Task, deadline: float, force: bool = False
     ) -> Unfurled | Unchanged | Displayed:
-        errand = JobContext(self.settings, self._client, self.sideline, self.pacer, deadline, force)
+        job = JobContext(deadline, self._limits.extra_seconds, force)
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
                 if isinstance(task, Display):
-                    return await display(errand, task)
-                return await self._unfurl(errand, task)
+                    return await display(job, task, self._client, self.pool)
+                return await self._unfurl(job, task)
         except TimeoutError:
-            seconds = errand.limits.deadline_seconds
+            seconds = self._limits.deadline_seconds
             raise Failure(Cause.TIMEOUT, f"Timed out after {seconds:g} seconds") from None
         finally:
-            for stage, milliseconds in errand.timings.items():
+            for stage, milliseconds in job.timings.items():
                 STAGE_TIME.record(milliseconds, stage)
 
     async def close(self) -> None:
         await self._client.close()
-        await self.sideline.close()
+        await self.pool.close()
 
-    async def _unfurl(self, errand: JobContext, task: Unfurl) -> Unfurled | Unchanged:
+    async def _unfurl(self, job: JobContext, task: Unfurl) -> Unfurled | Unchanged:
         headers = _ACCEPT_PAGES | {"accept-language": task.lang} if task.lang else _ACCEPT_PAGES
-        polite = task.background or errand.limits.obey_robots
-        trail = errand.trail(
-            task.url,
-            headers,
-            known=task.conditional,
-            permit=self._robots.permit if polite else None,
-        )
-        with closing(trail):
-            return await RecordBuilder(errand, trail, task, self._providers, self._imagery).run()
+        check = self._robots.check if task.background or self._limits.obey_robots else None
+        chain = RedirectChain(self._client, task.url, headers, task.conditional, check)
+        with closing(chain):
+            builder = RecordBuilder(job, task, chain, self._reader, self._providers, self._images)
+            return await builder.run()
