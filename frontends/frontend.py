@@ -12,9 +12,9 @@ from unfurld.frontends.endpoints.display import DisplayEndpoint
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.endpoints.services import ServicesEndpoint
 from unfurld.frontends.resolve.service import ResolverService
+from unfurld.frontends.router import Handler, Route, Router
 from unfurld.frontends.routes import api_routes
 from unfurld.frontends.watch.service import WatchService
-from unfurld.frontends.web.router import Handler, Route, Router
 from unfurld.frontends.web.server import Server
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings

@@ -12,9 +12,9 @@ from unfurld.frontends.endpoints.openapi import display_item, document, embeds_i
 from unfurld.frontends.endpoints.openapi_schemas import OBJECT, list_of, ref
 from unfurld.frontends.endpoints.services import DIALECTS, PLATFORMS
 from unfurld.frontends.render.options import Endpoint, Method
+from unfurld.frontends.router import Route
 from unfurld.frontends.web.reply import Reply, json_reply
 from unfurld.frontends.web.request import Request
-from unfurld.frontends.web.router import Route
 
 if TYPE_CHECKING:
     from unfurld.frontends.frontend import Frontend

@@ -6,7 +6,7 @@ from unfurld.frontends.endpoints.embeds import checked_target
 from unfurld.frontends.render.options import Method, color
 from unfurld.frontends.resolve.lookup import ResolvedPicture
 from unfurld.frontends.resolve.resolver import Resolver
-from unfurld.frontends.web.query import Arguments, boolean, decode, number
+from unfurld.frontends.web.query import Arguments, decode, parse_bool, parse_int
 from unfurld.frontends.web.reply import Reply, accepts, seconds_until
 from unfurld.frontends.web.request import Request
 from unfurld.metrics.names import URLS
@@ -52,7 +52,7 @@ class DisplayEndpoint:
             raise Failure(Cause.BAD_REQUEST, "Give the image's URL as url=")
         webp = accepts(request.headers.get("Accept", ""), "image/webp")
         transform = _transform(method, arguments, webp, self._settings.max_image_side)
-        force = boolean(arguments, "force")
+        force = parse_bool(arguments, "force")
         URLS.add()
         try:
             url = request.urls[0] if signed else _image_url(request)
@@ -94,8 +94,11 @@ def _transform(method: Method, arguments: Arguments, webp: bool, max_side: int) 
     """Arguments that have no effect are left out, so that they make no second cache entry."""
     if method == "plain":
         return Transform()
-    width, height = number(arguments, "width", max_side), number(arguments, "height", max_side)
-    grow, quality = boolean(arguments, "grow"), number(arguments, "quality", 100)
+    width, height = (
+        parse_int(arguments, "width", max_side),
+        parse_int(arguments, "height", max_side),
+    )
+    grow, quality = parse_bool(arguments, "grow"), parse_int(arguments, "quality", 100)
     if method != "resize" and not (width and height):
         raise Failure(Cause.BAD_REQUEST, f"{method} needs both width and height")
     if not (width or height):

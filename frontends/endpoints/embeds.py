@@ -6,15 +6,15 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.endpoints.render_cache import RenderCache, Rendered
 from unfurld.frontends.render import RENDERERS
-from unfurld.frontends.render.options import Endpoint, Options, parse_options
-from unfurld.frontends.render.view import View
+from unfurld.frontends.render.options import Endpoint, RenderOptions, parse_options
+from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
 from unfurld.frontends.resolve.resolver import Resolver
+from unfurld.frontends.router import Pending
 from unfurld.frontends.web.formats import Format, error_fields, parse_format
-from unfurld.frontends.web.query import boolean, decode, memoised, parse_arguments
+from unfurld.frontends.web.query import decode, memoised, parse_arguments, parse_bool
 from unfurld.frontends.web.reply import JSON, Reply, fingerprint, seconds_until
 from unfurld.frontends.web.request import Request
-from unfurld.frontends.web.router import Pending
 from unfurld.metrics.names import FAILURES, TIER_HITS, URLS
 from unfurld.records import Depth
 from unfurld.settings.api import ApiSettings
@@ -24,7 +24,7 @@ from unfurld.urls import Target, parse_target
 class Call(NamedTuple):
     """Everything that a request asks for, but its URLs."""
 
-    options: Options
+    options: RenderOptions
     form: Format
     want: LookupOptions
 
@@ -72,7 +72,7 @@ class EmbedEndpoints:
                 return _reply(request, call, items, tier)
         return self._resolve(request, call, items, [tier] if tier and items else [])
 
-    async def one(self, request: Request, endpoint: Endpoint) -> tuple[View, Resolved]:
+    async def one(self, request: Request, endpoint: Endpoint) -> tuple[RecordView, Resolved]:
         """Resolve the single URL of a request that another endpoint will answer."""
         call = self._call(request.options, endpoint, request.key_name)
         if len(request.raw_urls) != 1:
@@ -83,14 +83,16 @@ class EmbedEndpoints:
         (answer,) = await self._resolver.records([target.url], call.want)
         if isinstance(answer, Failure):
             raise answer.copy()
-        return View(url, target, answer, call.options), answer
+        return RecordView(url, target, answer, call.options), answer
 
     def _parse_call(self, text: str, endpoint: Endpoint, key_name: str) -> Call:
         arguments = parse_arguments(text)
         form = parse_format(arguments, xml_allowed=endpoint == "oembed")
         options = parse_options(endpoint, arguments, key_name, self._settings.max_image_side)
         depth: Depth = "card" if endpoint == "oembed" else "article"
-        return Call(options, form, LookupOptions(depth, options.lang, boolean(arguments, "force")))
+        return Call(
+            options, form, LookupOptions(depth, options.lang, parse_bool(arguments, "force"))
+        )
 
     async def _resolve(
         self, request: Request, call: Call, items: dict[str, Rendered], sources: list[str]
@@ -117,7 +119,9 @@ class EmbedEndpoints:
             if isinstance(answer, Failure):
                 failed(piece, answer)
                 continue
-            body = call.form.encode(render(View(url, target, answer, call.options, self._signer)))
+            body = call.form.encode(
+                render(RecordView(url, target, answer, call.options, self._signer))
+            )
             item = items[piece] = Rendered(body, fingerprint(body), answer)
             sources.append(answer.source)
             if self._resolver.invalidator.is_reusable(answer):

@@ -6,7 +6,7 @@ from typing import Any
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
-from unfurld.frontends.render.view import View
+from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.web.formats import without_credentials
 from unfurld.frontends.web.reply import Reply, json_reply, seconds_until
@@ -40,7 +40,7 @@ async def explain(request: Request, embeds: EmbedEndpoints) -> Reply:
     return reply
 
 
-def _reasons(view: View, answer: Resolved) -> dict[str, Any]:
+def _reasons(view: RecordView, answer: Resolved) -> dict[str, Any]:
     record = answer.record
     return {
         "target": view.target.url,

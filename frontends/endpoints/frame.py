@@ -4,7 +4,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.render.view import FRAME_SANDBOX
-from unfurld.frontends.web.query import number
+from unfurld.frontends.web.query import parse_int
 from unfurld.frontends.web.reply import Reply, seconds_until
 from unfurld.frontends.web.request import Request
 
@@ -21,7 +21,7 @@ async def frame(request: Request, gate: ApiKeyAuth, embeds: EmbedEndpoints) -> R
         raise Failure(Cause.NO_ROUTE, "Frames are served only from the host of api.frame_url")
     # Never by key: the embed's own script could read it from the address.
     gate.admit_signed(request)
-    place = number(request.arguments, "embed")
+    place = parse_int(request.arguments, "embed")
     view, answer = await embeds.one(request, "extract" if place else "oembed")
     if place:
         inside = answer.record.article.embeds if answer.record.article else []

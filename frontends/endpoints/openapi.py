@@ -13,9 +13,9 @@ from unfurld.frontends.endpoints.openapi_schemas import (
     ref,
 )
 from unfurld.frontends.render.options import COLOR, LANGUAGE, Endpoint, Method
+from unfurld.frontends.router import Route
 from unfurld.frontends.web.formats import CALLBACK
 from unfurld.frontends.web.query import LARGEST_NUMBER
-from unfurld.frontends.web.router import Route
 from unfurld.settings.api import ApiSettings
 
 Item = dict[str, Any]
@@ -30,7 +30,7 @@ _ERRORS = {
     "501": "The format is not supported.",
     "503": "The service is overloaded. See Retry-After.",
 }
-RENDERING = (
+RENDER_PARAMETERS = (
     "maxwidth maxheight width height words chars autoplay videosrc allowscripts nostyle frame "
     "secure image_method image_width image_height image_grow image_color image_error_url"
 )
@@ -116,7 +116,7 @@ def embeds_item(endpoint: Endpoint, summary: str) -> Item:
         "application/json": {"anyOf": [one, list_of({"anyOf": [one, ref("Error")]})]},
         "application/javascript": None,
     }
-    parameters = f"url urls callback force lang {RENDERING}"
+    parameters = f"url urls callback force lang {RENDER_PARAMETERS}"
     if endpoint == "oembed":
         return _get(summary, f"{parameters} format", content | {"text/xml": None})
     return _get(summary, parameters, content)

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from msgspec import Struct
 from msgspec.structs import replace
 
-from unfurld.frontends.render.options import Options
+from unfurld.frontends.render.options import RenderOptions
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.records import Card, Record, Redirects
 
@@ -13,7 +13,7 @@ _OVERHEAD_BYTES = 600  # The objects around one entry's bytes.
 _NO_RECORD = Record(url="", kind="link", card=Card())
 _NO_REDIRECTS = Redirects()
 
-Slot = tuple[Options, str]  # The URL is as the caller encoded it.
+Slot = tuple[RenderOptions, str]  # The URL is as the caller encoded it.
 
 
 class Rendered(Struct, frozen=True, gc=False):

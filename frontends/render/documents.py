@@ -5,7 +5,7 @@ from html import escape, unescape
 from typing import Any
 
 from unfurld.frontends.render.oembed import oembed
-from unfurld.frontends.render.view import View
+from unfurld.frontends.render.view import RecordView
 from unfurld.records import Article, Author, Color, Embed, FeedEntry, Image
 from unfurld.urls import host_of
 
@@ -15,7 +15,7 @@ _NO_ARTICLE = Article()
 _CONTENT_IMAGE = re.compile(r'(?<=<img src=")[^"]+')  # Sanitised content has no other spelling.
 
 
-def extract(view: View) -> Fields:
+def extract(view: RecordView) -> Fields:
     article = view.record.article or _NO_ARTICLE
     return _common(view, article) | {
         "images": [
@@ -44,7 +44,7 @@ def extract(view: View) -> Fields:
     }
 
 
-def preview(view: View) -> Fields:
+def preview(view: RecordView) -> Fields:
     article = view.record.article or _NO_ARTICLE
     authors = article.authors or view.record.card.authors
     return _common(view, article) | {
@@ -58,7 +58,7 @@ def preview(view: View) -> Fields:
     }
 
 
-def objectify(view: View) -> Fields:
+def objectify(view: RecordView) -> Fields:
     article = view.record.article or _NO_ARTICLE
     return _common(view, article) | {
         "images": [_image(view, image) for image in _images(view, article)],
@@ -73,7 +73,7 @@ def objectify(view: View) -> Fields:
     }
 
 
-def _common(view: View, article: Article) -> Fields:
+def _common(view: RecordView, article: Article) -> Fields:
     card, favicon = view.record.card, article.favicon_url
     embeds = (view.present(embed, index=index) for index, embed in enumerate(article.embeds))
     return {
@@ -92,7 +92,7 @@ def _common(view: View, article: Article) -> Fields:
     }
 
 
-def _content(view: View, article: Article) -> str | None:
+def _content(view: RecordView, article: Article) -> str | None:
     if not (article.content and view.options.images):
         return article.content
     return _CONTENT_IMAGE.sub(
@@ -100,12 +100,12 @@ def _content(view: View, article: Article) -> str | None:
     )
 
 
-def _images(view: View, article: Article) -> list[Image]:
+def _images(view: RecordView, article: Article) -> list[Image]:
     thumbnail = view.record.card.thumbnail
     return [thumbnail] if thumbnail and view.record.article is None else article.images
 
 
-def _image(view: View, image: Image) -> Fields:
+def _image(view: RecordView, image: Image) -> Fields:
     return {"url": view.image_url(image.url), "width": image.width, "height": image.height}
 
 
@@ -125,7 +125,7 @@ def _embed(embed: Embed | None) -> Fields:
     return fields | {"duration": embed.duration} if embed.duration else fields
 
 
-def _entry(view: View, entry: FeedEntry) -> Fields:
+def _entry(view: RecordView, entry: FeedEntry) -> Fields:
     return {
         "id": entry.id,
         "title": entry.title,

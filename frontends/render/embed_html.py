@@ -6,7 +6,7 @@ from html import escape, unescape
 
 from msgspec.structs import replace
 
-from unfurld.frontends.render.options import Options
+from unfurld.frontends.render.options import RenderOptions
 from unfurld.records import Embed
 from unfurld.urls import start_seconds
 
@@ -26,7 +26,7 @@ def needs_script(embed: Embed) -> bool:
     return "<script" in (embed.html or "").lower()
 
 
-def fit(embed: Embed, options: Options, fragment: str) -> Embed:
+def fit(embed: Embed, options: RenderOptions, fragment: str) -> Embed:
     """`fragment` is the caller's own, which may say where to start."""
     html = _RELATIVE_SOURCE.sub(r"\1https://", embed.html or "")
     if options.secure:
@@ -52,7 +52,9 @@ def fit(embed: Embed, options: Options, fragment: str) -> Embed:
     return replace(fitted, html=_rewrite_tags(html, alter))
 
 
-def _size(width: int | None, height: int | None, options: Options) -> tuple[int | None, int | None]:
+def _size(
+    width: int | None, height: int | None, options: RenderOptions
+) -> tuple[int | None, int | None]:
     if width and height:
         scale = options.width / width if options.width else (options.height or height) / height
         for side, most in ((width, options.maxwidth), (height, options.maxheight)):
@@ -79,7 +81,9 @@ def _resize(
         attributes["style"] = re.sub(rf"({side}\s*:\s*){old}px", rf"\g<1>{new}px", style)
 
 
-def _steer(name: str, attributes: Attributes, embed: Embed, options: Options, start: int) -> None:
+def _steer(
+    name: str, attributes: Attributes, embed: Embed, options: RenderOptions, start: int
+) -> None:
     if options.nostyle and "embedly-embed" in (attributes.get("class") or ""):
         attributes.pop("style", None)
     if options.autoplay and name in ("video", "audio"):

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from unfurld.frontends.render.view import View
+from unfurld.frontends.render.view import RecordView
 
 
-def oembed(view: View) -> dict[str, Any]:
+def oembed(view: RecordView) -> dict[str, Any]:
     card, embed = view.record.card, view.media()
     fields: dict[str, Any] = {
         "type": embed.type if embed else "link",

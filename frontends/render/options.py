@@ -6,7 +6,7 @@ from typing import Literal, cast
 from msgspec import Struct
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.web.query import Arguments, boolean, number
+from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
 
 Endpoint = Literal["oembed", "extract", "preview", "objectify"]
 Method = Literal["plain", "resize", "crop", "fill"]
@@ -24,7 +24,7 @@ class ImageOptions(Struct, frozen=True, gc=False):
     error_url: str = ""
 
 
-class Options(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True):
+class RenderOptions(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True):
     """Equal options render a record as equal bytes."""
 
     endpoint: Endpoint
@@ -48,23 +48,23 @@ class Options(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True):
 
 def parse_options(
     endpoint: Endpoint, arguments: Arguments, key_name: str = "", max_side: int = 4096
-) -> Options:
-    secure, frame = boolean(arguments, "secure"), boolean(arguments, "frame")
+) -> RenderOptions:
+    secure, frame = parse_bool(arguments, "secure"), parse_bool(arguments, "frame")
     images = _image_options(arguments, max_side) or (ImageOptions() if secure else None)
-    return Options(
+    return RenderOptions(
         endpoint=endpoint,
         xml=arguments.get("format", "").lower() == "xml",
         lang=_language(arguments),
-        maxwidth=number(arguments, "maxwidth"),
-        maxheight=number(arguments, "maxheight"),
-        width=number(arguments, "width"),
-        height=number(arguments, "height"),
-        words=number(arguments, "words") or 50,
-        chars=number(arguments, "chars"),
-        autoplay=boolean(arguments, "autoplay"),
-        videosrc=boolean(arguments, "videosrc"),
-        scripts=boolean(arguments, "allowscripts") or not arguments.get("callback"),
-        nostyle=boolean(arguments, "nostyle"),
+        maxwidth=parse_int(arguments, "maxwidth"),
+        maxheight=parse_int(arguments, "maxheight"),
+        width=parse_int(arguments, "width"),
+        height=parse_int(arguments, "height"),
+        words=parse_int(arguments, "words") or 50,
+        chars=parse_int(arguments, "chars"),
+        autoplay=parse_bool(arguments, "autoplay"),
+        videosrc=parse_bool(arguments, "videosrc"),
+        scripts=parse_bool(arguments, "allowscripts") or not arguments.get("callback"),
+        nostyle=parse_bool(arguments, "nostyle"),
         frame=frame,
         secure=secure,
         images=images,
@@ -93,9 +93,9 @@ def _image_options(arguments: Arguments, max_side: int) -> ImageOptions | None:
     method = arguments.get("image_method", "").lower() or "resize"
     if method not in ("resize", "crop", "fill"):
         raise Failure(Cause.BAD_REQUEST, "image_method must be resize, crop or fill")
-    width = number(arguments, "image_width", max_side)
-    height = number(arguments, "image_height", max_side)
-    grow, padding = boolean(arguments, "image_grow"), color(arguments, "image_color")
+    width = parse_int(arguments, "image_width", max_side)
+    height = parse_int(arguments, "image_height", max_side)
+    grow, padding = parse_bool(arguments, "image_grow"), color(arguments, "image_color")
     if not (width or height):
         return None
     if method != "resize" and not (width and height):

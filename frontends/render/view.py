@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from unfurld.frontends.access.origin_policy import FRAME_PATH
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.render import embed_html
-from unfurld.frontends.render.options import ImageOptions, Options
+from unfurld.frontends.render.options import ImageOptions, RenderOptions
 from unfurld.frontends.render.text import cut_to_chars, cut_to_words, name_of_host
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.records import Embed
@@ -17,13 +17,13 @@ FRAME_SANDBOX = (
 )
 
 
-class View:
+class RecordView:
     def __init__(
         self,
         original_url: str,
         target: Target,
         answer: Resolved,
-        options: Options,
+        options: RenderOptions,
         signer: Signer | None = None,
     ) -> None:
         self.original_url = original_url

@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple, cast, get_args
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.render.options import Endpoint, Options, parse_options
+from unfurld.frontends.render.options import Endpoint, RenderOptions, parse_options
 from unfurld.frontends.watch.lookout import Manner
-from unfurld.frontends.web.query import Arguments, boolean, number
+from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
 from unfurld.frontends.web.request import Request
 from unfurld.settings import Settings
 from unfurld.settings.watch import MAX_INTERVAL_SECONDS
@@ -16,7 +16,7 @@ DURATION = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,9})?|\.[0-9]{1,9})(s|ms)?")
 
 class Subscription(NamedTuple):
     urls: list[str]  # As the client spelled them.
-    options: Options
+    options: RenderOptions
     interval: int
     manner: Manner
 
@@ -34,11 +34,11 @@ def parse_subscription(request: Request, settings: Settings) -> Subscription:
     )
     if options.lang:
         raise Failure(Cause.BAD_REQUEST, "lang cannot be used: pages are watched without one")
-    interval = number(arguments, "interval", MAX_INTERVAL_SECONDS) or 0
+    interval = parse_int(arguments, "interval", MAX_INTERVAL_SECONDS) or 0
     polling = _seconds(arguments, "polling_interval", watch.polling_interval_seconds)
     throttle = max(_seconds(arguments, "polling_throttle", 0), watch.polling_throttle_seconds)
     manner = Manner(
-        not boolean(arguments, "disable_oplog"),
+        not parse_bool(arguments, "disable_oplog"),
         max(polling, watch.min_polling_interval_seconds, throttle),
         throttle,
     )

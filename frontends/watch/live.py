@@ -10,7 +10,7 @@ from unfurld.fetch_policy import check_host
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.endpoints.embeds import checked_target
 from unfurld.frontends.render import RENDERERS
-from unfurld.frontends.render.view import View
+from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.watch.arguments import Subscription, parse_subscription
 from unfurld.frontends.watch.counting import count_down
@@ -85,7 +85,7 @@ class Live:
             raise Failure(Cause.FORBIDDEN, message)
 
     def _render(self, url: str, target: Target, wanted: Subscription, answer: Resolved) -> Fields:
-        view = View(url, target, answer, wanted.options, self._signer)
+        view = RecordView(url, target, answer, wanted.options, self._signer)
         return RENDERERS[wanted.options.endpoint](view)
 
     def _remove(self, subscriber: Subscriber) -> None:

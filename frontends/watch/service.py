@@ -5,13 +5,13 @@ from typing import Any
 
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.resolve.resolver import Resolver
+from unfurld.frontends.router import Route
 from unfurld.frontends.watch import spec
 from unfurld.frontends.watch.hub import Hub
 from unfurld.frontends.watch.live import Live
 from unfurld.frontends.watch.publisher import Publisher
 from unfurld.frontends.watch.stores import mongodb_url, open_store
 from unfurld.frontends.watch.watches import Watches
-from unfurld.frontends.web.router import Route
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 

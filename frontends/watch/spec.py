@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from unfurld.frontends.endpoints.openapi import RENDERING
+from unfurld.frontends.endpoints.openapi import RENDER_PARAMETERS
 from unfurld.frontends.endpoints.openapi_schemas import (
     BOOLEAN,
     INTEGER,
@@ -66,7 +66,7 @@ LIVE = {
     "get": _operation(
         "An endless stream of events: added, changed and removed",
         [
-            *_shared(f"url urls {RENDERING}"),
+            *_shared(f"url urls {RENDER_PARAMETERS}"),
             _own(
                 "endpoint", STRING | {"enum": list(get_args(Endpoint))}, "Whose fields (extract)."
             ),

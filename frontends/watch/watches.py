@@ -9,7 +9,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_host
 from unfurld.frontends.endpoints.embeds import checked_target
 from unfurld.frontends.watch.stores.base import StoreDown, Watch, WatchStore, page_id
-from unfurld.frontends.web.query import number
+from unfurld.frontends.web.query import parse_int
 from unfurld.frontends.web.reply import Reply, json_reply
 from unfurld.frontends.web.request import Request
 from unfurld.settings import Settings
@@ -60,7 +60,7 @@ class Watches:
         least = watch.min_interval_seconds
         if not request.arguments.get("interval"):
             return max(watch.interval_seconds, least)
-        interval = number(request.arguments, "interval", MAX_INTERVAL_SECONDS) or 0
+        interval = parse_int(request.arguments, "interval", MAX_INTERVAL_SECONDS) or 0
         if interval < least:
             raise Failure(Cause.BAD_REQUEST, f"interval must be at least {least} seconds")
         return interval

@@ -69,14 +69,14 @@ def parse_arguments(text: str) -> Arguments:
     return {name: decode(value) for name, _, value in pairs}
 
 
-def boolean(arguments: Arguments, name: str) -> bool:
+def parse_bool(arguments: Arguments, name: str) -> bool:
     value = _BOOLEANS.get(arguments.get(name, "").lower())
     if value is None:
         raise Failure(Cause.BAD_REQUEST, f"{name} must be true or false")
     return value
 
 
-def number(arguments: Arguments, name: str, most: int = LARGEST_NUMBER) -> int | None:
+def parse_int(arguments: Arguments, name: str, most: int = LARGEST_NUMBER) -> int | None:
     """Empty and 0 both mean that the argument is not set."""
     text = arguments.get(name, "").strip() or "0"
     if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= most):

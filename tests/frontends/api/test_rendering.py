@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.frontends.api.conftest import FRAMES, PUBLIC
 from unfurld.errors import Failure
 from unfurld.frontends.access.signed_urls import Signer
-from unfurld.frontends.endpoints.openapi import RENDERING
+from unfurld.frontends.endpoints.openapi import RENDER_PARAMETERS
 from unfurld.frontends.render import RENDERERS, render_one
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.records import Article, Card, Embed, Record, Redirects
@@ -121,7 +121,7 @@ def test_a_player_fits_both_maximums_and_never_grows(width, height, maxwidth, ma
 
 @given(
     st.dictionaries(
-        st.sampled_from(RENDERING.split()), st.text("01-+%uD8fe²٣ ", max_size=8), max_size=3
+        st.sampled_from(RENDER_PARAMETERS.split()), st.text("01-+%uD8fe²٣ ", max_size=8), max_size=3
     ),
     st.text("<>\"'= /iframe", max_size=40),
     st.sampled_from(sorted(RENDERERS)),
