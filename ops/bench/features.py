@@ -17,14 +17,14 @@ from unfurld.metrics.names import TIER_HITS, URLS
 from unfurld.ops.bench.harness import Lane, Row, Track, cost
 from unfurld.ops.load.content import mark
 from unfurld.ops.load.origin import Kind, Origin
-from unfurld.ops.load.service import (
+from unfurld.ops.load.traffic import OEMBED, RESIZE, Ask, Traffic
+from unfurld.ops.local_servers.processes import (
     UNFURLD,
     Service,
     clean_environment,
     free_port,
     running_farm,
 )
-from unfurld.ops.load.traffic import OEMBED, RESIZE, Ask, Traffic
 from unfurld.ops.local_servers.stores import StoreServer, start_memcached, start_redis
 from unfurld.runtime import control
 from unfurld.runtime.rundir import RunDir

@@ -18,8 +18,8 @@ from unfurld.ops.bench.pages import Pages
 from unfurld.ops.load.driver import closed_loop
 from unfurld.ops.load.measure import Measure, measure
 from unfurld.ops.load.origin import Origin, running_origin
-from unfurld.ops.load.service import Service, running_farm
 from unfurld.ops.load.traffic import OEMBED, Ask, path_for
+from unfurld.ops.local_servers.processes import Service, running_farm
 
 _HOT_PAGES = 200
 _TRUST = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")

@@ -8,7 +8,7 @@ import struct
 import sys
 
 from unfurld.errors import OperatorError
-from unfurld.ops.load.service import UNFURLD
+from unfurld.ops.local_servers.processes import UNFURLD
 
 _INSIDE = "OFFLINE_BENCH"
 _SET_INTERFACE_FLAGS, _UP_AND_RUNNING = 0x8914, 0x41

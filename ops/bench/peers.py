@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from unfurld.errors import OperatorError
-from unfurld.ops.load.service import Service, free_port, running
+from unfurld.ops.local_servers.processes import Service, free_port, running
 
 UNFURL_JS, IFRAMELY, THUMBOR = "/?url={}", "/oembed?url={}", "/unsafe/400x0/{}"
 

@@ -14,7 +14,7 @@ from unfurld.ops.bench.harness import Row, Track, compare
 from unfurld.ops.load.driver import Tally, closed_loop, open_loop
 from unfurld.ops.load.measure import measure
 from unfurld.ops.load.scenarios import PEAK_URLS, PEAK_UUPS
-from unfurld.ops.load.service import Service, running_farm
+from unfurld.ops.local_servers.processes import Service, running_farm
 from unfurld.ops.supervisor.sizing import default_counts
 from unfurld.runtime.rundir import RunDir
 

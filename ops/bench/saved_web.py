@@ -15,8 +15,8 @@ from urllib.parse import unquote
 import uvloop
 
 from unfurld.ops.bench.pages import Corpus
+from unfurld.ops.load.http_server import GZIPPED, NOT_FOUND, OriginRequest, OriginResponse
 from unfurld.ops.load.origin import Listen, image, serve
-from unfurld.ops.load.server import GZIPPED, NOT_FOUND, Request, Response
 from unfurld.ops.local_servers.certificates import Authority
 
 
@@ -42,12 +42,12 @@ async def _serve_corpus(listen: Listen) -> None:
     folder, bundle = map(Path, sys.argv[-2:])
     pages = {_key(page.url.partition("://")[2]): page for page in Corpus(folder).saved}
 
-    def answer(request: Request) -> Response:
+    def answer(request: OriginRequest) -> OriginResponse:
         address = _key(request.host + request.target)
         if page := pages.get(address):
             if request.gzip:
-                return Response(page.gzipped, page.content_type, headers=GZIPPED)
-            return Response(gzip.decompress(page.gzipped), page.content_type)
+                return OriginResponse(page.gzipped, page.content_type, headers=GZIPPED)
+            return OriginResponse(gzip.decompress(page.gzipped), page.content_type)
         if "oembed" in address:
             return NOT_FOUND
         return image(request, form="PNG" if ".png" in address else "JPEG")

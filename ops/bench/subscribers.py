@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 
 from unfurld.errors import OperatorError
 from unfurld.ops.bench.harness import Row
-from unfurld.ops.load.server import NOT_FOUND, Connection, Request, Response
-from unfurld.ops.load.service import Service, status_of
+from unfurld.ops.load.http_server import NOT_FOUND, OriginConnection, OriginRequest, OriginResponse
+from unfurld.ops.local_servers.processes import Service, http_status
 
 _PATIENCE_SECONDS = 60
 
@@ -16,10 +16,10 @@ _PATIENCE_SECONDS = 60
 class _Site:
     edition = 0
 
-    def answer(self, request: Request) -> Response:
+    def answer(self, request: OriginRequest) -> OriginResponse:
         if not request.target.startswith("/page/"):
             return NOT_FOUND
-        return Response(b"<title>Edition %d</title><p>Tide tables.</p>" % self.edition)
+        return OriginResponse(b"<title>Edition %d</title><p>Tide tables.</p>" % self.edition)
 
 
 class _Client(asyncio.Protocol):
@@ -51,7 +51,9 @@ async def time_delivery(
 ) -> Row:
     """From sending `force=true` to `near`, so with the fetch, until a client of `far` hears."""
     loop, site = asyncio.get_running_loop(), _Site()
-    origin = await loop.create_server(lambda: Connection(site.answer, 0, True), "127.0.0.1", 0)
+    origin = await loop.create_server(
+        lambda: OriginConnection(site.answer, 0, True), "127.0.0.1", 0
+    )
     base = f"http://127.0.0.1:{origin.sockets[0].getsockname()[1]}/page"
     asks = [urlencode({"url": f"{base}/{number}"}) for number in range(pages)]
     clients, transports, delays = [], [], []
@@ -74,7 +76,7 @@ async def time_delivery(
                 time.perf_counter(),
                 f"/1/extract?force=true&{asks[site.edition % pages]}",
             )
-            await asyncio.to_thread(status_of, near.port, force)
+            await asyncio.to_thread(http_status, near.port, force)
             delays += [(arrival - began) * 1000 for arrival in await _arrivals(audience)]
         megabytes = far.megabytes()
     finally:

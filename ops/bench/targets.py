@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from unfurld.ops.bench import peers
 from unfurld.ops.bench.harness import Lane, Row, Track, compare, compare_rates
 from unfurld.ops.load.origin import Origin
-from unfurld.ops.load.service import running_farm
 from unfurld.ops.load.traffic import OEMBED, RESIZE, Traffic
+from unfurld.ops.local_servers.processes import running_farm
 
 _KEY = "bench-key"
 

@@ -12,11 +12,16 @@ import uvloop
 
 from unfurld.frontends.watch.stores import open_store
 from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
-from unfurld.ops.bench.claims import fill_mongodb, fill_sqlite, time_claims
 from unfurld.ops.bench.harness import Row
 from unfurld.ops.bench.subscribers import time_delivery
-from unfurld.ops.load.report import table
-from unfurld.ops.load.service import UNFURLD, clean_environment, prepare_for_load, running_farm
+from unfurld.ops.bench.watch_claims import fill_mongodb, fill_sqlite, time_claims
+from unfurld.ops.local_servers.processes import (
+    UNFURLD,
+    clean_environment,
+    prepare_for_load,
+    running_farm,
+)
+from unfurld.ops.terminal_output import table
 from unfurld.settings import Settings
 from unfurld.settings.watch import WatchSettings
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from unfurld.ops.cli.control_client import Member
-from unfurld.ops.load.report import table
+from unfurld.ops.terminal_output import table
 from unfurld.runtime.logs import printable
 
 

@@ -9,7 +9,7 @@ from unfurld.metrics import names
 from unfurld.metrics.instruments import Counter
 from unfurld.metrics.interval import Interval, Snapshot, between, by_label, combined
 from unfurld.ops.cli.control_client import Member, survey
-from unfurld.ops.load.report import Cell, figure, table, trend
+from unfurld.ops.terminal_output import Cell, figure, table, trend
 from unfurld.runtime import control
 from unfurld.runtime.rundir import RunDir
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from unfurld.ops.load.service import UNFURLD, free_port, running, status_of
+from unfurld.ops.local_servers.processes import UNFURLD, free_port, http_status, running
 from unfurld.runtime import control
 
 _EACH = 2  # Frontends, and workers.
@@ -55,7 +55,9 @@ class Farm:
 
     def start(self) -> None:
         self.service = self._running.enter_context(
-            running(self._command, self.port, ready=lambda port: status_of(port, "/health") == 200)
+            running(
+                self._command, self.port, ready=lambda port: http_status(port, "/health") == 200
+            )
         )
 
     def close(self) -> None:

@@ -12,8 +12,8 @@ from unfurld.ops.load import content
 from unfurld.ops.load.driver import closed_loop
 from unfurld.ops.load.measure import measure
 from unfurld.ops.load.origin import running_origin
-from unfurld.ops.load.service import Service, running_farm
 from unfurld.ops.load.traffic import OEMBED, Ask, Traffic
+from unfurld.ops.local_servers.processes import Service, running_farm
 
 _SECONDS = 3
 _MARGIN = 1.5

@@ -11,8 +11,8 @@ from unfurld.ops.drill.mix import EXTRACT, Mix
 from unfurld.ops.drill.report import Report, unmet
 from unfurld.ops.load.driver import Tally, closed_loop, open_loop
 from unfurld.ops.load.origin import running_origin
-from unfurld.ops.load.service import running_farm
 from unfurld.ops.load.traffic import OEMBED, Ask
+from unfurld.ops.local_servers.processes import running_farm
 
 _SECONDS = 6
 _RATE = 40

@@ -14,8 +14,8 @@ from unfurld.ops.drill.report import Report, unmet
 from unfurld.ops.load.driver import Tally, closed_loop, open_loop
 from unfurld.ops.load.measure import warm
 from unfurld.ops.load.origin import Origin, running_origin
-from unfurld.ops.load.service import Service, running_farm
 from unfurld.ops.load.traffic import Ask
+from unfurld.ops.local_servers.processes import Service, running_farm
 from unfurld.runtime.rundir import RunDir
 
 _TIMES = 5

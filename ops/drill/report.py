@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import click
 
-from unfurld.ops.load.report import Cell, table
+from unfurld.ops.terminal_output import Cell, table
 
 
 @dataclass

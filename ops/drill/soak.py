@@ -15,8 +15,8 @@ from unfurld.ops.drill.mix import HOT_PAGES, Mix
 from unfurld.ops.drill.report import Report, unmet
 from unfurld.ops.load.driver import Tally, open_loop
 from unfurld.ops.load.origin import running_origin
-from unfurld.ops.load.report import trend
-from unfurld.ops.load.service import Service, running_farm
+from unfurld.ops.local_servers.processes import Service, running_farm
+from unfurld.ops.terminal_output import trend
 
 _RATE = 200
 _SAMPLES = 120

@@ -9,8 +9,8 @@ import uvloop
 from unfurld.errors import OperatorError
 from unfurld.ops.load.driver import Tally, closed_loop
 from unfurld.ops.load.origin import Origin
-from unfurld.ops.load.service import Service
 from unfurld.ops.load.traffic import Traffic
+from unfurld.ops.local_servers.processes import Service
 
 
 class Measure(NamedTuple):

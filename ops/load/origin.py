@@ -19,13 +19,20 @@ import uvloop
 
 from unfurld.errors import OperatorError
 from unfurld.ops.load import content
-from unfurld.ops.load.server import GZIPPED, NOT_FOUND, Answerer, Connection, Request, Response
+from unfurld.ops.load.http_server import (
+    GZIPPED,
+    NOT_FOUND,
+    Answerer,
+    OriginConnection,
+    OriginRequest,
+    OriginResponse,
+)
 
 Kind = Literal[
     "page", "large-page", "bare", "slow", "dead", "missing", "image", "photo",
     "feed", "large-feed", "pdf", "large-pdf", "video",
 ]  # fmt: skip
-Listen = Callable[[Answerer], Callable[[], Connection]]
+Listen = Callable[[Answerer], Callable[[], OriginConnection]]
 
 SLOW_SECONDS = 2
 _HOSTS = 64  # Workers limit their fetches to each host.
@@ -43,29 +50,31 @@ class Origin:
         return f"http://127.0.0.{1 + number % self.hosts}:{self.port}/{kind}/{number}"
 
 
-def image(request: Request, width: int = 1200, height: int = 630, form: str = "JPEG") -> Response:
+def image(
+    request: OriginRequest, width: int = 1200, height: int = 630, form: str = "JPEG"
+) -> OriginResponse:
     body, content_type = content.picture(width, height, form), f"image/{form.lower()}"
     if wanted := _RANGE.fullmatch(request.range):
         first, last = int(wanted[1]), min(int(wanted[2]), len(body) - 1)
         extent = f"Content-Range: bytes {first}-{last}/{len(body)}\r\n"
-        return Response(body[first : last + 1], content_type, 206, extent)
-    return Response(body, content_type)
+        return OriginResponse(body[first : last + 1], content_type, 206, extent)
+    return OriginResponse(body, content_type)
 
 
-def answer(request: Request) -> Response | None:
+def answer(request: OriginRequest) -> OriginResponse | None:
     base = f"http://{request.host}"
     if request.target.startswith("/oembed"):  # The provider of /video/N.
         video = _ROUTE.search(unquote(request.target))
         if not video:
             return NOT_FOUND
-        return Response(content.oembed(int(video[3]), base), "application/json")
+        return OriginResponse(content.oembed(int(video[3]), base), "application/json")
     route = _ROUTE.match(request.target)
     if not route:
         return NOT_FOUND
     large, kind, number = bool(route[1]), route[2], int(route[3])
     match kind:
         case "page" | "bare" | "slow" | "video":
-            return Response(
+            return OriginResponse(
                 content.page(number, base, gzip=request.gzip, large=large, bare=kind == "bare"),
                 headers=GZIPPED if request.gzip else "",
                 delay_seconds=SLOW_SECONDS if kind == "slow" else 0,
@@ -76,9 +85,9 @@ def answer(request: Request) -> Response | None:
             return image(request, 4000, 3000)
         case "feed":
             feed = content.feed(number, base, 2000 if large else 20)
-            return Response(feed, "application/rss+xml")
+            return OriginResponse(feed, "application/rss+xml")
         case "pdf":
-            return Response(content.pdf(number, 500 if large else 5), "application/pdf")
+            return OriginResponse(content.pdf(number, 500 if large else 5), "application/pdf")
         case "dead":
             return None
     return NOT_FOUND
@@ -88,8 +97,8 @@ async def serve(also: Callable[[Listen], Awaitable[None]] | None = None) -> None
     """The child's side of `running_origin`. It ends with its input, so it outlives no parent."""
     delay_seconds, keep_alive = float(sys.argv[1]) / 1000, sys.argv[2] == "True"
 
-    def listen(answerer: Answerer) -> Callable[[], Connection]:
-        return lambda: Connection(answerer, delay_seconds, keep_alive)
+    def listen(answerer: Answerer) -> Callable[[], OriginConnection]:
+        return lambda: OriginConnection(answerer, delay_seconds, keep_alive)
 
     loop = asyncio.get_running_loop()
     servers = [await loop.create_server(listen(answer), "127.0.0.1", 0, backlog=4096)]

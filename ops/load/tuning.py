@@ -5,8 +5,8 @@ from typing import NamedTuple
 from unfurld.ops.load.driver import closed_loop
 from unfurld.ops.load.measure import Measure, measure, warm
 from unfurld.ops.load.origin import Origin
-from unfurld.ops.load.service import running_farm
 from unfurld.ops.load.traffic import Traffic
+from unfurld.ops.local_servers.processes import running_farm
 from unfurld.runtime.cores import usable_cores
 from unfurld.settings.farm import FarmSettings
 

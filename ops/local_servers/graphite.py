@@ -12,7 +12,7 @@ from pathlib import Path
 
 from unfurld.errors import OperatorError
 from unfurld.metrics.graphite import PIPELINE, dashboard_page
-from unfurld.ops.load.service import Service, free_port, running, status_of
+from unfurld.ops.local_servers.processes import Service, free_port, http_status, running
 
 DASHBOARD = "static/unfurld.html"
 
@@ -112,7 +112,7 @@ def running_pipeline(
         "graphite-web": running(
             [*run_web, f"127.0.0.1:{web_port}"],
             web_port,
-            ready=lambda port: status_of(port, "/version") == 200,
+            ready=lambda port: http_status(port, "/version") == 200,
             env=web,
         ),
         "statsd": running([statsd, folder / "statsd.json"], management),

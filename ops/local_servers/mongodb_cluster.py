@@ -13,7 +13,7 @@ from pymongo.errors import OperationFailure, PyMongoError
 
 from unfurld.cache.drivers.mongodb import Document
 from unfurld.errors import OperatorError
-from unfurld.ops.load.service import free_port
+from unfurld.ops.local_servers.processes import free_port
 from unfurld.ops.local_servers.stores import StoreServer
 
 _WAIT_SECONDS = 90

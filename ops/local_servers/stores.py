@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from unfurld.errors import OperatorError
-from unfurld.ops.load.service import free_port
+from unfurld.ops.local_servers.processes import free_port
 
 _START_SECONDS = 60
 

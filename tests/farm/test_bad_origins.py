@@ -11,7 +11,7 @@ import pytest
 from tests.support.farm import Farm
 from tests.support.waiting import wait_until
 from tests.workers.images.samples import encoded, noise, png_claiming
-from unfurld.ops.load.service import free_port
+from unfurld.ops.local_servers.processes import free_port
 
 TITLED = b"<html><head><title>Tide tables</title></head><body>"
 MOST_WORKER_BYTES = 300_000_000

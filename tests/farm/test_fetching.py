@@ -11,7 +11,7 @@ from tests.support.needs import program
 from tests.support.site import picture
 from tests.support.waiting import wait_until
 from tests.support.web import Authority
-from unfurld.ops.load.service import free_port
+from unfurld.ops.local_servers.processes import free_port
 
 TITLED = "<title>Tide tables</title>"
 LONG_PAGE = f"<head><script>{'let a = 1;' * 20_000}</script>{TITLED}</head>".encode()

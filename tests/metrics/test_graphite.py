@@ -17,7 +17,7 @@ from tests.support.farm import UNFURLD, Farm
 from tests.support.needs import TOOLS, program
 from tests.support.waiting import wait_until
 from unfurld.metrics.graphite import PIPELINE, graphs
-from unfurld.ops.load.service import Service, free_port
+from unfurld.ops.local_servers.processes import Service, free_port
 
 fetch = build_opener(ProxyHandler({})).open
 

@@ -12,7 +12,7 @@ import pytest
 from tests.support.needs import program
 from tests.support.waiting import wait_until
 from unfurld.errors import OperatorError
-from unfurld.ops.load.service import free_port
+from unfurld.ops.local_servers.processes import free_port
 from unfurld.ops.process.reload import checked
 from unfurld.settings.load import Sources
 

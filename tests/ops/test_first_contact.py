@@ -16,7 +16,7 @@ from tests.support.needs import program
 from tests.support.waiting import wait_until
 from unfurld.errors import OperatorError
 from unfurld.ops.demo.site import SAMPLE_PATHS
-from unfurld.ops.load.service import free_port
+from unfurld.ops.local_servers.processes import free_port
 from unfurld.ops.supervisor.sizing import default_counts
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.ops.support import ended, members, steady_load, unfurld
 from tests.support.waiting import wait_until
-from unfurld.ops.load.service import free_port
+from unfurld.ops.local_servers.processes import free_port
 from unfurld.runtime import control
 from unfurld.runtime.rundir import RunDir
 

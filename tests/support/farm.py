@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from tests.support.waiting import wait_until
-from unfurld.ops.load.service import free_port
+from unfurld.ops.local_servers.processes import free_port
 
 UNFURLD = [sys.executable, "-m", "unfurld"]
 

@@ -10,8 +10,8 @@ import redis
 
 from tests.support.needs import missing, program
 from tests.support.waiting import wait_until
-from unfurld.ops.load.service import free_port
 from unfurld.ops.local_servers import stores
+from unfurld.ops.local_servers.processes import free_port
 from unfurld.ops.local_servers.stores import StoreServer
 
 

@@ -18,8 +18,8 @@ from unfurld.ops.bench.harness import Row, Track
 from unfurld.ops.bench.offline import go_offline
 from unfurld.ops.bench.pages import Corpus, Generated
 from unfurld.ops.bench.peers import check_installed
-from unfurld.ops.load.report import Cell, plot, table
-from unfurld.ops.load.service import prepare_for_load
+from unfurld.ops.local_servers.processes import prepare_for_load
+from unfurld.ops.terminal_output import Cell, plot, table
 
 _GROUPS = {
     group.__name__: group

@@ -9,7 +9,7 @@ import click
 from unfurld.errors import OperatorError
 from unfurld.ops.drill import faults, growth, neighbours, overload, soak
 from unfurld.ops.drill.report import Report
-from unfurld.ops.load.service import prepare_for_load
+from unfurld.ops.local_servers.processes import prepare_for_load
 
 _PARTS = "faults", "overload", "neighbours", "growth", "soak"
 

@@ -10,9 +10,9 @@ from platformdirs import user_data_dir
 
 from unfurld.errors import OperatorError
 from unfurld.metrics.graphite import check_alerts, dashboard_page
-from unfurld.ops.load.report import table
-from unfurld.ops.load.service import unwind_on_signals
 from unfurld.ops.local_servers.graphite import DASHBOARD, running_pipeline
+from unfurld.ops.local_servers.processes import unwind_on_signals
+from unfurld.ops.terminal_output import table
 from unfurld.runtime.rundir import private_folder
 from unfurld.settings.metrics import MetricsSettings
 

@@ -13,8 +13,8 @@ from unfurld.errors import OperatorError
 from unfurld.ops.load import scenarios
 from unfurld.ops.load.measure import warm
 from unfurld.ops.load.origin import running_origin
-from unfurld.ops.load.service import clean_environment, prepare_for_load, running_farm
 from unfurld.ops.load.traffic import Traffic
+from unfurld.ops.local_servers.processes import clean_environment, prepare_for_load, running_farm
 
 _LOCUSTFILE = Path(scenarios.__file__).with_name("locustfile.py")
 _PERCENT, _TIME = click.FloatRange(0, 100), click.FloatRange(0)

@@ -9,7 +9,7 @@ import click
 
 from unfurld.ops.cli.options import with_rundir
 from unfurld.ops.cli.top_screen import Top
-from unfurld.ops.load.service import unwind_on_signals
+from unfurld.ops.local_servers.processes import unwind_on_signals
 from unfurld.runtime.rundir import RunDir
 
 _ENTER, _LEAVE = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"  # A screen of its own, no cursor.

@@ -7,9 +7,9 @@ import click
 from unfurld.errors import OperatorError
 from unfurld.ops.load.measure import Measure
 from unfurld.ops.load.origin import running_origin
-from unfurld.ops.load.report import figure, plot, table
-from unfurld.ops.load.service import prepare_for_load
 from unfurld.ops.load.tuning import Layout, best, layouts_for, try_layout
+from unfurld.ops.local_servers.processes import prepare_for_load
+from unfurld.ops.terminal_output import figure, plot, table
 from unfurld.runtime.cores import usable_cores
 
 

@@ -11,7 +11,7 @@ from unfurld.frontends.watch.stores.mongo_changes import address, intend, retrac
 from unfurld.frontends.watch.stores.mongodb import MongoWatchStore, due
 from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
 from unfurld.frontends.watch.tail import Tail
-from unfurld.ops.bench.claims import fill_mongodb, fill_sqlite
+from unfurld.ops.bench.watch_claims import fill_mongodb, fill_sqlite
 
 URL = "http://127.0.0.1/page"
 

@@ -9,8 +9,8 @@ import pytest
 from unfurld.ops.load.content import mark
 from unfurld.ops.load.driver import closed_loop, open_loop
 from unfurld.ops.load.origin import running_origin
-from unfurld.ops.load.service import free_port
 from unfurld.ops.load.traffic import RESIZE, Ask, Traffic, judge
+from unfurld.ops.local_servers.processes import free_port
 
 fetch = build_opener(ProxyHandler({})).open
 

@@ -28,7 +28,7 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def status_of(port: int, path: str) -> int | None:
+def http_status(port: int, path: str) -> int | None:
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=5)
     with closing(connection), suppress(OSError, http.client.HTTPException):
         connection.request("GET", path)
@@ -147,6 +147,6 @@ def running_farm(
             *("--state-dir", folder, "--config", f"{folder}/unfurld.toml", *flags),
         ]
         with running(
-            command, port, ready=lambda port: status_of(port, "/health") == 200, core=core
+            command, port, ready=lambda port: http_status(port, "/health") == 200, core=core
         ) as farm:
             yield replace(farm, state_dir=folder)

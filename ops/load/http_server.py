@@ -7,14 +7,14 @@ from typing import NamedTuple, cast
 import httptools
 
 
-class Request(NamedTuple):
+class OriginRequest(NamedTuple):
     host: str
     target: str
     gzip: bool
     range: str
 
 
-class Response(NamedTuple):
+class OriginResponse(NamedTuple):
     body: bytes
     content_type: str = "text/html; charset=utf-8"
     status: int = 200
@@ -23,13 +23,13 @@ class Response(NamedTuple):
 
 
 GZIPPED = "Content-Encoding: gzip\r\n"
-NOT_FOUND = Response(b"Not found", "text/plain", 404)
+NOT_FOUND = OriginResponse(b"Not found", "text/plain", 404)
 
 # None hangs up without a reply.
-Answerer = Callable[[Request], Response | None]
+Answerer = Callable[[OriginRequest], OriginResponse | None]
 
 
-class Connection(asyncio.Protocol):
+class OriginConnection(asyncio.Protocol):
     def __init__(self, answer: Answerer, delay_seconds: float, keep_alive: bool) -> None:
         self._answer, self._delay_seconds, self._keep_alive = answer, delay_seconds, keep_alive
         self._parser = httptools.HttpRequestParser(self)
@@ -55,7 +55,7 @@ class Connection(asyncio.Protocol):
         target, headers = self._target, self._headers
         self._target, self._headers = b"", {}
         response = self._answer(
-            Request(
+            OriginRequest(
                 headers.get(b"host", b"").decode("latin-1"),
                 target.decode(errors="replace"),
                 b"gzip" in headers.get(b"accept-encoding", b""),
