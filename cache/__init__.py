@@ -1,1 +1,1 @@
-"""The coffer and its tiers. They know keys and bytes, not embeds."""
+"""The cache, which is called the coffer. It stores bytes by key and knows nothing of embeds."""

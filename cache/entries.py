@@ -1,20 +1,20 @@
-"""What the coffer keeps, and the bytes that stand for it in a store (see docs/cache.md)."""
+"""Cache entries and their binary format, which docs/cache.md specifies."""
 
-from struct import Struct as Layout
+import struct
 
 from msgspec import Struct
 from zlib_ng import zlib_ng
 
 from unfurld.settings.cache import EntryKind
 
-VERSION = 1
-LARGEST_VALUE = 15_000_000  # A MongoDB document holds 16 MiB.
+_FORMAT_VERSION = 1
+MAX_VALUE_BYTES = 15_000_000  # A MongoDB document holds at most 16 MiB.
 
 # A kind's position is its code in stored entries, so add new ones at the end.
 _KINDS: tuple[EntryKind, ...] = ("page", "provider", "feed", "alias", "failure", "image")
-_HEAD = Layout(">BB?5d")
+_HEADER = struct.Struct(">BB?5d")
 _CHECKSUM_BYTES = 4
-_WORTH_DEFLATING = 200
+_MIN_COMPRESS_BYTES = 200
 _RAW_DEFLATE = -15
 
 
@@ -29,48 +29,48 @@ class Entry(Struct, frozen=True, gc=False):
 
     @property
     def rank(self) -> float:
-        """Of two entries for one key, the higher is the better: newer, and never a failure."""
+        """Of two entries for one key, the higher rank wins. Newer is higher; failures are last."""
         return 0.0 if self.kind == "failure" else self.made_at
 
 
 class StoredEntry(Struct, frozen=True, gc=False):
-    """An entry's stay in one tier."""
+    """An entry, with the times at which one tier stored it and will expire it."""
 
     entry: Entry
-    since: float
-    until: float
+    stored_at: float
+    expires_at: float
 
 
-def encode(key: str, held: StoredEntry) -> bytes:
-    entry = held.entry
+def encode(key: str, stored: StoredEntry) -> bytes:
+    entry = stored.entry
     body, deflated = entry.value, False
-    if entry.kind != "image" and len(body) >= _WORTH_DEFLATING:
-        smaller = zlib_ng.compress(body, 4, _RAW_DEFLATE)
-        if deflated := len(smaller) < 0.9 * len(body):
-            body = smaller
-    times = entry.made_at, entry.fresh_until, entry.keep_until, held.since, held.until
-    data = _HEAD.pack(VERSION, _KINDS.index(entry.kind), deflated, *times) + body
+    if entry.kind != "image" and len(body) >= _MIN_COMPRESS_BYTES:
+        compressed = zlib_ng.compress(body, 4, _RAW_DEFLATE)
+        if deflated := len(compressed) < 0.9 * len(body):
+            body = compressed
+    times = entry.made_at, entry.fresh_until, entry.keep_until, stored.stored_at, stored.expires_at
+    data = _HEADER.pack(_FORMAT_VERSION, _KINDS.index(entry.kind), deflated, *times) + body
     return data + _checksum(key, data)
 
 
-def decode(key: str, stored: bytes) -> StoredEntry | None:
-    """Return None for whatever this release did not write under this key."""
-    data = stored[:-_CHECKSUM_BYTES]
-    if len(data) < _HEAD.size or stored[-_CHECKSUM_BYTES:] != _checksum(key, data):
+def decode(key: str, encoded: bytes) -> StoredEntry | None:
+    """Return None if the bytes are damaged, belong to another key or have an unknown format."""
+    data = encoded[:-_CHECKSUM_BYTES]
+    if len(data) < _HEADER.size or encoded[-_CHECKSUM_BYTES:] != _checksum(key, data):
         return None
-    version, kind, deflated, made_at, fresh_until, keep_until, *stay = _HEAD.unpack_from(data)
-    if version != VERSION or kind >= len(_KINDS):
+    version, kind, deflated, made_at, fresh_until, keep_until, *in_tier = _HEADER.unpack_from(data)
+    if version != _FORMAT_VERSION or kind >= len(_KINDS):
         return None
-    value = data[_HEAD.size :]
+    value = data[_HEADER.size :]
     if deflated:
-        inflater = zlib_ng.decompressobj(_RAW_DEFLATE)
+        decompressor = zlib_ng.decompressobj(_RAW_DEFLATE)
         try:
-            value = inflater.decompress(value, LARGEST_VALUE + 1)
-        except zlib_ng.error:  # type: ignore[misc]  # Its stub has it as an instance.
+            value = decompressor.decompress(value, MAX_VALUE_BYTES + 1)
+        except zlib_ng.error:  # type: ignore[misc]  # The stub declares this as an instance.
             return None
-        if not inflater.eof:
+        if not decompressor.eof:
             return None
-    return StoredEntry(Entry(_KINDS[kind], value, made_at, fresh_until, keep_until), *stay)
+    return StoredEntry(Entry(_KINDS[kind], value, made_at, fresh_until, keep_until), *in_tier)
 
 
 def _checksum(key: str, data: bytes) -> bytes:

@@ -1,17 +1,17 @@
-"""Keys are hashes, so they spread evenly over shards and give away nothing of the URL."""
+"""Cache keys. They are hashes, so they spread evenly over shards and do not reveal the URL."""
 
 from hashlib import blake2b
 
-_FAMILY_DIGITS = 16
+_PREFIX_DIGITS = 16
 
 
-def make_key(subject: str, variant: str) -> str:
-    """Keys of one subject start alike, whatever their variant: they are a family."""
-    seed = blake2b(subject.encode(errors="surrogatepass"), digest_size=32).digest()
-    own = blake2b(seed + variant.encode(errors="surrogatepass"), digest_size=16)
-    return seed.hex()[:_FAMILY_DIGITS] + own.hexdigest()
+def make_key(url: str, variant: str) -> str:
+    """All variants of a URL get the same prefix, so that they can be invalidated together."""
+    url_hash = blake2b(url.encode(errors="surrogatepass"), digest_size=32).digest()
+    variant_hash = blake2b(url_hash + variant.encode(errors="surrogatepass"), digest_size=16)
+    return url_hash.hex()[:_PREFIX_DIGITS] + variant_hash.hexdigest()
 
 
-def family_of(key: str) -> str:
-    """The result is itself a key: shared tiers keep the family's purge mark under it."""
-    return key[:_FAMILY_DIGITS]
+def url_prefix(key: str) -> str:
+    """The prefix is also the key under which shared tiers store the URL's tombstone."""
+    return key[:_PREFIX_DIGITS]

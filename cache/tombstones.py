@@ -1,7 +1,7 @@
-"""For each family of keys, the time before which its entries no longer count on this box.
+"""Tombstones in shared memory. Each is a time before which a URL's entries are invalid.
 
-Every process maps one small file, so a force or a purge holds in all of them at once, whatever
-state the tiers are in. Families that share a slot cost each other a refetch and nothing worse.
+Every process of a box maps one small file, so a purge applies to all of them at once, even if a
+tier is down. URLs whose hashes collide only cause each other an extra fetch.
 """
 
 import logging
@@ -26,14 +26,14 @@ def _slot(key: str) -> int:
 
 
 class Tombstones:
-    """Without its file, as on a full disk, it keeps marks for this process alone."""
+    """If the file cannot be used, as on a full disk, tombstones apply to this process only."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._file: int | None = None
         self._times = memoryview(mmap.mmap(-1, _BYTES)).cast("d")
         self._unshared: set[int] = set()
-        if error := self.share():
+        if error := self.open_file():
             log.warning("Cannot use %s, so local tiers hold entries only briefly: %s", path, error)
 
     @property
@@ -48,13 +48,13 @@ class Tombstones:
             self._set(_slot(key), before)
 
     def clamp_future(self, key: str) -> None:
-        """A mark in the future, left by a clock that was wrong, would hide every new entry."""
+        """A tombstone dated in the future by a wrong clock would hide every new entry."""
         now = time.time()
         if not self.get(key) < now + CLOCK_SLACK_SECONDS:
             self._set(_slot(key), now)
 
-    def share(self) -> OSError | None:
-        """Start to use the file, and put in it the marks that were made without it."""
+    def open_file(self) -> OSError | None:
+        """Map the file, and copy into it the tombstones that were set while it was unavailable."""
         try:
             self._allocate()
             with self._path.open("r+b") as file:
@@ -62,14 +62,14 @@ class Tombstones:
                 self._file = os.dup(file.fileno())
         except OSError as error:
             return error
-        mine = {slot: self._times[slot] for slot in self._unshared}
+        unshared = {slot: self._times[slot] for slot in self._unshared}
         self._times, self._unshared = memoryview(mapped).cast("d"), set()
-        for slot, before in mine.items():
+        for slot, before in unshared.items():
             self._set(slot, max(before, self._times[slot]))
         return None
 
     def close(self) -> None:
-        """Let go of the file. The marks can still be read and set."""
+        """Close the file. Tombstones can still be read and set within this process."""
         if self._file is not None:
             os.close(self._file)
             self._file = None
@@ -81,17 +81,17 @@ class Tombstones:
                 with self._path.open("ab") as file:
                     file.write(bytes(missing))
             return
-        # Written out, since a sparse file would need disk later, and then linked, so that
-        # of several processes that start together exactly one makes it.
-        with NamedTemporaryFile(dir=self._path.parent) as draft, suppress(FileExistsError):
-            draft.write(bytes(_BYTES))
-            draft.flush()
-            os.link(draft.name, self._path)
+        # The zeros are written out because a sparse file would need disk space later.
+        # Linking is atomic, so only one of several starting processes creates the file.
+        with NamedTemporaryFile(dir=self._path.parent) as temporary, suppress(FileExistsError):
+            temporary.write(bytes(_BYTES))
+            temporary.flush()
+            os.link(temporary.name, self._path)
 
     def _set(self, slot: int, before: float) -> None:
         if self._file is not None:
             try:
-                # Storing through the map would be SIGBUS on a full copy-on-write disk.
+                # Writing through the map would raise SIGBUS on a full copy-on-write disk.
                 os.pwrite(self._file, _SLOT.pack(before), slot * _SLOT.size)
                 return
             except OSError:

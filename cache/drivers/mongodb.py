@@ -1,4 +1,4 @@
-"""What everything that we keep in MongoDB has in common: the connection, set-up and versions."""
+"""The MongoDB connection and schema migrations, which the cache and the watch store share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Database = AsyncDatabase[Document]
 
 
 def connect(url: str, seconds: float = 2.0) -> Database:
-    """Nothing is dialled until the first call, and no call takes longer than `seconds`."""
+    """The client connects on first use, and each call times out after `seconds`."""
     client: AsyncMongoClient[Document] = AsyncMongoClient(
         url, timeoutMS=seconds * 1000, connectTimeoutMS=2000, tz_aware=True, appname="unfurld"
     )
@@ -23,8 +23,8 @@ def connect(url: str, seconds: float = 2.0) -> Database:
 class Schema:
     """A collection whose documents carry their version in `v`.
 
-    To change their shape, append a function to `upgrades`. It gets a document of the version
-    before, and leaves `_id` and the shard key alone.
+    To change their shape, append a function to `upgrades`. It receives a document of the previous
+    version, and must not change `_id` or the shard key.
     """
 
     collection: str
@@ -41,21 +41,21 @@ class Schema:
             await database[self.collection].create_indexes(list(self.indexes))
 
     async def set_up(self, database: Database) -> bool:
-        """Safe to repeat. Return whether the collection is sharded."""
+        """Shard and index the collection, idempotently. Return whether it is sharded."""
         admin = database.client.admin
         sharded = bool(self.shard_key) and (await admin.command("hello")).get("msg") == "isdbgrid"
         if sharded:
             key = {str(self.shard_key): "hashed"}
             name = f"{database.name}.{self.collection}"
             if await database[self.collection].find_one({}, {"_id": True}):
-                # Sharding makes this index only for an empty collection.
+                # MongoDB creates the shard key's index by itself only if the collection is empty.
                 await database[self.collection].create_index(list(key.items()))
             await admin.command("shardCollection", name, key=key)
         await self.create_indexes(database)
         return sharded
 
     async def upgraded(self, database: Database, document: Document) -> Document | None:
-        """The document in today's shape, stored back if it was older. None if it is newer."""
+        """Upgrade an older document and store it back. Return None if its version is unknown."""
         version = document.get("v")
         if version == self.version:
             return document
@@ -65,13 +65,13 @@ class Schema:
         for upgrade in self.upgrades[version - 1 :]:
             upgraded = upgrade(dict(upgraded))
         upgraded["v"] = self.version
-        address = {field: document[field] for field in ("_id", self.shard_key or "_id")}
+        selector = {field: document[field] for field in ("_id", self.shard_key or "_id")}
         unchanged = {"$expr": {"$eq": ["$$ROOT", {"$literal": document}]}}
-        await database[self.collection].replace_one(address | unchanged, upgraded)
+        await database[self.collection].replace_one(selector | unchanged, upgraded)
         return upgraded
 
     async def migrate(self, database: Database) -> int:
-        """Upgrade every older document, and count them. A run that is cut short can be repeated."""
+        """Upgrade every older document and return the count. An interrupted run can be repeated."""
         count = 0
         async for document in database[self.collection].find({"v": {"$lt": self.version}}):
             count += await self.upgraded(database, document) is not None

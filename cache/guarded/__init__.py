@@ -1,1 +1,1 @@
-"""Wraps each tier so that a slow or failing store never delays a request."""
+"""Puts a deadline, circuit breakers and queues around a tier, so that it cannot delay requests."""

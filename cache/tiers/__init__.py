@@ -1,4 +1,4 @@
-"""Which tiers there are, and what a list of them means once its defaults are filled in."""
+"""The registry of tiers by URL scheme, with the validation and defaults of their settings."""
 
 import re
 from importlib.util import find_spec
@@ -13,37 +13,37 @@ from unfurld.errors import OperatorError
 from unfurld.settings import Settings
 from unfurld.settings.cache import EntryKind, TierSettings
 
-ENTRY_POINTS = "unfurld.tiers"
-LASTING: tuple[EntryKind, ...] = ("feed", "provider")
+_ENTRY_POINT_GROUP = "unfurld.tiers"
+DURABLE_KINDS: tuple[EntryKind, ...] = ("feed", "provider")
 
 
 class Scheme(NamedTuple):
     tier_class: str
-    shared: bool = True  # Other boxes see its entries.
+    shared: bool = True  # Other boxes can see its entries.
     size_bytes: int | None = None
     durable: bool = False
-    needs: tuple[str, str] | None = None  # A module, and the extra that installs it.
-    shape: str = ".*"  # Of what follows `://`, less credentials and query.
+    requires: tuple[str, str] | None = None  # A module and the extra that installs it.
+    pattern: str = ".*"  # It must match what follows `://`, without credentials or query.
     example: str = ""
 
 
 _HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::\d+)?"
 _HOSTS = rf"{_HOST}(?:,{_HOST})*"
-_REDIS = Scheme(f"{__name__}.redis:Redis", shape=rf"{_HOST}(?:/\d*)?", example="HOST:6379/0")
+_REDIS = Scheme(f"{__name__}.redis:Redis", pattern=rf"{_HOST}(?:/\d*)?", example="HOST:6379/0")
 _CLUSTER = Scheme(
-    f"{__name__}.redis_cluster:RedisCluster", shape=f"{_HOSTS}(?:/0?)?", example="HOST:6379"
+    f"{__name__}.redis_cluster:RedisCluster", pattern=f"{_HOSTS}(?:/0?)?", example="HOST:6379"
 )
 _MONGODB = Scheme(
     f"{__name__}.mongodb:MongoDB",
     durable=True,
-    needs=("pymongo", "mongodb"),
-    shape=rf"{_HOSTS}(?:/[\w-]*)?",
+    requires=("pymongo", "mongodb"),
+    pattern=rf"{_HOSTS}(?:/[\w-]*)?",
     example="HOST:27017/DATABASE",
 )
 _SCHEMES = {
-    "memory": Scheme(f"{__name__}.memory:Memory", False, 32_000_000, shape="/?"),
+    "memory": Scheme(f"{__name__}.memory:MemoryTier", False, 32_000_000, pattern="/?"),
     "sqlite": Scheme(
-        f"{__name__}.sqlite:SQLite", False, 10**9, shape="(/.*[^/])?", example="/PATH"
+        f"{__name__}.sqlite:SQLite", False, 10**9, pattern="(/.*[^/])?", example="/PATH"
     ),
     "redis": _REDIS,
     "rediss": _REDIS,
@@ -51,8 +51,8 @@ _SCHEMES = {
     "rediss+cluster": _CLUSTER,
     "memcached": Scheme(
         f"{__name__}.memcached:Memcached",
-        needs=("emcache", "memcached"),
-        shape=f"{_HOSTS}/?",
+        requires=("emcache", "memcached"),
+        pattern=f"{_HOSTS}/?",
         example="HOST:11211",
     ),
     "mongodb": _MONGODB,
@@ -68,40 +68,40 @@ def scheme_of(url: str) -> Scheme:
     name = scheme_name(url)
     if name in _SCHEMES:
         return _SCHEMES[name]
-    from importlib.metadata import entry_points
+    from importlib.metadata import entry_points  # It is slow to import and rarely needed.
 
-    others = {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}
-    if name in others:
-        return Scheme(others[name])
-    known = ", ".join(f"{scheme}://" for scheme in [*_SCHEMES, *others])
+    plugins = {point.name: point.value for point in entry_points(group=_ENTRY_POINT_GROUP)}
+    if name in plugins:
+        return Scheme(plugins[name])
+    known = ", ".join(f"{scheme}://" for scheme in [*_SCHEMES, *plugins])
     shown = f"{name}://" if "://" in url and re.fullmatch(r"[\w+.-]+", name) else "a tier's URL"
     raise OperatorError(f"tiers: {shown} is of no known kind; use one of {known}")
 
 
 def tier_class(url: str) -> type[Tier]:
-    """This imports the store's client, which can take a while."""
+    """This imports the store's client library, which can be slow."""
     found: type[Tier] = resolve_name(scheme_of(url).tier_class)
     return found
 
 
 def redacted(url: str) -> str:
-    """A checked URL without its credentials and its query, which can hold some too."""
+    """Remove the credentials from a validated URL, and the query, which may hold more of them."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def without_secrets(message: str, url: str) -> str:
-    """A client's error as one short line, less any password of the URL that it repeats."""
+    """Shorten a client library's error to one line, and mask any password from the URL in it."""
     parts = urlsplit(url)
     password = parts.password or ""
-    others = [value for name, value in parse_qsl(parts.query) if "password" in name.lower()]
-    for secret in filter(None, (password, unquote(password), *others)):
+    in_query = [value for name, value in parse_qsl(parts.query) if "password" in name.lower()]
+    for secret in filter(None, (password, unquote(password), *in_query)):
         message = message.replace(secret, "***")
     return " ".join(message.split())[:200]
 
 
 def check_tiers(settings: Settings) -> None:
-    """Refuse what could never work, without connecting. No message repeats a URL."""
+    """Validate the tiers without connecting. No error quotes a URL, as it may hold a password."""
     for position, tier in enumerate(settings.tiers):
         _check_url(tier.url)
         if position and scheme_name(tier.url) == "memory":
@@ -120,16 +120,16 @@ def _check_url(url: str) -> None:
     try:
         parts = urlsplit(url)
         ports = re.findall(r":(\d+)(?:,|$)", parts.netloc.rpartition("@")[2])
-        sound = (
+        valid = (
             "://" in url
             and all(0 < int(port) < 65536 for port in ports)
-            and re.fullmatch(scheme.shape, redacted(url).partition("://")[2])
-            # Otherwise part of a password would be taken for the host, and shown.
+            and re.fullmatch(scheme.pattern, redacted(url).partition("://")[2])
+            # A later `@` means that part of a password was parsed as the host, and would be shown.
             and not (parts.netloc and "@" in parts.path + parts.query + parts.fragment)
         )
     except ValueError:
-        sound = False
-    if not sound:
+        valid = False
+    if not valid:
         raise OperatorError(
             f"tiers: a {name} URL is malformed; write {name}://{scheme.example} "
             "and percent-encode any password"
@@ -141,12 +141,12 @@ def _check_url(url: str) -> None:
             tier_class(url)
         except (ImportError, AttributeError) as error:
             raise OperatorError(f"tiers: cannot load the {name}:// tier: {error}") from None
-    if scheme.needs and not find_spec(scheme.needs[0]):
-        raise OperatorError(f"tiers: {name}:// needs unfurld's {scheme.needs[1]} extra")
+    if scheme.requires and not find_spec(scheme.requires[0]):
+        raise OperatorError(f"tiers: {name}:// needs unfurld's {scheme.requires[1]} extra")
 
 
 def effective_tiers(settings: Settings) -> tuple[TierSettings, ...]:
-    """The tiers in force. A TTL stays unset, because its default differs by kind of entry."""
+    """Fill in the tiers' defaults, except for the TTL, whose default depends on an entry's kind."""
     if settings.no_cache:
         return ()
     listed = settings.tiers or (TierSettings(url="memory://"), TierSettings(url="sqlite://"))
@@ -159,7 +159,7 @@ def effective_tiers(settings: Settings) -> tuple[TierSettings, ...]:
         durable = scheme.durable if tier.durable is None else tier.durable
         size = tier.size_bytes or scheme.size_bytes
         tiers.append(replace(tier, name=name, durable=durable, size_bytes=size))
-    return tuple(replace(tier, kinds=_kinds(tier, tiers)) for tier in tiers)
+    return tuple(replace(tier, kinds=_stored_kinds(tier, tiers)) for tier in tiers)
 
 
 def _unused_name(stem: str, taken: set[str]) -> str:
@@ -170,11 +170,11 @@ def _unused_name(stem: str, taken: set[str]) -> str:
     return name
 
 
-def _kinds(tier: TierSettings, tiers: list[TierSettings]) -> tuple[EntryKind, ...]:
+def _stored_kinds(tier: TierSettings, tiers: list[TierSettings]) -> tuple[EntryKind, ...]:
     if tier.kinds is not None:
         return tier.kinds
     if not tier.durable or not scheme_of(tier.url).shared:
         return get_args(EntryKind)
     if any(scheme_of(other.url).shared and not other.durable for other in tiers):
-        return LASTING
-    return (*LASTING, "page", "alias")  # Nothing else would share pages between boxes.
+        return DURABLE_KINDS
+    return (*DURABLE_KINDS, "page", "alias")  # No other tier would share pages between boxes.

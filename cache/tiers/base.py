@@ -1,4 +1,4 @@
-"""What a store must do to be a tier."""
+"""The interface that a store implements to be a cache tier. Other packages subclass it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -19,48 +19,48 @@ class Item(Struct, frozen=True, gc=False):
     data: bytes
     expires_at: float
     pool: Pool
-    rank: float
-    beats: float  # Leave alone a live item of a rank above this, if the store can tell.
+    rank: float  # Of two items for one key, the one with the higher rank is the better.
+    beats: float  # If the store can compare, it must keep a live item that ranks above this.
 
 
 class Usage(Struct, frozen=True):
     used_bytes: float
     size_bytes: float | None
     evicts: bool
-    missing: str = ""  # The shards that do not answer.
+    missing: str = ""  # This names the shards that do not answer.
 
 
-class Unreached(Exception):
-    """A write or a delete worked, except for these keys, whose shard is down."""
+class PartialFailure(Exception):
+    """A write or a delete succeeded except for these keys, whose shard is down."""
 
     def __init__(self, keys: Sequence[str]) -> None:
         self.keys = keys
 
 
 class Tier(ABC):
-    """One place where the coffer keeps bytes. When it cannot, it raises anything it likes.
+    """A key-value store for the coffer. A method that fails may raise any exception.
 
     The coffer supplies deadlines, the breaker, batching and the write queue, and it checks
     the expiry and the checksum of what comes back. The constructor must not connect.
     """
 
-    lanes: ClassVar[int] = 4  # Reads that may be in flight at once.
-    survey_seconds: ClassVar[float] = 1.0  # How often to ask for `usage`.
-    has_pools: ClassVar[bool] = False  # It holds each pool to its `budgets` by itself.
+    lanes: ClassVar[int] = 4  # This many reads may be in flight at once.
+    survey_seconds: ClassVar[float] = 1.0  # This is the interval between calls to `usage`.
+    has_pools: ClassVar[bool] = False  # If true, the tier itself enforces `budgets`.
 
     def __init__(self, settings: TierSettings, state: Path) -> None:
         self.settings = settings  # A reload replaces it, but never with another URL.
         self.state = state
-        self._tallies: dict[str, int] = {}
+        self._counters: dict[str, int] = {}
 
     @property
     def patience_seconds(self) -> float:
-        """When a call is cancelled. Requests stop waiting for it sooner, at the deadline."""
+        """The timeout that cancels a call. Requests stop waiting earlier, at the deadline."""
         return 2 + self.settings.deadline_ms / 1000
 
     @abstractmethod
     async def get(self, keys: Sequence[str]) -> Sequence[bytes | None]:
-        """One result for each key, in one round trip."""
+        """Return one result for each key, in order, using one round trip."""
 
     @abstractmethod
     async def put(self, items: Sequence[Item]) -> None: ...
@@ -75,12 +75,12 @@ class Tier(ABC):
         return None
 
     async def tally(self, name: str, amount: int, expires_at: float) -> int:
-        """Add to a counter and return its total. It rations images.
+        """Increment a counter and return its total. The image quota uses this.
 
-        Counting in the store makes the ration hold for the whole fleet, not for each process.
+        Override it to count in the store, so that the quota covers all boxes and not one process.
         """
-        self._tallies = {name: self._tallies.get(name, 0) + amount}
-        return self._tallies[name]
+        self._counters = {name: self._counters.get(name, 0) + amount}
+        return self._counters[name]
 
 
 def pool_of(kind: EntryKind) -> Pool:
@@ -88,7 +88,7 @@ def pool_of(kind: EntryKind) -> Pool:
 
 
 def budgets(settings: TierSettings) -> dict[Pool, float]:
-    """How a tier that evicts divides its size, so that nothing but a record evicts a record."""
+    """Divide a tier's size between the pools, so that images and failures never evict records."""
     size = settings.size_bytes or 0
     rest = size * (1 - settings.image_share)
     return {

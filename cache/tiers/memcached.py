@@ -1,4 +1,4 @@
-"""One memcached server, or several that share the keys."""
+"""The memcached tier, for one server or for several that share the keys between them."""
 
 import asyncio
 import logging
@@ -12,13 +12,13 @@ from urllib.parse import urlsplit
 import emcache
 
 from unfurld.cache.tiers.base import Item, Tier, Usage
-from unfurld.cache.tiers.ranks import outranks, with_rank, without_ranks
+from unfurld.cache.tiers.rank_header import outranks, with_rank, without_ranks
 from unfurld.settings.cache import TierSettings
 
-_LARGEST_ITEM_BYTES = 1_000_000
-_LONGEST_TTL_SECONDS = 30 * 86_400  # A larger number would be read as a date.
+_MAX_ITEM_BYTES = 1_000_000
+_MAX_TTL_SECONDS = 30 * 86_400  # memcached would read a larger number as a Unix time.
 
-logging.getLogger("emcache").setLevel(logging.ERROR)  # It warns at every attempt to connect.
+logging.getLogger("emcache").setLevel(logging.ERROR)  # It warns on every connection attempt.
 
 
 class Memcached(Tier):
@@ -31,27 +31,27 @@ class Memcached(Tier):
         self._client: emcache.Client | None = None
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
-        return without_ranks(await self._values(keys))
+        return without_ranks(await self._get_values(keys))
 
     async def put(self, items: Sequence[Item]) -> None:
-        """Ranks are compared here, so of two writes at the same moment either may win."""
-        olds = await self._values([item.key for item in items])
+        """Ranks are compared on the client, so either of two simultaneous writes may win."""
+        old_values = await self._get_values([item.key for item in items])
         values = [_escaped(with_rank(item)) for item in items]
         async with self._connected() as client:
-            await _all(
-                client.set(_name(item.key), value, exptime=_seconds_to(item.expires_at))
-                for item, value, old in zip(items, values, olds, strict=True)
-                if len(value) <= _LARGEST_ITEM_BYTES and not (old and outranks(old, item))
+            await _run_all(
+                client.set(_key(item.key), value, exptime=_ttl(item.expires_at))
+                for item, value, old in zip(items, values, old_values, strict=True)
+                if len(value) <= _MAX_ITEM_BYTES and not (old and outranks(old, item))
             )
 
     async def delete(self, keys: Sequence[str]) -> None:
         async with self._connected() as client:
-            await _all(client.delete(_name(key)) for key in keys)
+            await _run_all(client.delete(_key(key)) for key in keys)
 
     async def tally(self, name: str, amount: int, expires_at: float) -> int:
         async with self._connected() as client:
-            await _all([client.add(_name(name), b"0", exptime=_seconds_to(expires_at))])
-            return await client.increment(_name(name), amount) or 0
+            await _run_all([client.add(_key(name), b"0", exptime=_ttl(expires_at))])
+            return await client.increment(_key(name), amount) or 0
 
     async def usage(self) -> Usage:
         async with self._connected() as client:
@@ -65,15 +65,15 @@ class Memcached(Tier):
         if client:
             await client.close()
 
-    async def _values(self, keys: Sequence[str]) -> list[bytes | None]:
-        names = [_name(key) for key in keys]
+    async def _get_values(self, keys: Sequence[str]) -> list[bytes | None]:
+        server_keys = [_key(key) for key in keys]
         async with self._connected() as client:
-            found = await client.get_many(names)
-        return [_unescaped(found[name].value) if name in found else None for name in names]
+            found = await client.get_many(server_keys)
+        return [_unescaped(found[name].value) if name in found else None for name in server_keys]
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[emcache.Client]:
-        """A client that failed is replaced: its own pause before reconnecting grows to a minute."""
+        """Replace a client that fails, because its own reconnect backoff grows to a minute."""
         client = self._client = self._client or await emcache.create_client(
             self._servers,
             timeout=None,
@@ -88,7 +88,7 @@ class Memcached(Tier):
             raise
 
 
-async def _all(commands: Iterable[Awaitable[None]]) -> None:
+async def _run_all(commands: Iterable[Awaitable[None]]) -> None:
     async def run(command: Awaitable[None]) -> None:
         with suppress(emcache.NotStoredStorageCommandError, emcache.NotFoundCommandError):
             await command
@@ -97,7 +97,7 @@ async def _all(commands: Iterable[Awaitable[None]]) -> None:
 
 
 def _escaped(value: bytes) -> bytes:
-    """emcache takes any packet that ends in END and a line break for the end of the reply."""
+    """emcache mistakes any packet that ends in END and a line break for the end of the reply."""
     return value.replace(b"\r", b"\r\0") + b"\0"
 
 
@@ -105,10 +105,10 @@ def _unescaped(value: bytes) -> bytes:
     return value[:-1].replace(b"\r\0", b"\r")
 
 
-def _name(key: str) -> bytes:
+def _key(key: str) -> bytes:
     return b"unfurld:" + key.encode()
 
 
-def _seconds_to(moment: float) -> int:
-    """One more than is needed, because the server's clock ticks in whole seconds."""
-    return min(_LONGEST_TTL_SECONDS, max(0, math.ceil(moment - time.time())) + 1)
+def _ttl(expires_at: float) -> int:
+    """Add one second, because the server's clock ticks in whole seconds."""
+    return min(_MAX_TTL_SECONDS, max(0, math.ceil(expires_at - time.time())) + 1)

@@ -1,4 +1,4 @@
-"""The tier inside the process. It holds entries as they are and answers without waiting."""
+"""The in-process LRU tier. It holds entries unencoded, so a hit needs no I/O and no parsing."""
 
 from typing import Any
 
@@ -8,29 +8,29 @@ from unfurld.cache.entries import StoredEntry
 from unfurld.cache.retention import Retention
 from unfurld.cache.tiers.base import Pool, budgets, pool_of
 
-_OVERHEAD_BYTES = 520  # The key, the objects around the value, and the LRU's own books.
+_OVERHEAD_BYTES = 520  # This covers the key, the wrapper objects and the LRU's bookkeeping.
 
 
-def _weight(held: StoredEntry) -> int:
-    return len(held.entry.value) + _OVERHEAD_BYTES
+def _size(stored: StoredEntry) -> int:
+    return len(stored.entry.value) + _OVERHEAD_BYTES
 
 
-class Memory:
-    def __init__(self, policy: Retention) -> None:
+class MemoryTier:
+    def __init__(self, retention: Retention) -> None:
         self._pools: dict[Pool, LRUCache[str, StoredEntry]] = {}
-        self.apply(policy)
+        self.apply(retention)
 
-    def apply(self, policy: Retention) -> None:
-        self.policy = policy
-        for name, size in budgets(policy.tier).items():
+    def apply(self, retention: Retention) -> None:
+        self.retention = retention
+        for name, size in budgets(retention.tier).items():
             old = self._pools.get(name)
             if old is None or old.maxsize != size:
-                pool: LRUCache[str, StoredEntry] = LRUCache(size, _weight)
+                pool: LRUCache[str, StoredEntry] = LRUCache(size, _size)
                 self._pools[name] = pool
                 while old:
-                    key, held = old.popitem()  # Least recently used first, which keeps the order.
-                    if _weight(held) <= size:
-                        pool[key] = held
+                    key, stored = old.popitem()  # The oldest comes first, so the order is kept.
+                    if _size(stored) <= size:
+                        pool[key] = stored
 
     def get(self, key: str) -> StoredEntry | None:
         for pool in self._pools.values():
@@ -38,14 +38,14 @@ class Memory:
                 return pool[key]
         return None
 
-    def put(self, key: str, held: StoredEntry, beats: float) -> None:
+    def put(self, key: str, stored: StoredEntry, replaces_up_to: float) -> None:
         if old := self.get(key):
-            if old.entry.rank > beats and self.policy.end_of(old) > held.since:
+            if old.entry.rank > replaces_up_to and self.retention.expiry(old) > stored.stored_at:
                 return
             self.delete(key)
-        pool = self._pools[pool_of(held.entry.kind)]
-        if _weight(held) <= pool.maxsize:
-            pool[key] = held
+        pool = self._pools[pool_of(stored.entry.kind)]
+        if _size(stored) <= pool.maxsize:
+            pool[key] = stored
 
     def delete(self, key: str) -> None:
         for pool in self._pools.values():
@@ -58,11 +58,11 @@ class Memory:
 
     def status(self) -> dict[str, Any]:
         records = self._pools["record"]
-        return self.policy.status() | {
+        return self.retention.status() | {
             "breaker": "closed",
             "state": "ok",
             "note": "",
             "fill": round(self.fill, 4),
-            "size_bytes": self.policy.tier.size_bytes,
+            "size_bytes": self.retention.tier.size_bytes,
             "entry_bytes": round(records.currsize / len(records)) if records else None,
         }

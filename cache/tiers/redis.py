@@ -1,4 +1,4 @@
-"""One Redis server, with or without TLS."""
+"""The Redis tier, for a single server with or without TLS."""
 
 import time
 from collections.abc import Sequence
@@ -9,14 +9,14 @@ from redis.asyncio import Redis as Client
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from unfurld.cache.keys import family_of
+from unfurld.cache.keys import url_prefix
 from unfurld.cache.tiers.base import Item, Tier, Usage
-from unfurld.cache.tiers.ranks import with_rank, without_ranks
+from unfurld.cache.tiers.rank_header import with_rank, without_ranks
 from unfurld.cache.tombstones import CLOCK_SLACK_SECONDS
 
-Command = tuple[str, Sequence[Any]]  # The key that it touches, and its words.
+Command = tuple[str, Sequence[Any]]  # The cache key selects the shard for the arguments.
 
-# A rank beyond ARGV[4], which is in the future, can only be junk.
+# A rank is a time, so one beyond ARGV[4], which is in the future, is corrupt and is ignored.
 _PUT_UNLESS_OUTRANKED = """
 local old = redis.pcall('GETRANGE', KEYS[1], 0, 7)
 local rank = type(old) == 'string' and #old == 8 and struct.unpack('>d', old) or 0
@@ -26,13 +26,13 @@ end"""
 
 
 def redis_key(key: str) -> str:
-    """The braces keep a family and its purge mark on one master of a cluster."""
-    family = family_of(key)
-    return f"unfurld:{{{family}}}{key.removeprefix(family)}"
+    """The braces are a hash tag, which keeps a URL's entries and tombstone on one master."""
+    prefix = url_prefix(key)
+    return f"unfurld:{{{prefix}}}{key.removeprefix(prefix)}"
 
 
 def connect(url: str) -> Client:
-    """The coffer sets the time limits. One retry gets past a connection that died while idle."""
+    """The coffer applies the timeouts. One retry replaces a connection that died while idle."""
     client: Client = Client.from_url(
         url, socket_timeout=None, retry=Retry(NoBackoff(), 1), protocol=2, socket_keepalive=True
     )
@@ -48,8 +48,8 @@ async def memory_usage(client: Client) -> Usage:
 
 async def pipelined(client: Client, commands: Sequence[Command]) -> list[Any]:
     pipeline = client.pipeline(transaction=False)
-    for _, words in commands:
-        pipeline.execute_command(*words)
+    for _, arguments in commands:
+        pipeline.execute_command(*arguments)
     return await pipeline.execute(raise_on_error=False)
 
 
@@ -58,15 +58,15 @@ class Redis(Tier):
         return without_ranks(await self._client.mget([redis_key(key) for key in keys]))
 
     async def put(self, items: Sequence[Item]) -> None:
-        await self.run([(item.key, _putting(item)) for item in items])
+        await self.run([(item.key, _put_command(item)) for item in items])
 
     async def delete(self, keys: Sequence[str]) -> None:
         await self.run([(key, ("UNLINK", redis_key(key))) for key in keys])
 
     async def tally(self, name: str, amount: int, expires_at: float) -> int:
-        stored = redis_key(name)
-        start = "SET", stored, 0, "NX", "PX", _milliseconds_to(expires_at)
-        _, total = await self.run([(name, start), (name, ("INCRBY", stored, amount))])
+        counter = redis_key(name)
+        create = "SET", counter, 0, "NX", "PX", _ttl_ms(expires_at)
+        _, total = await self.run([(name, create), (name, ("INCRBY", counter, amount))])
         return int(total)
 
     async def usage(self) -> Usage:
@@ -76,7 +76,7 @@ class Redis(Tier):
         await self._client.aclose()
 
     async def run(self, commands: Sequence[Command]) -> list[Any]:
-        """Raise unless every command works."""
+        """Run the commands in one pipeline, and raise if any of them fails."""
         results = await pipelined(self._client, commands)
         for result in results:
             if isinstance(result, Exception):
@@ -88,11 +88,11 @@ class Redis(Tier):
         return connect(self.settings.url)
 
 
-def _putting(item: Item) -> Sequence[Any]:
+def _put_command(item: Item) -> Sequence[Any]:
     value, future = with_rank(item), time.time() + CLOCK_SLACK_SECONDS
-    arguments = value, _milliseconds_to(item.expires_at), item.beats, future
+    arguments = value, _ttl_ms(item.expires_at), item.beats, future
     return "EVAL", _PUT_UNLESS_OUTRANKED, 1, redis_key(item.key), *arguments
 
 
-def _milliseconds_to(moment: float) -> int:
-    return max(1, round((moment - time.time()) * 1000))
+def _ttl_ms(expires_at: float) -> int:
+    return max(1, round((expires_at - time.time()) * 1000))

@@ -1,8 +1,8 @@
-"""Redis Cluster, with a plain client for each master.
+"""The Redis Cluster tier, which uses a plain client for each master.
 
-redis-py's cluster client fails a whole batch when one master is down, and asks for the slots
-again on the caller's time. Here a sick master costs only its own keys, and the survey that runs
-every second follows failovers and moved slots.
+redis-py's cluster client fails a whole batch when one master is down, and reloads the slot map
+while the caller waits. Here a failed master loses only its own keys, and `usage`, which runs
+every second, follows failovers and moved slots.
 """
 
 import asyncio
@@ -17,20 +17,13 @@ from redis.asyncio import Redis as Client
 from redis.crc import key_slot
 from redis.exceptions import AskError, ClusterDownError, ResponseError, TryAgainError
 
-from unfurld.cache.tiers.base import Unreached, Usage
-from unfurld.cache.tiers.ranks import without_ranks
-from unfurld.cache.tiers.redis import (
-    Command,
-    Redis,
-    connect,
-    memory_usage,
-    pipelined,
-    redis_key,
-)
+from unfurld.cache.tiers.base import PartialFailure, Usage
+from unfurld.cache.tiers.rank_header import without_ranks
+from unfurld.cache.tiers.redis import Command, Redis, connect, memory_usage, pipelined, redis_key
 from unfurld.settings.cache import TierSettings
 
-_SURVEY_SECONDS = 0.8
-_ELSEWHERE = AskError, ClusterDownError, TryAgainError  # MOVED is an AskError.
+_NODE_TIMEOUT = 0.8
+_ROUTING_ERRORS = AskError, ClusterDownError, TryAgainError  # MOVED is an AskError.
 
 
 class RedisCluster(Redis):
@@ -39,26 +32,26 @@ class RedisCluster(Redis):
         self._seeds = urlsplit(settings.url).netloc.rpartition("@")[2].split(",")
         self._clients: dict[str, Client] = {}
         self._first_slots: list[int] = []
-        self._masters: list[str] = []  # Of the range that starts at each of `_first_slots`.
-        self._well: set[str] = set()
+        self._masters: list[str] = []  # Each owns the range that starts at its `_first_slots`.
+        self._healthy: set[str] = set()
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
         return without_ranks(await self._route([(key, ("GET", redis_key(key))) for key in keys]))
 
     async def usage(self) -> Usage:
-        """The fullest master speaks for all, since keys cannot go to an emptier one."""
-        await self._learn_slots()
+        """Report the fill of the fullest master, because keys cannot move to an emptier one."""
+        await self._refresh_slots()
         masters = sorted(set(self._masters))
-        asks = (asyncio.wait_for(memory_usage(self._node(m)), _SURVEY_SECONDS) for m in masters)
-        results = zip(masters, await asyncio.gather(*asks, return_exceptions=True), strict=True)
+        calls = (asyncio.wait_for(memory_usage(self._node(m)), _NODE_TIMEOUT) for m in masters)
+        results = zip(masters, await asyncio.gather(*calls, return_exceptions=True), strict=True)
         usages = {master: usage for master, usage in results if isinstance(usage, Usage)}
-        self._well = set(usages)
+        self._healthy = set(usages)
         if not usages:
             raise ConnectionError("no master of the cluster answers")
-        worst = max(usages.values(), key=lambda usage: usage.used_bytes / (usage.size_bytes or 1))
+        fullest = max(usages.values(), key=lambda usage: usage.used_bytes / (usage.size_bytes or 1))
         missing = ", ".join(master for master in masters if master not in usages)
-        size = worst.size_bytes and worst.size_bytes * len(masters)
-        return Usage(worst.used_bytes * len(masters), size, worst.evicts, missing)
+        size = fullest.size_bytes and fullest.size_bytes * len(masters)
+        return Usage(fullest.used_bytes * len(masters), size, fullest.evicts, missing)
 
     async def close(self) -> None:
         await asyncio.gather(*(client.aclose() for client in self._clients.values()))
@@ -66,40 +59,42 @@ class RedisCluster(Redis):
     async def run(self, commands: Sequence[Command]) -> list[Any]:
         results = await self._route(commands)
         for result in results:
-            if isinstance(result, ResponseError) and not isinstance(result, _ELSEWHERE):
+            if isinstance(result, ResponseError) and not isinstance(result, _ROUTING_ERRORS):
                 raise result
         pairs = zip(commands, results, strict=True)
         if missed := [key for (key, _), result in pairs if isinstance(result, Exception)]:
-            raise Unreached(missed)
+            raise PartialFailure(missed)
         return results
 
     async def _route(self, commands: Sequence[Command]) -> list[Any]:
-        """A command that found no master, or failed there, has an exception for its result."""
-        if not self._well:
+        """The result of a command that failed, or whose master is down, is an exception."""
+        if not self._healthy:
             raise ConnectionError("no master of the cluster answers")
         results: list[Any] = [ConnectionError()] * len(commands)
-        shares = defaultdict(list)
+        by_master = defaultdict(list)
         for position, (key, _) in enumerate(commands):
             slot = key_slot(redis_key(key).encode())
-            shares[self._masters[bisect_right(self._first_slots, slot) - 1]].append(position)
+            by_master[self._masters[bisect_right(self._first_slots, slot) - 1]].append(position)
 
         async def ask(master: str) -> None:
-            replies = await pipelined(self._node(master), [commands[at] for at in shares[master]])
-            for position, reply in zip(shares[master], replies, strict=True):
+            replies = await pipelined(
+                self._node(master), [commands[at] for at in by_master[master]]
+            )
+            for position, reply in zip(by_master[master], replies, strict=True):
                 results[position] = reply
 
-        await asyncio.gather(*map(ask, self._well & shares.keys()), return_exceptions=True)
+        await asyncio.gather(*map(ask, self._healthy & by_master.keys()), return_exceptions=True)
         return results
 
-    async def _learn_slots(self) -> None:
-        """Ask a master that was well, or else every node that we know of."""
-        nodes = sorted(self._well)[:1] or list({*self._seeds, *self._clients})
-        asks = (asyncio.wait_for(self._slots_from(node), _SURVEY_SECONDS) for node in nodes)
-        answers = await asyncio.gather(*asks, return_exceptions=True)
+    async def _refresh_slots(self) -> None:
+        """Ask a healthy master, or else every known node."""
+        nodes = sorted(self._healthy)[:1] or list({*self._seeds, *self._clients})
+        calls = (asyncio.wait_for(self._slots_from(node), _NODE_TIMEOUT) for node in nodes)
+        answers = await asyncio.gather(*calls, return_exceptions=True)
         if ranges := next((found for found in answers if isinstance(found, list) and found), None):
             self._first_slots = [first for first, _ in ranges]
             self._masters = [master for _, master in ranges]
-        elif not self._well and isinstance(answers[0], BaseException):
+        elif not self._healthy and isinstance(answers[0], BaseException):
             raise answers[0]
 
     async def _slots_from(self, node: str) -> list[tuple[int, str]]:

@@ -102,10 +102,10 @@ async def test_a_durable_tier_keeps_feeds_and_their_aliases_for_days_but_not_for
     page, page_alias, ancient, feed, feed_alias = keys = [new_key() for _ in range(5)]
 
     writer.put(page, entry(age=2 * day))
-    writer.put(page_alias, entry(kind="alias", age=2 * day), leads_to="page")
+    writer.put(page_alias, entry(kind="alias", age=2 * day), target_kind="page")
     writer.put(ancient, entry(kind="provider", age=8 * day))
     writer.put(feed, entry(kind="feed", age=2 * day))
-    writer.put(feed_alias, entry(kind="alias", age=2 * day), leads_to="feed")
+    writer.put(feed_alias, entry(kind="alias", age=2 * day), target_kind="feed")
 
     await eventually(lambda: look(reader, feed_alias))
     assert [hit and hit.tier for hit in await reader.get_many(keys)] == [None] * 3 + ["sqlite"] * 2
@@ -146,7 +146,7 @@ async def test_a_tier_that_is_removed_or_closed_first_gets_what_was_queued(open_
 
 
 @pytest.mark.parametrize("url", LOCAL)
-async def test_failures_push_out_no_record(open_coffer, url):
+async def test_failures_evict_no_record(open_coffer, url):
     coffer, key = await open_coffer({"url": url, "size_bytes": 400_000}), new_key()
     coffer.put(key, entry(keep=30))
 
@@ -166,7 +166,7 @@ async def test_the_write_queue_is_bounded(open_coffer):
     assert TIER_DROPPED.totals["flooded"] > 75
 
 
-async def test_a_mark_reaches_other_frontends_at_once_and_outlasts_a_restart(open_coffer):
+async def test_a_tombstone_reaches_other_frontends_at_once_and_outlasts_a_restart(open_coffer):
     first, second, key, old = await open_coffer(), await open_coffer(), new_key(), entry(age=1)
     first.put(key, old)
     await eventually(lambda: look(second, key))
@@ -178,7 +178,7 @@ async def test_a_mark_reaches_other_frontends_at_once_and_outlasts_a_restart(ope
     assert await look(await open_coffer(), key) is None
 
 
-async def test_a_mark_left_by_a_wrong_clock_does_not_stop_caching(open_coffer):
+async def test_a_tombstone_left_by_a_wrong_clock_does_not_stop_caching(open_coffer):
     coffer, key = await open_coffer(), new_key()
     coffer.invalidate(key, time.time() + 10**6)
 
@@ -188,7 +188,7 @@ async def test_a_mark_left_by_a_wrong_clock_does_not_stop_caching(open_coffer):
     assert await look(coffer, key)
 
 
-async def test_without_its_marks_file_a_coffer_holds_briefly_and_shares_its_marks_later(
+async def test_without_the_tombstone_file_ttls_are_short_and_tombstones_are_shared_later(
     open_coffer, tmp_path
 ):
     (obstacle := tmp_path / "box/outdated.marks").mkdir(parents=True)

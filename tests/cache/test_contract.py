@@ -1,4 +1,4 @@
-"""What every tier promises."""
+"""The contract that every tier must meet."""
 
 import asyncio
 import os
@@ -32,9 +32,9 @@ class Store:
         coffer = await self.open(**options)
         for key, value in entries.items():
             coffer.put(key, value)
-        await self.settle(coffer, **options)
+        await self.wait_for_writes(coffer, **options)
 
-    async def settle(self, coffer, **options):
+    async def wait_for_writes(self, coffer, **options):
         """Writes leave in order, so once a later one has arrived, all have."""
         last = new_key()
         await asyncio.sleep(0.02)
@@ -125,7 +125,7 @@ async def test_a_failure_never_replaces_a_good_entry_but_gives_way_to_one(store)
     assert await store.read(was_good, had_failed) == [good, good]
 
 
-async def test_a_failure_takes_the_place_of_an_outdated_entry(store):
+async def test_a_failure_takes_the_place_of_an_invalidated_entry(store):
     key, failure = new_key(), entry(kind="failure")
     await store.write({key: entry(age=5)})
     coffer = await store.open()
@@ -137,33 +137,33 @@ async def test_a_failure_takes_the_place_of_an_outdated_entry(store):
 
 
 async def test_deleting_removes_only_the_keys_named(store):
-    doomed, spared, kept = new_key(), new_key(), entry()
-    await store.write({doomed: entry(), spared: kept})
+    deleted, spared, kept = new_key(), new_key(), entry()
+    await store.write({deleted: entry(), spared: kept})
 
-    await (await store.open()).delete([doomed, new_key()])
+    await (await store.open()).delete([deleted, new_key()])
 
-    assert await store.read(doomed, spared) == [None, kept]
+    assert await store.read(deleted, spared) == [None, kept]
 
 
-async def test_outdating_hides_the_whole_family_from_every_box_that_shares_the_tier(store):
-    subject = new_key()
-    card, french, later = (make_key(subject, variant) for variant in ("card", "fr", "later"))
-    stranger, old, new = new_key(), entry(age=5), entry()
-    await store.write({card: old, french: old, stranger: old, later: new})
+async def test_invalidating_hides_every_variant_of_a_url_from_every_box_that_shares_the_tier(store):
+    url = new_key()
+    card, french, later = (make_key(url, variant) for variant in ("card", "fr", "later"))
+    unrelated, old, new = new_key(), entry(age=5), entry()
+    await store.write({card: old, french: old, unrelated: old, later: new})
     coffer = await store.open()
 
     coffer.invalidate(card, new.made_at)
     coffer.invalidate(card, new.made_at - 60)
 
-    assert await store.read(card, french, later, stranger) == [None, None, new, old]
+    assert await store.read(card, french, later, unrelated) == [None, None, new, old]
     if store.name in SERVERS:
-        await store.settle(coffer)
+        await store.wait_for_writes(coffer)
         elsewhere = await store.open_coffer(store.url, box="elsewhere")
-        hits = await elsewhere.get_many([card, french, later, stranger])
+        hits = await elsewhere.get_many([card, french, later, unrelated])
         assert [hit and hit.entry for hit in hits] == [None, None, new, old]
 
 
-async def test_images_keep_to_their_share_and_push_out_no_record(store):
+async def test_images_keep_to_their_share_and_evict_no_record(store):
     size = {"size_bytes": 40_000_000, "image_share": 0.02}
     records = {new_key(): entry(os.urandom(500)) for _ in range(50)}
     images = {new_key(): entry(os.urandom(50_000), "image") for _ in range(40)}
@@ -183,7 +183,7 @@ async def test_an_entry_too_large_for_the_store_is_skipped_without_harm(store):
     assert await store.read(small) == [kept]
 
 
-async def test_an_entry_may_hold_the_words_of_a_stores_own_protocol(store):
+async def test_an_entry_may_contain_the_keywords_of_a_stores_own_protocol(store):
     # Packets end anywhere, so some of these end as a reply would.
     entries = {new_key(): entry(bytes(n) + b"END\r\n" * 40_000, kind="image") for n in range(10)}
     await store.write(entries, image_share=0.9)
@@ -194,7 +194,7 @@ async def test_an_entry_may_hold_the_words_of_a_stores_own_protocol(store):
 async def test_status_gives_the_fill_and_the_entry_size_but_no_password(store):
     coffer = await store.open()
     coffer.put(new_key(), entry(os.urandom(1000)))
-    await store.settle(coffer)
+    await store.wait_for_writes(coffer)
 
     (status,) = coffer.status()
 

@@ -1,4 +1,4 @@
-"""The coffer's promises, as the callers and the operator of a real farm see them."""
+"""The cache's guarantees, as the callers and the operator of a real farm see them."""
 
 import os
 import secrets
@@ -27,13 +27,13 @@ def titled(title):
     return f"<title>{title}</title>"
 
 
-def source(farm, url, **arguments):
+def serving_tier(farm, url, **arguments):
     reply = farm.get("/1/oembed", url=url, **arguments)
     assert reply.status == 200, reply.body
     return reply.headers["X-Cache-Tier"]
 
 
-def reaches(farm, state):
+def wait_for_state(farm, state):
     """Wait until every frontend sees its last tier in that state."""
     wait_until(
         lambda: {one["tiers"][-1]["state"] for one in farm.status()["frontends"]} == {state},
@@ -47,15 +47,15 @@ def echo(site):
     return site.route(lambda exchange: exchange.reply(titled(exchange.path.partition("=")[2])))
 
 
-def caches(farm, site, tier):
+def wait_for_hit(farm, site, tier):
     url = site.page(titled("New"))
-    wait_until(lambda: source(farm, url) == tier, 60, f"a hit in {tier}")
+    wait_until(lambda: serving_tier(farm, url) == tier, 60, f"a hit in {tier}")
     return url
 
 
 @contextmanager
 def under_load(farm, site):
-    """Ask for known and new URLs meanwhile. Every answer must be the right one."""
+    """Request cached and new URLs while the block runs, and check every answer."""
     page, done = echo(site), threading.Event()
 
     def client():
@@ -83,22 +83,22 @@ def test_redis_stopped_killed_filled_and_brought_back_fails_no_request(
     farm = start_farm("--tier", server.url, frontends=2)
 
     with under_load(farm, site):
-        caches(farm, site, "redis")
-        for fault, cure in (server.freeze, server.thaw), (server.kill, server.start):
+        wait_for_hit(farm, site, "redis")
+        for fault, recover in (server.freeze, server.thaw), (server.kill, server.start):
             fault()
-            reaches(farm, "sick")
-            cure()
-            reaches(farm, "ok")
-            kept = caches(farm, site, "redis")
+            wait_for_state(farm, "sick")
+            recover()
+            wait_for_state(farm, "ok")
+            kept = wait_for_hit(farm, site, "redis")
 
         with redis.Redis.from_url(server.url) as client:
             client.setrange("ballast", 32_000_000, "x")
-            reaches(farm, "full")
+            wait_for_state(farm, "full")
             assert "writes have stopped" in farm.command("status").stdout
-            wait_until(lambda: source(farm, kept) == "redis")
+            wait_until(lambda: serving_tier(farm, kept) == "redis")
             client.delete("ballast")
-        reaches(farm, "ok")
-        caches(farm, site, "redis")
+        wait_for_state(farm, "ok")
+        wait_for_hit(farm, site, "redis")
 
     log = farm.log.read_text()
     assert all(f"Tier redis is {state}" in log for state in ("sick", "full", "well again"))
@@ -110,13 +110,13 @@ def test_a_cluster_master_killed_fails_no_request(own_server, start_farm, site):
     farm = start_farm("--tier", cluster.url)
 
     with under_load(farm, site):
-        caches(farm, site, "redis-cluster")
+        wait_for_hit(farm, site, "redis-cluster")
         cluster.masters[1].kill()
-        reaches(farm, "partial")
+        wait_for_state(farm, "partial")
 
         def a_new_page_is_cached():
             url = site.page(titled("New"))
-            return [source(farm, url) for _ in range(2)] == ["origin", "redis-cluster"]
+            return [serving_tier(farm, url) for _ in range(2)] == ["origin", "redis-cluster"]
 
         wait_until(a_new_page_is_cached)
 
@@ -129,11 +129,14 @@ def test_two_boxes_serve_each_others_entries_and_obey_each_others_purges(
     here, there = start_farm(config=config), start_farm(config=config)
     url = site.page(titled("Old"), "/news")
     for lang in "en", "fr":
-        assert source(here, url, lang=lang) == "origin"
+        assert serving_tier(here, url, lang=lang) == "origin"
     with redis.Redis.from_url(server.url) as client:
         wait_until(lambda: client.dbsize() == 2)
 
-    assert [source(there, url, lang="fr") for _ in range(2)] in (["redis", "memory"], ["redis"] * 2)
+    assert [serving_tier(there, url, lang="fr") for _ in range(2)] in (
+        ["redis", "memory"],
+        ["redis"] * 2,
+    )
     assert site.hits(url) == 2
 
     site.page(titled("New"), "/news")
@@ -156,7 +159,7 @@ def test_a_purge_holds_in_every_frontend_while_the_store_is_stopped(own_server, 
 
     assert {farm.oembed(url)["title"] for _ in range(20)} == {"New"}
     server.thaw()
-    reaches(farm, "ok")
+    wait_for_state(farm, "ok")
     assert {farm.oembed(url)["title"] for _ in range(20)} == {"New"}
 
 
@@ -165,11 +168,11 @@ def test_a_farm_is_warm_after_a_restart_and_outlives_a_corrupt_file(start_farm, 
         start_farm(config=tiers(("memory://", ""), ("sqlite://", ""))),
         site.page(titled("A")),
     )
-    source(farm, url)
+    serving_tier(farm, url)
 
     farm.stop()
     farm.start()
-    assert (source(farm, url), site.hits(url)) == ("sqlite", 1)
+    assert (serving_tier(farm, url), site.hits(url)) == ("sqlite", 1)
 
     farm.stop()
     with (farm.state_dir / "cache.sqlite").open("r+b") as file:
@@ -178,7 +181,7 @@ def test_a_farm_is_warm_after_a_restart_and_outlives_a_corrupt_file(start_farm, 
     farm.start()
     farm.command("tier", "memory", "--read", "off")
     with under_load(farm, site):
-        caches(farm, site, "sqlite")
+        wait_for_hit(farm, site, "sqlite")
     assert (farm.state_dir / "cache.sqlite.corrupt").exists()
 
 
@@ -198,16 +201,16 @@ def test_a_full_disk_fails_no_request(start_farm, site, tmp_path, monkeypatch):
         patch.setattr(farms, "UNFURLD", [*mounting, *farms.UNFURLD])
         farm = start_farm(config=tiers((f"sqlite://{disk}/cache", "")))
     ballast = Path(f"/proc/{farm.process.pid}/root{disk}/ballast")
-    kept = caches(farm, site, "sqlite")
+    kept = wait_for_hit(farm, site, "sqlite")
 
     with under_load(farm, site):
         with pytest.raises(OSError, match="No space"):
             ballast.write_bytes(bytes(5_000_000))
-        reaches(farm, "sick")
-        assert source(farm, kept) == "sqlite"
+        wait_for_state(farm, "sick")
+        assert serving_tier(farm, kept) == "sqlite"
         ballast.unlink()
-        reaches(farm, "ok")
-        caches(farm, site, "sqlite")
+        wait_for_state(farm, "ok")
+        wait_for_hit(farm, site, "sqlite")
 
 
 def test_tiers_are_switched_and_reloaded_under_load(redis_server, start_farm, site):
@@ -215,24 +218,24 @@ def test_tiers_are_switched_and_reloaded_under_load(redis_server, start_farm, si
     farm = start_farm(config=tiers(*local), frontends=2)
 
     with under_load(farm, site):
-        url = caches(farm, site, "memory")
+        url = wait_for_hit(farm, site, "memory")
         farm.command("tier", "memory", "--read", "off", "--write", "off")
-        assert {source(farm, url) for _ in range(10)} == {"sqlite"}
+        assert {serving_tier(farm, url) for _ in range(10)} == {"sqlite"}
 
         farm.config.write_text(tiers(*local, ("couchbase://127.0.0.1", "")))
         assert "couchbase" in farm.command("reload", check=False).stderr
-        assert source(farm, url) == "sqlite"
+        assert serving_tier(farm, url) == "sqlite"
 
         farm.config.write_text(tiers(("memory://", ""), (redis_server.url, "")))
         farm.command("reload")
         farm.command("tier", "memory", "--read", "off")
-        caches(farm, site, "redis")
+        wait_for_hit(farm, site, "redis")
 
 
 def test_capacity_is_estimated_from_what_is_given_or_measured(farm, site):
     given = farm.command("capacity", "--memory", "10 GB", "--uups", "100", "--entry-bytes", "870")
     with under_load(farm, site):
-        caches(farm, site, "memory")
+        wait_for_hit(farm, site, "memory")
         measured = farm.command("capacity", "--memory", "1GiB", "--seconds", "1")
 
     assert "60,000 seconds (16.7 hours)" in given.stdout

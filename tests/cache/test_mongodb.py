@@ -7,13 +7,13 @@ import pytest
 
 from tests.cache.conftest import entry, eventually, look, new_key
 from tests.support.farm import UNFURLD
-from unfurld.cache.keys import family_of
+from unfurld.cache.keys import url_prefix
 
 pytest.importorskip("pymongo")
 
 from unfurld.cache.drivers.mongodb import connect
 from unfurld.cache.tiers.base import Item
-from unfurld.cache.tiers.mongodb import ENTRIES, MongoDB, selecting
+from unfurld.cache.tiers.mongodb import ENTRIES, MongoDB, keys_filter
 from unfurld.settings.cache import TierSettings
 
 
@@ -40,7 +40,7 @@ async def test_setup_shards_by_hash_and_every_lookup_asks_one_shard(
         assert "sharded by the hash" in unfurld(tmp_path, "setup", "--tier", url).stdout
     coffer, keys = await open_coffer(url), [new_key() for _ in range(400)]
     for number, key in enumerate(keys):
-        coffer.put(key, entry(kind="alias" if number % 2 else "feed"), leads_to="feed")
+        coffer.put(key, entry(kind="alias" if number % 2 else "feed"), target_kind="feed")
     await eventually(lambda: database.entries.count_documents({}) == 400)
 
     counts = [
@@ -49,7 +49,7 @@ async def test_setup_shards_by_hash_and_every_lookup_asks_one_shard(
     assert len(counts) == 2
     assert min(counts) > 140
     for key in keys[:10]:
-        query = {"find": "entries", "filter": selecting([key, family_of(key)])}
+        query = {"find": "entries", "filter": keys_filter([key, url_prefix(key)])}
         explained = database.command("explain", query, verbosity="executionStats")
         assert explained["queryPlanner"]["winningPlan"]["stage"] == "SINGLE_SHARD"
         assert explained["executionStats"]["totalDocsExamined"] <= 2
@@ -68,13 +68,13 @@ async def test_setup_shards_a_collection_that_is_already_in_use(
 
 
 async def test_documents_expire_even_if_nobody_ran_setup(mongo, open_coffer):
-    url, brief, lasting = mongo.url(), new_key(), new_key()
+    url, brief, durable = mongo.url(), new_key(), new_key()
     coffer, entries = await open_coffer(url), mongo.database(url).entries
 
     coffer.put(brief, entry(fresh=1, keep=1))
-    coffer.put(lasting, entry(kind="feed", fresh=1, keep=1))
+    coffer.put(durable, entry(kind="feed", fresh=1, keep=1))
 
-    await eventually(lambda: entries.distinct("_id") == [lasting])
+    await eventually(lambda: entries.distinct("_id") == [durable])
 
 
 async def test_writes_that_were_cut_short_end_the_same_when_replayed(mongo, open_coffer):
@@ -85,7 +85,7 @@ async def test_writes_that_were_cut_short_end_the_same_when_replayed(mongo, open
         for count in attempts:
             coffer = await open_coffer(url)
             for key in list(change)[:count]:
-                coffer.put(key, change[key], leads_to="feed")
+                coffer.put(key, change[key], target_kind="feed")
             await coffer.delete([new_key()])  # It waits for the queue.
         hits = await (await open_coffer(url)).get_many(list(change))
         outcomes.append(

@@ -17,11 +17,11 @@ async def test_a_message_that_cannot_be_handled_does_not_block_those_behind_it(t
         push.connect(f"inproc://{tmp_path}")
         push.send(b"no number")
         push.send(b"2")
-        inbox = Receiver(pull, deliver)
+        receiver = Receiver(pull, deliver)
         try:
-            inbox.drain()
+            receiver.drain()
             assert await asyncio.wait_for(received.get(), 20) == 2
         finally:
-            inbox.close()
+            receiver.close()
 
     assert "Could not act on a message" in caplog.text

@@ -1,4 +1,4 @@
-"""A store of plain values keeps each item's rank in front of its data."""
+"""Prefixes each value with its rank, for stores that have no separate field to put it in."""
 
 import time
 from collections.abc import Sequence
@@ -19,6 +19,6 @@ def without_ranks(values: Sequence[object]) -> list[bytes | None]:
 
 
 def outranks(value: bytes, item: Item) -> bool:
-    """A rank in the future can only be junk."""
+    """A rank is a time, so one in the future is corrupt and is ignored."""
     rank: float = _RANK.unpack_from(value)[0] if len(value) >= _RANK.size else 0
     return item.beats < rank < time.time() + CLOCK_SLACK_SECONDS

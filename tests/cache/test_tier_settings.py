@@ -29,7 +29,7 @@ class Shoebox(Tier):
 
 
 @pytest.mark.parametrize(
-    ("tiers", "complaint"),
+    ("tiers", "message"),
     [
         (["couchbase://u:hunter2@127.0.0.1"], "couchbase:// is of no known kind"),
         (["u:hunter2@127.0.0.1"], "no known kind"),
@@ -48,11 +48,11 @@ class Shoebox(Tier):
         ([{"url": "memory://", "name": "a"}, {"url": "sqlite://", "name": "a"}], "two are named"),
     ],
 )
-def test_a_mistaken_tier_is_refused_without_showing_its_password(tiers, complaint):
-    with pytest.raises(OperatorError, match=complaint) as refusal:
+def test_a_mistaken_tier_is_refused_without_showing_its_password(tiers, message):
+    with pytest.raises(OperatorError, match=message) as error:
         settings_for(*tiers)
 
-    assert "hunter2" not in str(refusal.value)
+    assert "hunter2" not in str(error.value)
 
 
 def test_a_missing_extra_is_named(monkeypatch):
@@ -88,9 +88,9 @@ def test_a_durable_tier_leaves_pages_to_another_shared_tier_if_there_is_one():
 
 async def test_another_package_can_add_a_tier(tmp_path, monkeypatch, open_coffer):
     (tmp_path / "shoebox.py").write_text(OWN_TIER)
-    (about := tmp_path / "shoebox-1.dist-info").mkdir()
-    (about / "METADATA").write_text("Name: shoebox\nVersion: 1\n")
-    (about / "entry_points.txt").write_text("[unfurld.tiers]\nshoebox = shoebox:Shoebox\n")
+    (metadata := tmp_path / "shoebox-1.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: shoebox\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[unfurld.tiers]\nshoebox = shoebox:Shoebox\n")
     monkeypatch.syspath_prepend(tmp_path)
     writer, reader = [await open_coffer("shoebox://", box=box, up=False) for box in "ab"]
     key, image = new_key(), entry(kind="image")

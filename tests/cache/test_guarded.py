@@ -1,4 +1,4 @@
-"""Stores that stall, die and fill, seen from the coffer."""
+"""How the coffer behaves when a store stalls, dies or fills."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from unfurld.cache.tiers.redis import redis_key
 from unfurld.metrics.names import TIER_ERRORS
 
 
-async def put_and_see(writer, reader, key=None, value=None):
+async def put_until_visible(writer, reader, key=None, value=None):
     key = key or new_key()
 
     async def seen():
@@ -30,7 +30,7 @@ async def test_a_stopped_store_is_waited_for_briefly_then_skipped_then_used_agai
     store = own_server(start)
     url, server = (store.url(), store.servers[0]) if start is start_mongo else (store.url, store)
     coffer = await open_coffer({"url": url, "deadline_ms": 50})
-    await put_and_see(coffer, await open_coffer(url))
+    await put_until_visible(coffer, await open_coffer(url))
     server.freeze()
 
     # A timer on the same loop is as late as the coffer's on a busy machine, step for step.
@@ -49,7 +49,7 @@ async def test_a_stopped_store_is_waited_for_briefly_then_skipped_then_used_agai
         coffer.get_many([new_key()]).send(None)
     server.thaw()
     await in_state(coffer, "ok")
-    await put_and_see(coffer, await open_coffer(url))
+    await put_until_visible(coffer, await open_coffer(url))
 
 
 @pytest.mark.parametrize("start", [start_redis, start_memcached])
@@ -67,14 +67,14 @@ async def test_a_store_that_is_down_at_the_start_is_used_once_it_is_up(
     server.start()
 
     await in_state(coffer, "ok")
-    await put_and_see(coffer, await open_coffer(server.url))
+    await put_until_visible(coffer, await open_coffer(server.url))
 
 
 @pytest.mark.parametrize("tier", ["sqlite", "redis"])
 async def test_a_busy_loop_is_not_mistaken_for_a_sick_tier(open_coffer, redis_server, tier):
     url, name, key = "sqlite://" if tier == "sqlite" else redis_server.url, f"busy{tier}", new_key()
     coffer = await open_coffer({"url": url, "name": name, "deadline_ms": 50})
-    await put_and_see(await open_coffer(url), coffer, key)
+    await put_until_visible(await open_coffer(url), coffer, key)
     errors = TIER_ERRORS.totals[name]
 
     async def hog():
@@ -98,9 +98,9 @@ async def test_a_purge_made_while_a_store_was_sick_reaches_it_afterwards(open_co
         new_key(),
     )
     here, elsewhere = await open_coffer(server.url), await open_coffer(server.url, box="other")
-    witness = new_key()
-    await put_and_see(here, elsewhere, key)
-    await put_and_see(here, elsewhere, witness)
+    unpurged = new_key()
+    await put_until_visible(here, elsewhere, key)
+    await put_until_visible(here, elsewhere, unpurged)
     server.kill()
     await in_state(here, "sick")
 
@@ -108,7 +108,7 @@ async def test_a_purge_made_while_a_store_was_sick_reaches_it_afterwards(open_co
     server.start()
 
     async def purged():
-        hits = await elsewhere.get_many([key, witness])
+        hits = await elsewhere.get_many([key, unpurged])
         return [bool(hit) for hit in hits] == [False, True]
 
     await eventually(purged)
@@ -144,7 +144,7 @@ async def test_junk_in_a_store_is_a_miss_and_can_be_replaced(open_coffer, own_se
     server, keys = own_server(start_redis), [new_key() for _ in range(3)]
     writer, reader = await open_coffer(server.url), await open_coffer(server.url)
     for key in keys:
-        await put_and_see(writer, reader, key)
+        await put_until_visible(writer, reader, key)
 
     with redis.Redis.from_url(server.url) as client:
         first, second, third = client.keys()
@@ -155,7 +155,7 @@ async def test_junk_in_a_store_is_a_miss_and_can_be_replaced(open_coffer, own_se
 
     assert await reader.get_many(keys) == [None] * 3
     for key in keys:
-        await put_and_see(writer, reader, key)
+        await put_until_visible(writer, reader, key)
 
 
 async def test_a_filling_store_gets_shorter_ttls_and_then_no_writes(open_coffer, own_server):
@@ -163,7 +163,7 @@ async def test_a_filling_store_gets_shorter_ttls_and_then_no_writes(open_coffer,
     writer, reader = await open_coffer(server.url), await open_coffer(server.url)
     client = redis.Redis.from_url(server.url)
     client.setrange("ballast", 20_000_000, "x")
-    await put_and_see(writer, reader, early)
+    await put_until_visible(writer, reader, early)
 
     def fill_to(share, policy="noeviction"):
         client.config_set("maxmemory-policy", policy)
@@ -171,7 +171,7 @@ async def test_a_filling_store_gets_shorter_ttls_and_then_no_writes(open_coffer,
 
     fill_to(0.7)
     await in_state(writer, "filling")
-    assert 400 < (await put_and_see(writer, reader)).expires_at - time.time() < 800
+    assert 400 < (await put_until_visible(writer, reader)).expires_at - time.time() < 800
 
     fill_to(0.9)
     await in_state(writer, "full")
@@ -214,11 +214,11 @@ async def test_a_cluster_follows_slots_that_move_and_reports_writes_that_are_ref
     writer, reader = await open_coffer(cluster.url), await open_coffer(cluster.url)
     key = new_key()
     slot = key_slot(redis_key(key).encode())
-    heir = cluster.clients[1 if slot < 5000 else 0 if slot > 6000 else 2].cluster("MYID")
+    new_owner = cluster.clients[1 if slot < 5000 else 0 if slot > 6000 else 2].cluster("MYID")
 
     for client in cluster.clients:
-        client.execute_command("CLUSTER", "SETSLOT", slot, "NODE", heir)
-    await put_and_see(writer, reader, key)
+        client.execute_command("CLUSTER", "SETSLOT", slot, "NODE", new_owner)
+    await put_until_visible(writer, reader, key)
 
     for client in cluster.clients:
         client.execute_command("ACL", "SETUSER", "default", "-eval")
