@@ -1,1 +1,1 @@
-"""Counters and timers, and their way to statsd and Graphite."""
+"""Metrics: how they are recorded, sent to statsd and shown in Graphite."""

@@ -1,4 +1,4 @@
-"""The dashboard and the alerts, for any Graphite that our statsd configuration feeds."""
+"""The Graphite dashboard and alerts, built from the definitions in the `pipeline` folder."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from unfurld.errors import OperatorError
 
 PIPELINE = Path(__file__).with_name("pipeline")
 
-_LOOK = {
+_GRAPH_STYLE = {
     "yMin": "0",
     "bgcolor": "white",
     "fgcolor": "333333",
@@ -31,15 +31,15 @@ _LOOK = {
 }
 
 
-class Verdict(NamedTuple):
+class AlertResult(NamedTuple):
     name: str
     description: str
-    value: float | None  # The worst series' mean over the alert's window.
+    value: float | None  # This is the mean of the worst series over the alert's window.
     threshold: str
     firing: bool
 
 
-def _shipped(name: str, prefix: str) -> list[dict[str, Any]]:
+def _load_definitions(name: str, prefix: str) -> list[dict[str, Any]]:
     text = Template((PIPELINE / name).read_text()).substitute(
         counters=f"stats.counters.{prefix}", timers=f"stats.timers.{prefix}"
     )
@@ -47,11 +47,11 @@ def _shipped(name: str, prefix: str) -> list[dict[str, Any]]:
 
 
 def graphs(prefix: str) -> list[dict[str, Any]]:
-    """Each graph as arguments for the render API."""
-    shipped = _shipped("graphs.json", prefix)
-    for graph in shipped:  # With no series at all, Graphite would not even draw the title.
+    """Return each graph as arguments for Graphite's render API."""
+    definitions = _load_definitions("graphs.json", prefix)
+    for graph in definitions:  # With no series at all, Graphite would not even draw the title.
         graph["target"][0] = f"fallbackSeries({graph['target'][0]}, alias(constantLine(0), 'none'))"
-    return [_LOOK | graph for graph in shipped]
+    return [_GRAPH_STYLE | graph for graph in definitions]
 
 
 def _render_url(base: str, arguments: dict[str, Any]) -> str:
@@ -61,7 +61,7 @@ def _render_url(base: str, arguments: dict[str, Any]) -> str:
 
 
 def dashboard_page(base: str, prefix: str) -> str:
-    """A page of pictures from the render API. Debian's build cannot open Graphite's own kind."""
+    """Build a plain page of images, because Debian's Graphite cannot open native dashboards."""
     images = "\n".join(
         f'<img src="{escape(_render_url(base, graph))}" alt="{escape(graph["title"])}">'
         for graph in graphs(prefix)
@@ -70,7 +70,7 @@ def dashboard_page(base: str, prefix: str) -> str:
     return page.substitute(prefix=escape(prefix), images=images)
 
 
-def _series(base: str, target: str, minutes: int) -> Any:
+def _query(base: str, target: str, minutes: int) -> Any:
     url = _render_url(base, {"target": target, "from": f"-{minutes}min", "format": "json"})
     try:
         with build_opener(ProxyHandler({})).open(url, timeout=30) as reply:
@@ -79,12 +79,12 @@ def _series(base: str, target: str, minutes: int) -> Any:
         raise OperatorError(f"Graphite at {base} gave no usable answer: {error}") from None
 
 
-def check_alerts(base: str, prefix: str) -> Iterator[Verdict]:
-    """No data fires an alert that has a floor, and no other."""
-    for alert in _shipped("alerts.json", prefix):
+def check_alerts(base: str, prefix: str) -> Iterator[AlertResult]:
+    """Evaluate every alert. Missing data counts as zero, so it fires only `below` alerts."""
+    for alert in _load_definitions("alerts.json", prefix):
         found = [
             [value for value, _ in series["datapoints"]]
-            for series in _series(base, alert["target"], alert["minutes"])
+            for series in _query(base, alert["target"], alert["minutes"])
             if series["datapoints"]
         ]
         if "below" in alert:
@@ -92,8 +92,8 @@ def check_alerts(base: str, prefix: str) -> Iterator[Verdict]:
             value = fmean(known) if known else None
             threshold, firing = f"below {alert['below']}", (value or 0) < alert["below"]
         else:
-            # A counter has no points before its first event, which would make that one look large.
+            # A counter has no points before its first event, and skipping them inflates the mean.
             value = max((fmean(each or 0 for each in values) for values in found), default=None)
             threshold, firing = f"above {alert['above']}", (value or 0) > alert["above"]
         threshold += f" over {alert['minutes']} min"
-        yield Verdict(alert["name"], alert["about"], value, threshold, firing)
+        yield AlertResult(alert["name"], alert["about"], value, threshold, firing)

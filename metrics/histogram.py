@@ -1,10 +1,10 @@
-"""Timings as counts in buckets. Unlike percentiles, these add up across processes and seconds."""
+"""A log-scale histogram of timings. Unlike percentiles, histograms can be added together."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-# Milliseconds, from 0.01 to about three hours. Each edge is 9% above the last.
+# The edges are in milliseconds, from 0.01 to about three hours, and each is 9% above the last.
 _EDGES = [0.01 * 2 ** (step / 8) for step in range(240)]
 
 
@@ -18,10 +18,10 @@ def count_into(buckets: Counter[int], ordered: Sequence[float]) -> None:
 
 
 def percentile(buckets: Mapping[int, int], percent: float) -> float | None:
-    """The upper edge of the bucket that holds it, or None if nothing was timed."""
-    left = sum(buckets.values()) * percent / 100
+    """Return the upper edge of the percentile's bucket, or None if there are no timings."""
+    remaining = sum(buckets.values()) * percent / 100
     for bucket in sorted(buckets):
-        left -= buckets[bucket]
-        if buckets[bucket] and left <= 0:
+        remaining -= buckets[bucket]
+        if buckets[bucket] and remaining <= 0:
             return _EDGES[bucket]
     return None

@@ -1,64 +1,59 @@
-"""Instruments that add up in memory, so that recording costs no packet.
-
-A `{}` in a name is filled by a label, which must come from code or from config.
-"""
+"""Counters, gauges and timers. They aggregate in memory, so recording a value sends no packet."""
 
 import re
 from collections import defaultdict, deque
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Literal
 from zlib import crc32
 
-# Bounds a process that has no reporter. One that has is emptied long before.
-_MOST_FRESH_TIMINGS = 50_000
+_MAX_PENDING_TIMINGS = 50_000  # Only a process that has no reporter ever reaches this limit.
 
 
 @cache
 def safe_label(label: str) -> str:
-    """One node of a Graphite path, whatever was typed in the config."""
+    """Turn any text from the config into a single node of a Graphite path."""
     node = re.sub(r"[^A-Za-z0-9_-]", "_", label[:64]) or "_"
     if label.isascii() and len(label) <= 64:
         return node
-    return f"{node}-{crc32(ascii(label).encode()):08x}"  # Or such names would all look alike.
+    return f"{node}-{crc32(ascii(label).encode()):08x}"  # The hash keeps such labels distinct.
 
 
+@dataclass(eq=False)
 class Instrument:
-    def __init__(self, name: str, about: str) -> None:
-        self.name, self.description = name, about
+    name: str  # A `{}` in it is replaced by a label.
+    description: str
 
     def name_for(self, label: str = "") -> str:
         return self.name.format(safe_label(label))
 
 
+@dataclass(eq=False)
 class Counter(Instrument):
-    def __init__(self, name: str, about: str) -> None:
-        super().__init__(name, about)
-        self.totals: dict[str, int] = defaultdict(int)
+    totals: dict[str, int] = field(default_factory=lambda: defaultdict(int))
 
     def add(self, label: str = "", amount: int = 1) -> None:
         self.totals[label] += amount
 
 
+@dataclass(eq=False)
 class Gauge(Instrument):
-    """`across` says how the values of several processes make one figure."""
-
-    def __init__(self, name: str, about: str, across: Literal["sum", "max"] = "sum") -> None:
-        super().__init__(name, about)
-        self.across = across
-        self.values: dict[str, float] = {}
+    aggregate: Literal["sum", "max"] = "sum"  # This combines the values of several processes.
+    values: dict[str, float] = field(default_factory=dict)
 
     def set(self, value: float, label: str = "") -> None:
         self.values[label] = value
 
 
+@dataclass(eq=False)
 class Timer(Instrument):
-    def __init__(self, name: str, about: str) -> None:
-        super().__init__(name, about)
-        self.fresh: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_MOST_FRESH_TIMINGS))
+    pending: dict[str, deque[float]] = field(
+        default_factory=lambda: defaultdict(partial(deque, maxlen=_MAX_PENDING_TIMINGS))
+    )
 
     def record(self, milliseconds: float, label: str = "") -> None:
-        self.fresh[label].append(milliseconds)
+        self.pending[label].append(milliseconds)
 
-    def take(self) -> dict[str, list[float]]:
-        """The timings since the last call, in order of size, by metric name."""
-        return {self.name_for(label): sorted(self.fresh.pop(label)) for label in list(self.fresh)}
+    def drain(self) -> dict[str, list[float]]:
+        """Remove and return the pending timings, sorted, by metric name."""
+        return {self.name_for(key): sorted(self.pending.pop(key)) for key in list(self.pending)}

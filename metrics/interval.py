@@ -1,4 +1,4 @@
-"""What happened between two of a process's snapshots, and the sum of that over processes."""
+"""Computes rates from two snapshots of a process, and aggregates them across processes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ Snapshot = dict[str, Any]
 
 
 def by_label(values: dict[str, Any], instrument: Instrument) -> dict[str, Any]:
-    """The values that belong to an instrument, by label."""
+    """Pick out the values that belong to an instrument, keyed by label instead of by name."""
     start, _, end = instrument.name.partition("{}")
     return {
         name.removeprefix(start).removesuffix(end): value
@@ -23,7 +23,7 @@ def by_label(values: dict[str, Any], instrument: Instrument) -> dict[str, Any]:
 
 @dataclass
 class Interval:
-    """Everything is by metric name. What was never recorded reads as zero."""
+    """Each mapping is keyed by metric name, and a metric that was never recorded reads as zero."""
 
     cores: float = 0
     rates: dict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -49,18 +49,18 @@ def between(earlier: Snapshot, later: Snapshot) -> Interval:
 
 
 def combined(intervals: Iterable[Interval]) -> Interval:
-    whole = Interval()
-    peaks = [gauge for gauge in names.GAUGES if gauge.across == "max"]
+    total = Interval()
+    max_gauges = [gauge for gauge in names.GAUGES if gauge.aggregate == "max"]
     for part in intervals:
-        whole.cores += part.cores
+        total.cores += part.cores
         for name, rate in part.rates.items():
-            whole.rates[name] += rate
-            whole.totals[name] += part.totals[name]
+            total.rates[name] += rate
+            total.totals[name] += part.totals[name]
         for name, buckets in part.timings.items():
-            whole.timings[name] += buckets
-        for name, level in part.gauges.items():
-            if any(by_label({name: level}, gauge) for gauge in peaks):
-                whole.gauges[name] = max(whole.gauges[name], level)
+            total.timings[name] += buckets
+        for name, value in part.gauges.items():
+            if any(by_label({name: value}, gauge) for gauge in max_gauges):
+                total.gauges[name] = max(total.gauges[name], value)
             else:
-                whole.gauges[name] += level
-    return whole
+                total.gauges[name] += value
+    return total

@@ -1,4 +1,4 @@
-"""Every metric. Labels come from code or from config, never from a URL or a fetched host."""
+"""Declares every metric. Labels must come from code or config, so that their number is bounded."""
 
 from unfurld.metrics.instruments import Counter, Gauge, Timer
 
@@ -20,8 +20,8 @@ TIER_HITS = Counter("tiers.{}.hits", "Reads that a tier answered.")
 TIER_MISSES = Counter("tiers.{}.misses", "Reads that a tier could not answer.")
 TIER_ERRORS = Counter("tiers.{}.errors", "Calls to a tier that failed or ran out of time.")
 TIER_DROPPED = Counter("tiers.{}.dropped", "Writes given up because a tier was sick or full.")
-TIER_FILL = Gauge("tiers.{}.fill", "How full a tier is, from 0 to 1.", across="max")
-TIER_BREAKER = Gauge("tiers.{}.breaker", "1 while a tier's breaker is open.", across="max")
+TIER_FILL = Gauge("tiers.{}.fill", "How full a tier is, from 0 to 1.", aggregate="max")
+TIER_BREAKER = Gauge("tiers.{}.breaker", "1 while a tier's breaker is open.", aggregate="max")
 
 WATCH_REFRESHES = Counter("watches.{}", "Refreshes of watched URLs: done, failed or declined.")
 SUBSCRIBERS = Gauge("live.subscribers", "Open streams of live updates.")

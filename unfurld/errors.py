@@ -12,12 +12,12 @@ class Cause(StrEnum):
     RATE_LIMITED = "rate_limited"
     NO_ROUTE = "no_route"
     BAD_METHOD = "bad_method"
-    REFUSED = "refused"  # By our own fetch policy.
+    REFUSED = "refused"  # Our own fetch policy forbids the URL.
     ROBOTS = "robots"
     DNS = "dns"
     NOT_FOUND = "not_found"
     PRIVATE = "private"
-    INTERSTITIAL = "wall"  # A bot challenge, consent wall or login page.
+    INTERSTITIAL = "wall"  # The site sent a bot challenge or a consent page.
     CONNECT = "connect"
     TLS = "tls"
     TIMEOUT = "timeout"
@@ -25,14 +25,14 @@ class Cause(StrEnum):
     ORIGIN = "origin"
     NOT_AN_IMAGE = "not_an_image"
     TOO_LARGE = "too_large"
-    POISON = "poison"  # Reading the URL kills the process that tries.
+    POISON = "poison"  # Parsing the URL's content crashes the process.
     OVERLOADED = "overloaded"
     UNAVAILABLE = "unavailable"
     INTERNAL = "internal"
 
     @property
     def is_transient(self) -> bool:
-        """The site failed in a way that may soon pass."""
+        """The site failed in a way that a retry may soon fix."""
         return self in (Cause.DNS, Cause.CONNECT, Cause.TLS, Cause.TIMEOUT, Cause.ORIGIN)
 
     @property
@@ -85,7 +85,7 @@ _STATUSES = {
 
 
 class Failure(Exception):
-    """An expected failure. Its message is shown to the caller, so it holds no secret."""
+    """An expected failure. Its message is shown to the caller, so it must hold no secret."""
 
     def __init__(self, cause: Cause, message: str, retry_after: float | None = None) -> None:
         super().__init__(cause, message, retry_after)
@@ -101,7 +101,7 @@ class Failure(Exception):
         return _STATUSES.get(self.cause, 500)
 
     def copy(self) -> "Failure":
-        """Raise a copy of a failure that callers share, or its traceback grows with each raise."""
+        """Raise a copy of a shared failure, because each raise lengthens the traceback."""
         return Failure(*self.args)
 
 

@@ -1,4 +1,4 @@
-"""The parts of the fetch policy that bind the cache as well as the workers."""
+"""Host allow and deny lists and the policy's hash, which apply to cache hits as well as fetches."""
 
 from collections.abc import Iterable
 from hashlib import pbkdf2_hmac
@@ -27,9 +27,9 @@ def check_hosts(urls: Iterable[str], settings: FetchSettings) -> None:
 
 
 def fingerprint(settings: Settings) -> str:
-    """Goes into every cache key, so that no box serves what it could not have fetched itself."""
+    """Hash the policy for cache keys, so that no box serves what it could not fetch itself."""
     fetch = settings.fetch
     policy = sorted(settings.allow_network), fetch.sites, fetch.proxy, fetch.obey_robots
-    described = json.encode((policy, settings.embeds), order="deterministic")
-    # Slow, because it covers passwords and whoever reads a shared tier can see the keys.
-    return pbkdf2_hmac("sha256", described, b"unfurld policy", 20_000, 12).hex()
+    encoded = json.encode((policy, settings.embeds), order="deterministic")
+    # The hash is slow on purpose: it covers passwords, and readers of a shared tier see the keys.
+    return pbkdf2_hmac("sha256", encoded, b"unfurld policy", 20_000, 12).hex()

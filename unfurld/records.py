@@ -1,4 +1,4 @@
-"""What a URL is. Workers write a record once, and every endpoint is a rendering of it."""
+"""The data model of an unfurled URL. A worker builds a record, and every endpoint renders it."""
 
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ Kind = Literal[
 
 
 class RecordPart(Struct, omit_defaults=True, gc=False):
-    """Stored by field name, so a field with a default can be added without a new format."""
+    """It is stored by field name, so never rename a field. One with a default may be added."""
 
 
 class Color(RecordPart, kw_only=True):
@@ -35,7 +35,7 @@ class Author(RecordPart, kw_only=True):
 
 
 class Embed(RecordPart, kw_only=True):
-    """A photo has a `url`; the other types have `html`, which is safe to hand out."""
+    """A photo has a `url`; the other types have `html`, which is safe to serve."""
 
     type: Literal["photo", "video", "rich"]
     url: str | None = None
@@ -43,22 +43,22 @@ class Embed(RecordPart, kw_only=True):
     width: int | None = None
     height: int | None = None
     duration: int | None = None  # In seconds.
-    autoplay: str | None = None  # The query argument that starts the iframe: "autoplay=1".
-    seek: str | None = None  # How the iframe takes a start time: "start={}" or "#t={}s".
+    autoplay: str | None = None  # This query argument starts playback, as in "autoplay=1".
+    seek: str | None = None  # This template sets a start time, as in "start={}" or "#t={}s".
 
 
 class Card(RecordPart, kw_only=True):
-    """What `/1/oembed` needs."""
+    """The summary of a page, which is all that `/1/oembed` needs."""
 
     title: str | None = None
     description: str | None = None
     site_name: str | None = None
-    site_url: str | None = None  # Only from a registry provider; a page cannot claim one.
+    site_url: str | None = None  # Only a listed provider sets this, as a page could lie.
     authors: list[Author] = []
     thumbnail: Image | None = None
     embed: Embed | None = None
-    declared_player: Embed | None = None  # From the page's own tags, for `videosrc=true`.
-    rules: dict[str, str] = {}  # Field name to the rule that gave it.
+    declared_player: Embed | None = None  # The page's tags declare it, for `videosrc=true`.
+    rules: dict[str, str] = {}  # This maps each field to the rule that extracted it.
 
 
 class FeedEntry(RecordPart, kw_only=True):
@@ -71,7 +71,7 @@ class FeedEntry(RecordPart, kw_only=True):
 
 
 class Article(RecordPart, kw_only=True):
-    """What the whole document adds. Where it is silent, renderers use the card's value."""
+    """Fields from the whole document. Where one is empty, renderers use the card's value."""
 
     title: str | None = None
     description: str | None = None
@@ -79,13 +79,13 @@ class Article(RecordPart, kw_only=True):
     site_name: str | None = None
     published: int | None = None  # Milliseconds since the epoch.
     offset: int | None = None  # Milliseconds east of UTC.
-    language: str | None = None  # Its English name.
+    language: str | None = None  # This is the language's name in English.
     favicon_url: str | None = None
     favicon_colors: list[Color] = []
     images: list[Image] = []
     content: str | None = None
     lead: str | None = None
-    keywords: dict[str, int] = {}  # Term to score, highest first.
+    keywords: dict[str, int] = {}  # This maps each term to its score, highest first.
     embeds: list[Embed] = []
     entries: list[FeedEntry] = []
     # The rest have the shapes that the Embedly API gives them.
@@ -104,20 +104,20 @@ class Validators(Struct, frozen=True, kw_only=True):
 
 
 class Record(RecordPart, kw_only=True):
-    url: str  # After redirects, with no fragment and no tracking arguments.
+    url: str  # This is the final URL, without its fragment or tracking arguments.
     kind: Kind
     card: Card
     article: Article | None = None
     from_provider: bool = False
-    max_age: int | None = None  # A provider's `cache_age`.
+    max_age: int | None = None  # This is the provider's `cache_age`.
     validators: Validators | None = None
-    timings: dict[str, float] = {}  # Stage to milliseconds.
+    timings: dict[str, float] = {}  # This maps each stage to its milliseconds.
 
 
 class Redirects(RecordPart, kw_only=True):
-    """How a requested URL led to its record."""
+    """The redirects between a requested URL and its record."""
 
-    hops: list[str] = []  # Each URL that we were sent on to, as the origin spelled it.
+    hops: list[str] = []  # Each redirect's target keeps its fragment and tracking arguments.
 
 
 class Transform(Struct, frozen=True, kw_only=True):
@@ -135,4 +135,4 @@ class Transform(Struct, frozen=True, kw_only=True):
 class Picture(RecordPart, kw_only=True):
     content_type: str
     data: bytes
-    max_age: int | None = None  # What the origin's headers allow.
+    max_age: int | None = None  # The origin's headers allow caching for this many seconds.

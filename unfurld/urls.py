@@ -1,4 +1,4 @@
-"""URLs as browsers read them, and the one spelling under which each is fetched and cached."""
+"""Parses and normalises URLs as browsers do, so that each page has one URL in the cache."""
 
 import re
 from collections.abc import Sequence
@@ -12,13 +12,13 @@ from unfurld.errors import Cause, Failure
 
 WEB_SCHEMES = ("http://", "https://")
 
-# "wiki:8080/x" has a port, not a scheme. "tel:5551" looks the same, so such schemes are named.
+# "wiki:8080/x" has a port, not a scheme. "tel:5551" looks the same, so such schemes are listed.
 _SCHEME = re.compile(
     r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))|(?:javascript|vbscript|mailto|tel|sms|fax|callto):",
     re.IGNORECASE | re.ASCII,
 )
 _TLS_PORT = re.compile(r"/*+[^/?#]+:443(?:[/?#]|$)")
-_START = re.compile(
+_START_TIME = re.compile(
     r"(?:^|&)(?:t|start)=(?:(\d{1,3})h)?(?:(\d{1,5})m)?(?:(\d{1,7})(?:\.\d+)?s?)?(?:&|$)", re.ASCII
 )
 _HOST = re.compile(r"https?://(?:[^/@]*@)?(\[[^]]*]|[^/:]*)")
@@ -29,7 +29,7 @@ _TRACKING = re.compile(
 
 
 class Target(NamedTuple):
-    """A URL, split into what names the page and what belongs to one caller."""
+    """A URL split into the part that identifies the page and the parts that vary by caller."""
 
     url: str
     tracking: tuple[str, ...] = ()
@@ -37,7 +37,7 @@ class Target(NamedTuple):
 
 
 def parse_target(text: str) -> Target:
-    """Read a URL as a person would paste it, or raise a failure that says what is wrong."""
+    """Parse a URL as a person might paste it, or raise a failure that says what is wrong."""
     text = text.strip()
     if not text:
         raise Failure(Cause.BAD_URL, "The URL is empty")
@@ -73,7 +73,7 @@ def split_target(url: str) -> Target:
 
 
 def link_for(caller: Target, url: str, hops: Sequence[str] = ()) -> str:
-    """Give one caller's fragment and tracking arguments back. A redirect's own win."""
+    """Put the caller's fragment and tracking arguments on a URL, unless a redirect set its own."""
     tracking, fragment = caller.tracking, caller.fragment
     for hop in map(split_target, hops):
         tracking, fragment = hop.tracking or tracking, hop.fragment or fragment
@@ -83,8 +83,8 @@ def link_for(caller: Target, url: str, hops: Sequence[str] = ()) -> str:
 
 
 def start_seconds(arguments: str) -> int:
-    """Where a query or a fragment, such as "t=1m30s", tells a player to start."""
-    found = _START.search(arguments)
+    """Read a player's start time from a query or a fragment, such as "t=1m30s"."""
+    found = _START_TIME.search(arguments)
     hours, minutes, seconds = map(int, found.groups("0")) if found else (0, 0, 0)
     return hours * 3600 + minutes * 60 + seconds
 

@@ -42,8 +42,8 @@ class Job(Struct, array_like=True, gc=False):
     sent_at: float  # This and the deadline are on the box's monotonic clock.
     deadline: float
     force: bool = False
-    not_before: float = 0  # A fetch that began before this wall-clock time may not be reused.
-    crash_count: int = 0  # How many workers have died while they held this job.
+    not_before: float = 0  # A fetch that began before this wall-clock time must not be reused.
+    crash_count: int = 0  # This many workers have died while they held the job.
 
 
 class Unfurled(Message, frozen=True):
@@ -80,14 +80,14 @@ Outcome = Unfurled | Unchanged | Displayed | Failed
 
 class JobResult(Struct, array_like=True, gc=False):
     outcome: Outcome
-    made_at: float  # When the fetch began.
-    policy: str = ""  # The fingerprint of the fetch policy. Empty if no worker ran the job.
+    made_at: float  # This is when the fetch began.
+    policy: str = ""  # This is the fetch policy's fingerprint, or empty if no worker ran the job.
 
 
 class JobReply(Message, frozen=True):
     worker: int
     job: int
-    result: JobResult | None  # None when the worker has no room for the job.
+    result: JobResult | None  # It is None when the worker has no room for the job.
 
 
 class Heartbeat(Message, frozen=True):

@@ -6,7 +6,7 @@ import pytest
 
 
 class Sink:
-    """A UDP socket that stands where statsd would, and keeps what it is sent."""
+    """A fake statsd: a UDP socket that records every packet."""
 
     def __init__(self):
         self.socket = socket.socket(type=socket.SOCK_DGRAM)

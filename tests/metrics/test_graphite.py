@@ -97,7 +97,7 @@ def test_the_dashboard_draws_what_a_farm_reports(pipeline, box, site):
     urls = [site.page("<title>Tides</title>") for _ in range(20)] + [f"{site.base}/gone"]
     for url in urls * 3:
         box.get("/1/oembed", url=url, key="secret-key")
-    with socket.socket(type=socket.SOCK_DGRAM) as sender:  # What only a sick store would cause.
+    with socket.socket(type=socket.SOCK_DGRAM) as sender:  # A healthy farm never sends this.
         sender.sendto(b"unfurld.tiers.redis.errors:1|c", ("127.0.0.1", pipeline.statsd))
 
     for graph in graphs("unfurld"):

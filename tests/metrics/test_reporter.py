@@ -27,7 +27,7 @@ def _forget_what_other_tests_recorded():
     for gauge in names.GAUGES:
         gauge.values.clear()
     for timer in names.TIMERS:
-        timer.take()
+        timer.drain()
 
 
 async def reporting_to(sink):
@@ -155,10 +155,10 @@ def test_processes_add_up_their_jobs_but_not_a_shared_tiers_fill():
         gauges = {"jobs": 3, "tiers.redis.fill": fill}
         return between(start, start | {"seconds": 2, "counters": {"urls": 30}, "gauges": gauges})
 
-    whole = combined([process(0.4), process(0.5)])
+    total = combined([process(0.4), process(0.5)])
 
-    assert whole.rates == {"urls": 20}
-    assert whole.gauges == {"jobs": 6, "tiers.redis.fill": 0.5}
+    assert total.rates == {"urls": 20}
+    assert total.gauges == {"jobs": 6, "tiers.redis.fill": 0.5}
 
 
 @pytest.mark.parametrize("text", ["8125", "host", "host:", "host:0", "host:65536", "udp://host:1"])
@@ -179,7 +179,7 @@ def test_a_prefix_that_would_break_a_packet_is_refused(prefix):
 
 def test_the_docs_list_every_metric_and_no_other():
     kinds = dict.fromkeys(names.COUNTERS, "count") | dict.fromkeys(names.TIMERS, "time")
-    kinds |= {gauge: "level" if gauge.across == "sum" else "peak" for gauge in names.GAUGES}
+    kinds |= {gauge: "level" if gauge.aggregate == "sum" else "peak" for gauge in names.GAUGES}
     page = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text()
 
     assert set(re.findall(r"(?m)^\| `.*` \| (?:count|time|level|peak) \| .*$", page)) == {

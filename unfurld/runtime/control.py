@@ -1,4 +1,4 @@
-"""Commands to a running process: one line of JSON each way, over a socket in the run folder."""
+"""The control socket, by which commands reach a running process: one JSON line each way."""
 
 import asyncio
 import logging
@@ -15,32 +15,32 @@ log = logging.getLogger(__name__)
 
 Commands = Mapping[str, Callable[..., Awaitable[Any]]]
 
-_LONGEST_LINE = 16_000_000
+_MAX_LINE_BYTES = 16_000_000
 
 
 class Unreachable(OperatorError):
-    """The process has ended, or has not begun to listen."""
+    """The process has ended, or is not listening yet."""
 
 
 class Unresponsive(Unreachable):
-    """The process is there, but did not answer in time."""
+    """The process exists, but did not answer in time."""
 
 
 async def serve(path: Path, commands: Commands) -> asyncio.Server:
     """Answer commands until the returned server is closed."""
 
-    async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(OSError, ValueError, asyncio.CancelledError):
             if line := await reader.readline():
-                reply = await _carry_out(commands, line)
+                reply = await _execute(commands, line)
                 if not writer.is_closing():
                     writer.write(reply + b"\n")
                     await writer.drain()
 
-    return await asyncio.start_unix_server(converse, str(path), limit=_LONGEST_LINE)
+    return await asyncio.start_unix_server(handle, str(path), limit=_MAX_LINE_BYTES)
 
 
-async def _carry_out(commands: Commands, line: bytes) -> bytes:
+async def _execute(commands: Commands, line: bytes) -> bytes:
     try:
         command, arguments = json.decode(line, type=tuple[str, dict[str, Any]])
         if command not in commands:
@@ -56,16 +56,16 @@ async def _carry_out(commands: Commands, line: bytes) -> bytes:
 async def ask(
     path: Path, command: str, /, *, wait_seconds: float | None = 2, **arguments: Any
 ) -> Any:
-    """Return the command's result. A refusal is raised as an `OperatorError`."""
+    """Return the command's result. If it fails, raise an `OperatorError`."""
     try:
         async with asyncio.timeout(wait_seconds):
-            reader, writer = await asyncio.open_unix_connection(str(path), limit=_LONGEST_LINE)
+            reader, writer = await asyncio.open_unix_connection(str(path), limit=_MAX_LINE_BYTES)
             with closing(writer):
                 writer.write(json.encode([command, arguments]) + b"\n")
                 reply = json.decode(await reader.readuntil())
     except (FileNotFoundError, ConnectionError, asyncio.IncompleteReadError):
         raise Unreachable(f"{path.stem} has ended") from None
-    except OSError:  # A timeout, or a backlog that filled while the process was frozen.
+    except OSError:  # It timed out, or its listen backlog filled while it was frozen.
         raise Unresponsive(f"{path.stem} does not answer") from None
     if "error" in reply:
         raise OperatorError(reply["error"])

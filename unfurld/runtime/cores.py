@@ -1,4 +1,4 @@
-"""How much CPU there is to plan for."""
+"""Counts the CPU cores that this process may use."""
 
 import math
 import os
@@ -7,10 +7,10 @@ from pathlib import Path
 
 
 def usable_cores() -> int:
-    """Cores that this process may use, given its affinity and its container's quota."""
+    """CPU affinity and a container's quota can both allow fewer cores than the box has."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = cores or 1
-    with suppress(OSError, ValueError):  # No control group, or a quota of "max".
+    with suppress(OSError, ValueError):  # There may be no cgroup, or its quota may be "max".
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
         cores = min(cores, math.ceil(int(quota) / int(period)))
     return cores

@@ -1,4 +1,4 @@
-"""One line on standard error for each event, whatever text the event quotes."""
+"""Logging to standard error. Each event is one escaped line, which prevents log injection."""
 
 import json
 import logging
@@ -14,7 +14,7 @@ class _LineFormatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        message = super().format(record)  # With its traceback, if it has one.
+        message = super().format(record)  # This includes any traceback.
         if self._as_json:
             return json.dumps(
                 {
@@ -30,7 +30,7 @@ class _LineFormatter(logging.Formatter):
 
 
 def printable(text: str) -> str:
-    """Spell out line breaks, terminal escapes and other characters that are not text."""
+    """Escape line breaks, terminal control codes and other unprintable characters."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
@@ -39,7 +39,7 @@ def printable(text: str) -> str:
 def configure(settings: LogSettings, role: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_LineFormatter(role, as_json=settings.format == "json"))
-    # Libraries quote whole requests and pages when they chat, so they may only report errors.
+    # Below the error level, libraries log whole requests and pages.
     logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
     logging.getLogger("unfurld").setLevel(settings.level.upper())
     logging.captureWarnings(True)

@@ -1,4 +1,4 @@
-"""Taking turns with things that are cheaper one after another, without waiting on a slow one."""
+"""A semaphore that frees a slot early if its holder is slow, so that others need not wait."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,24 +9,24 @@ Arguments = TypeVarTuple("Arguments")
 
 
 class SoftSemaphore:
-    def __init__(self, width: int, patience_seconds: float) -> None:
-        self._room = asyncio.Semaphore(width)
-        self._patience_seconds = patience_seconds
+    def __init__(self, slots: int, max_hold_seconds: float) -> None:
+        self._semaphore = asyncio.Semaphore(slots)
+        self._max_hold_seconds = max_hold_seconds
 
     async def run(self, step: Callable[[*Arguments], Awaitable[T]], *arguments: *Arguments) -> T:
-        """The next may start when this one ends, or when it has outlasted the patience."""
-        await self._room.acquire()
+        """Run a step in a slot. The slot is freed when the step ends or has held it too long."""
+        await self._semaphore.acquire()
         held = True
 
-        def make_way() -> None:
+        def release() -> None:
             nonlocal held
             if held:
                 held = False
-                self._room.release()
+                self._semaphore.release()
 
-        timer = asyncio.get_running_loop().call_later(self._patience_seconds, make_way)
+        timer = asyncio.get_running_loop().call_later(self._max_hold_seconds, release)
         try:
             return await step(*arguments)
         finally:
             timer.cancel()
-            make_way()
+            release()

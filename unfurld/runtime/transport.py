@@ -1,4 +1,4 @@
-"""ZeroMQ sockets on an event loop, at a fifth of the cost of `zmq.asyncio`."""
+"""ZeroMQ sockets on an asyncio event loop. They cost a fifth as much as `zmq.asyncio`."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ from msgspec import DecodeError, msgpack
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-_PER_TURN = 64
+_MAX_MESSAGES_PER_ITERATION = 64
 
 
 class Receiver:
@@ -21,10 +21,10 @@ class Receiver:
         self._loop.add_reader(socket.fileno(), self.drain)
 
     def drain(self) -> None:
-        """Also call this after any other use of the socket, which can swallow its wake-up."""
+        """Also call this after any other use of the socket, which can consume its read event."""
         if self._socket.closed:
             return
-        for _ in range(_PER_TURN):
+        for _ in range(_MAX_MESSAGES_PER_ITERATION):
             try:
                 message = self._socket.recv(zmq.NOBLOCK)
             except zmq.Again:
@@ -33,9 +33,9 @@ class Receiver:
                 self._deliver(message)
             except (DecodeError, UnicodeDecodeError):
                 log.warning("Dropped an unreadable message; do two releases share a state folder?")
-            except Exception:  # Stopping short would leave the socket with no wake-up, for good.
+            except Exception:  # If draining stopped here, no read event would ever come again.
                 log.exception("Could not act on a message")
-        self._loop.call_soon(self.drain)  # The descriptor is edge-triggered and will not fire.
+        self._loop.call_soon(self.drain)  # The descriptor is edge-triggered, so it won't fire.
 
     def close(self, linger_ms: int = 0) -> None:
         self._loop.remove_reader(self._socket.fileno())
@@ -43,7 +43,7 @@ class Receiver:
 
 
 class BatchSender(Generic[T]):
-    """Sends one list for each turn of the loop. Each send wakes three threads, which costs most."""
+    """Sends one batch per loop iteration, because each send wakes three threads, which is slow."""
 
     def __init__(
         self,

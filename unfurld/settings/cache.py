@@ -1,80 +1,76 @@
-"""The coffer's tiers, and how long entries last."""
+"""Settings for the cache's tiers and TTLs."""
 
 from typing import Annotated, Literal
 
-from unfurld.settings.base import Section, about
+from msgspec import Meta
+
+from unfurld.settings.base import Section, doc
 
 EntryKind = Literal["page", "provider", "feed", "alias", "failure", "image"]
 
 
 class TierSettings(Section, frozen=True, kw_only=True):
-    url: Annotated[str, about("Where the tier is, such as `memory://` or `redis://host`.")]
+    url: Annotated[str, doc("The tier is at this URL, such as `memory://` or `redis://host`.")]
     name: Annotated[
-        str, about("What commands, metrics and replies call it. By default, its URL's scheme.")
+        str, doc("Commands, metrics and replies use this name. It defaults to the URL's scheme.")
     ] = ""
-    read: Annotated[bool, about("Look for entries in it.")] = True
-    write: Annotated[bool, about("Store entries in it.")] = True
+    read: Annotated[bool, doc("Entries are read from the tier.")] = True
+    write: Annotated[bool, doc("Entries are written to the tier.")] = True
     kinds: Annotated[
         tuple[EntryKind, ...] | None,
-        about("What it keeps. By default all, but a durable tier leaves the cheap to others."),
+        doc(
+            "The tier stores these kinds of entry. By default it stores all, "
+            "but a shared durable tier leaves those that are cheap to refetch to other tiers."
+        ),
     ] = None
     durable: Annotated[
-        bool | None, about("Keep feeds and provider replies for days. By default, MongoDB does.")
+        bool | None, doc("Feeds and provider replies are kept for days, by default in MongoDB.")
     ] = None
-    ttl_seconds: (
-        Annotated[
-            float,
-            about(
-                "Longest that it holds an entry. By default the entry's whole life; "
-                "a week if durable; a minute if local and a shared tier has the entry too.",
-                gt=0,
-                le=366 * 86_400,
-            ),
-        ]
-        | None
-    ) = None
-    size_bytes: (
-        Annotated[
-            int,
-            about(
-                "Its size. By default 32 MB for memory (in each frontend), 1 GB for SQLite, "
-                "and what a server reports.",
-                ge=100_000,
-            ),
-        ]
-        | None
-    ) = None
+    ttl_seconds: Annotated[
+        Annotated[float, Meta(gt=0, le=366 * 86_400)] | None,
+        doc(
+            "The tier holds an entry for at most this long. The default is the entry's whole life, "
+            "a week if durable, or a minute if local and a shared tier also has the entry."
+        ),
+    ] = None
+    size_bytes: Annotated[
+        Annotated[int, Meta(ge=100_000)] | None,
+        doc(
+            "The tier holds this much. The default is 32 MB for memory (in each frontend), "
+            "1 GB for SQLite, and the size that a server reports."
+        ),
+    ] = None
     image_share: Annotated[
-        float, about("The part of its size that is set aside for images.", ge=0, le=0.9)
+        float, doc("This fraction of its size is reserved for images.", ge=0, le=0.9)
     ] = 0.25
-    high_water: (
-        Annotated[
-            float,
-            about(
-                "The fill past which new TTLs shrink; writes stop halfway from there to full. "
-                "By default 0.6, or never where the store evicts.",
-                gt=0,
-                lt=1,
-            ),
-        ]
-        | None
-    ) = None
+    high_water: Annotated[
+        Annotated[float, Meta(gt=0, lt=1)] | None,
+        doc(
+            "Above this fill, new TTLs shrink, and halfway from there to full, writes stop. "
+            "The default is 0.6, or no limit for a store that evicts."
+        ),
+    ] = None
     deadline_ms: Annotated[
-        float, about("Longest that a request waits for it.", gt=0, le=60_000)
+        float, doc("A request waits at most this long for the tier.", gt=0, le=60_000)
     ] = 50
 
 
 class CacheSettings(Section, frozen=True, kw_only=True):
-    ttl_seconds: Annotated[float, about("How long an entry is fresh, less jitter.", gt=0)] = 10_800
+    ttl_seconds: Annotated[float, doc("An entry is fresh for this long, minus jitter.", gt=0)] = (
+        10_800
+    )
     stale_seconds: Annotated[
-        float, about("How long an expired entry may still be served while it is refreshed.", ge=0)
+        float, doc("An expired entry may be served this long while it is refreshed.", ge=0)
     ] = 3600
     failure_seconds: Annotated[
         float,
-        about("How long a lasting failure is remembered. A passing one gets a sixth of it.", ge=0),
+        doc(
+            "A permanent failure is cached for this long, and a transient one for a sixth of it.",
+            ge=0,
+        ),
     ] = 60
     force_interval_seconds: Annotated[
-        float, about("Least time between two forced fetches of one URL.", ge=0)
+        float, doc("Two forced fetches of one URL are at least this far apart.", ge=0)
     ] = 5
 
     @property

@@ -1,4 +1,4 @@
-"""Every setting by its dotted name, for variables, error messages and the reference page."""
+"""A flat list of all settings by dotted name, for environment variables, errors and docs."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -9,7 +9,7 @@ from msgspec import NODEFAULT, inspect
 from unfurld.settings import Settings
 
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
-_PLAIN_KINDS = {
+_TYPE_NAMES = {
     inspect.BoolType: "true or false",
     inspect.IntType: "a whole number",
     inspect.FloatType: "a number",
@@ -18,7 +18,7 @@ _PLAIN_KINDS = {
 
 
 class SettingInfo(NamedTuple):
-    name: str  # Such as `port`, `fetch.proxy` or `fetch.sites[].host`.
+    name: str  # Examples are `port`, `fetch.proxy` and `fetch.sites[].host`.
     kind: inspect.Type
     description: str
     default: Any
@@ -28,7 +28,7 @@ class SettingInfo(NamedTuple):
     def variable(self) -> str | None:
         if "[]" in self.name:
             return None
-        name = "tier" if self.name == "tiers" else self.name  # As its flag is called.
+        name = "tier" if self.name == "tiers" else self.name  # This matches the `--tier` flag.
         return "UNFURLD_" + name.replace(".", "_").upper()
 
     @property
@@ -46,32 +46,33 @@ class SettingInfo(NamedTuple):
             limits.append(f"matching `{pattern}`")
         if length := getattr(self.kind, "min_length", None):
             limits.append(f"of at least {length} characters")
-        return ", ".join([_PLAIN_KINDS.get(type(self.kind), "a table"), *limits])
+        return ", ".join([_TYPE_NAMES.get(type(self.kind), "a table"), *limits])
 
 
 @cache
 def catalogue() -> tuple[SettingInfo, ...]:
-    return tuple(_entries(inspect.type_info(Settings), ""))
+    return tuple(_flatten(inspect.type_info(Settings), ""))
 
 
-def _entries(section: inspect.Type, prefix: str) -> Iterator[SettingInfo]:
+def _flatten(section: inspect.Type, prefix: str) -> Iterator[SettingInfo]:
     if not isinstance(section, inspect.StructType):
         return
     for field in section.fields:
         name = prefix + field.encode_name
-        kind, about = _unwrapped(field.type)
+        kind, description = _unwrap(field.type)
         if isinstance(kind, inspect.StructType):
-            yield from _entries(kind, f"{name}.")
+            yield from _flatten(kind, f"{name}.")
             continue
         default = None if field.default is NODEFAULT else field.default
-        yield SettingInfo(name, kind, about, default, field.required)
+        yield SettingInfo(name, kind, description, default, field.required)
         if isinstance(kind, inspect.CollectionType):
-            yield from _entries(kind.item_type, f"{name}[].")
+            yield from _flatten(kind.item_type, f"{name}[].")
 
 
-def _unwrapped(kind: inspect.Type, about: str = "") -> tuple[inspect.Type, str]:
+def _unwrap(kind: inspect.Type, description: str = "") -> tuple[inspect.Type, str]:
     if isinstance(kind, inspect.Metadata):
-        return _unwrapped(kind.type, (kind.extra_json_schema or {}).get("description", about))
-    if isinstance(kind, inspect.UnionType):  # `X | None`: TOML has no way to say None.
-        return _unwrapped(kind.types[0], about)
-    return kind, about
+        description = (kind.extra_json_schema or {}).get("description", description)
+        return _unwrap(kind.type, description)
+    if isinstance(kind, inspect.UnionType):  # It is `X | None`, and TOML cannot express None.
+        return _unwrap(kind.types[0], description)
+    return kind, description

@@ -1,18 +1,18 @@
-"""Providers, players and image analysis."""
+"""Settings for oEmbed providers, players and image analysis."""
 
 import re
 from typing import Annotated
 
 from unfurld.errors import Failure
 from unfurld.registry import official_providers
-from unfurld.settings.base import Section, about
+from unfurld.settings.base import Section, doc
 from unfurld.urls import WEB_SCHEMES, parse_target
 
 _SCHEME = re.compile(r"https?://[^/?#@\s]+(/\S*)?", re.IGNORECASE)
 
 
 def _check_url(setting: str, url: str) -> None:
-    # The message leaves the URL out, since it may hold a token.
+    # The message does not quote the URL, because it may hold a token.
     if not url.lower().startswith(WEB_SCHEMES):
         raise ValueError(f"{setting} must start with http:// or https://")
     try:
@@ -23,14 +23,14 @@ def _check_url(setting: str, url: str) -> None:
 
 class ProviderSettings(Section, frozen=True, kw_only=True):
     name: Annotated[
-        str, about("Its name. It replaces an official provider of the same name.", min_length=1)
+        str, doc("This is its name. It replaces an official provider of that name.", min_length=1)
     ]
-    endpoint: Annotated[str, about("Its oEmbed endpoint. Its embed HTML is passed on unchanged.")]
+    endpoint: Annotated[str, doc("This is its oEmbed endpoint. Its HTML is served unchanged.")]
     schemes: Annotated[
         tuple[str, ...],
-        about("The URLs it answers for, such as `https://*.example.com/v/*`.", min_length=1),
+        doc("It handles these URLs, such as `https://*.example.com/v/*`.", min_length=1),
     ]
-    url: Annotated[str | None, about("Its home page.")] = None
+    url: Annotated[str | None, doc("This is its home page.")] = None
 
     def __post_init__(self) -> None:
         _check_url("endpoint", self.endpoint)
@@ -42,24 +42,24 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
 
 
 class EmbedSettings(Section, frozen=True, kw_only=True):
-    analyse_images: Annotated[
-        bool, about("Give the colours and entropy of an article's images.")
-    ] = True
+    analyse_images: Annotated[bool, doc("An article's images get their colours and entropy.")] = (
+        True
+    )
     providers: Annotated[
-        tuple[ProviderSettings, ...], about("Your own oEmbed providers, tried before the others.")
+        tuple[ProviderSettings, ...], doc("Your own oEmbed providers are tried before the others.")
     ] = ()
     provider_arguments: Annotated[
         dict[str, dict[str, str | int | bool]],
-        about("Tokens and other query arguments to send, by provider name."),
+        doc("These query arguments, such as tokens, are sent to the provider of each name."),
     ] = {}
     graph_version: Annotated[
-        str, about("The Graph API version for Facebook and Instagram.", pattern=r"^v\d+\.\d+$")
+        str, doc("Facebook and Instagram use this Graph API version.", pattern=r"^v\d+\.\d+$")
     ] = "v25.0"
-    dailymotion_player: Annotated[
-        str | None, about("Your Dailymotion player id, which its player needs.")
-    ] = None
+    dailymotion_player: Annotated[str | None, doc("Dailymotion embeds need your player's id.")] = (
+        None
+    )
     twitch_parents: Annotated[
-        tuple[str, ...], about("The hosts that will show Twitch players, which Twitch requires.")
+        tuple[str, ...], doc("Twitch needs the hosts that will show its player.")
     ] = ()
 
     def __post_init__(self) -> None:

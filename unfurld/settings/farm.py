@@ -1,35 +1,32 @@
-"""How a box's processes are run."""
+"""Settings for a box's processes: capacity, health checks and autoscaling."""
 
 from typing import Annotated
 
-from unfurld.settings.base import Section, about
+from unfurld.settings.base import Section, doc
 
 
 class FarmSettings(Section, frozen=True, kw_only=True):
     max_jobs: Annotated[
-        int, about("Jobs that one worker holds at once. Past it callers get 503.", gt=1)
+        int, doc("A worker holds this many jobs at once. Beyond that, callers get 503.", gt=1)
     ] = 640
     side_processes: Annotated[
-        int, about("Most processes that one worker starts for heavy work.", gt=0)
+        int, doc("A worker starts up to this many processes for heavy work.", gt=0)
     ] = 3
     silence_seconds: Annotated[
-        float, about("How long a worker may be silent before its jobs go to another.", gt=0)
+        float, doc("A worker's jobs go to another if it is silent for this long.", gt=0)
     ] = 1.0
     hung_seconds: Annotated[
-        float, about("How long a process may ignore the supervisor before it is killed.", ge=1)
+        float, doc("A process that ignores the supervisor for this long is killed.", ge=1)
     ] = 10.0
     max_worker_bytes: Annotated[
-        int, about("Resident memory, side processes included, at which a worker is replaced.", gt=0)
+        int, doc("A worker is replaced at this resident memory, child processes included.", gt=0)
     ] = 1_500_000_000
     max_workers: (
-        Annotated[
-            int, about("Setting this lets the number of workers follow the load.", gt=0, le=256)
-        ]
-        | None
+        Annotated[int, doc("If set, workers autoscale up to this number.", gt=0, le=256)] | None
     ) = None
-    min_workers: Annotated[int, about("Fewest workers when they follow the load.", gt=0)] = 1
+    min_workers: Annotated[int, doc("Autoscaling keeps at least this many workers.", gt=0)] = 1
     calm_seconds: Annotated[
-        float, about("How long the load must be low before a worker is given up.", gt=0)
+        float, doc("Autoscaling removes a worker after the load has been low this long.", gt=0)
     ] = 60.0
 
     def __post_init__(self) -> None:

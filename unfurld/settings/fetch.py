@@ -1,4 +1,4 @@
-"""What may be fetched, how, and within which limits."""
+"""Settings for outbound requests: allowed hosts, headers and limits."""
 
 import re
 from ipaddress import ip_address
@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from unfurld import __version__
 from unfurld.errors import Failure
-from unfurld.settings.base import Section, about
+from unfurld.settings.base import Section, doc
 from unfurld.urls import parse_target
 
 _HEADER_LINE = re.compile(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
@@ -29,11 +29,14 @@ def _check_headers(headers: dict[str, str]) -> None:
 
 
 class SiteSettings(Section, frozen=True, kw_only=True):
-    host: Annotated[str, about("The host. `*.example.com` covers example.com and all under it.")]
-    headers: Annotated[dict[str, str], about("Extra request headers, sent to this host only.")] = {}
-    user_agent: Annotated[str | None, about("The User-Agent for this host.")] = None
+    host: Annotated[
+        str, doc("This is the host. `*.example.com` covers example.com and all its subdomains.")
+    ]
+    headers: Annotated[dict[str, str], doc("These extra headers are sent to this host only.")] = {}
+    user_agent: Annotated[str | None, doc("This host is sent this User-Agent.")] = None
     credentials: Annotated[
-        Annotated[str, Meta(pattern=":")] | None, about("`user:password` for basic authentication.")
+        Annotated[str, Meta(pattern=":")] | None,
+        doc("Basic authentication uses this `user:password`."),
     ] = None
 
     def __post_init__(self) -> None:
@@ -43,42 +46,48 @@ class SiteSettings(Section, frozen=True, kw_only=True):
 
 class FetchSettings(Section, frozen=True, kw_only=True):
     deadline_seconds: Annotated[
-        float, about("Time for a whole job, redirects and images included.", gt=0, le=600)
+        float, doc("A job has this long, redirects and images included.", gt=0, le=600)
     ] = 10.0
     extra_seconds: Annotated[
-        float,
-        about("Time for a provider, or for a page's images. Past it they are left out.", gt=0),
+        float, doc("A provider, or a page's images, are left out if they take longer.", gt=0)
     ] = 2.5
     max_page_bytes: Annotated[
-        int, about("Most of a page to read, counted after inflating.", gt=0)
+        int, doc("At most this much of a page is read, counted after decompression.", gt=0)
     ] = 5_000_000
-    max_file_bytes: Annotated[int, about("Largest image or PDF to read whole.", gt=0)] = 20_000_000
+    max_file_bytes: Annotated[int, doc("A larger image or PDF is not read whole.", gt=0)] = (
+        20_000_000
+    )
     max_held_bytes: Annotated[
-        int, about("Most that one worker's downloads may hold. Past it, large ones get 503.", gt=0)
+        int, doc("If a worker's downloads hold more than this, large ones get 503.", gt=0)
     ] = 200_000_000
-    max_pixels: Annotated[int, about("Largest image to decode.", gt=0)] = 50_000_000
-    max_redirects: Annotated[int, about("Redirects to follow, meta refresh included.", ge=0)] = 10
-    max_per_host: Annotated[int, about("Fetches at once to one host, per worker.", gt=0)] = 32
-    user_agent: Annotated[str, about("The User-Agent that origins see.")] = (
+    max_pixels: Annotated[int, doc("A larger image is not decoded.", gt=0)] = 50_000_000
+    max_redirects: Annotated[
+        int, doc("Up to this many redirects are followed, meta refreshes included.", ge=0)
+    ] = 10
+    max_per_host: Annotated[
+        int, doc("A worker makes up to this many fetches at once to a host.", gt=0)
+    ] = 32
+    user_agent: Annotated[str, doc("Sites are sent this User-Agent.")] = (
         f"Mozilla/5.0 (compatible; unfurld/{__version__}; link preview bot)"
     )
     proxy: Annotated[
         Annotated[str, Meta(pattern="^(https?|socks5)://")] | None,
-        about("An outbound proxy, such as `http://proxy:3128`."),
+        doc("Fetches go through this proxy, such as `http://proxy:3128`."),
     ] = None
     nameservers: Annotated[
-        tuple[str, ...], about("DNS servers, as `ADDRESS` or `ADDRESS:PORT`. By default the box's.")
+        tuple[str, ...],
+        doc("These DNS servers, as `ADDRESS` or `ADDRESS:PORT`, replace the box's."),
     ] = ()
-    obey_robots: Annotated[
-        bool, about("Obey robots.txt for previews too. Watches always obey it.")
-    ] = False
+    obey_robots: Annotated[bool, doc("Previews obey robots.txt, as watches always do.")] = False
     allow_hosts: Annotated[
-        tuple[str, ...], about("If set, the only hosts that are fetched, images and all.")
+        tuple[str, ...], doc("If set, only these hosts are fetched, even for images.")
     ] = ()
     deny_hosts: Annotated[
-        tuple[str, ...], about("Hosts that are neither fetched nor served from the cache.")
+        tuple[str, ...], doc("These hosts are neither fetched nor served from the cache.")
     ] = ()
-    sites: Annotated[tuple[SiteSettings, ...], about("Headers and credentials by host.")] = ()
+    sites: Annotated[
+        tuple[SiteSettings, ...], doc("These hosts get their own headers or credentials.")
+    ] = ()
 
     def __post_init__(self) -> None:
         for server in self.nameservers:

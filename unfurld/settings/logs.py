@@ -1,13 +1,13 @@
-"""What is logged, and in which form."""
+"""Settings for logging."""
 
 from typing import Annotated, Literal
 
-from unfurld.settings.base import Section, about
+from unfurld.settings.base import Section, doc
 
 
 class LogSettings(Section, frozen=True, kw_only=True):
     level: Annotated[
-        Literal["debug", "info", "warning", "error"], about("The least that is worth a line.")
+        Literal["debug", "info", "warning", "error"], doc("Less severe messages are not logged.")
     ] = "info"
-    format: Annotated[Literal["text", "json"], about("The form of each line.")] = "text"
-    access: Annotated[bool, about("Log every request.")] = False
+    format: Annotated[Literal["text", "json"], doc("Each line has this format.")] = "text"
+    access: Annotated[bool, doc("Every request is logged.")] = False

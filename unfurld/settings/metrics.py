@@ -1,9 +1,9 @@
-"""What is sent to statsd."""
+"""Settings for the metrics that are sent to statsd."""
 
 import re
 from typing import Annotated
 
-from unfurld.settings.base import Section, about
+from unfurld.settings.base import Section, doc
 
 _ADDRESS = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]+)):([0-9]{1,5})")
 
@@ -17,11 +17,10 @@ def statsd_address(text: str) -> tuple[str, int]:
 
 class MetricsSettings(Section, frozen=True, kw_only=True):
     prefix: Annotated[
-        str, about("What every metric's name starts with. Boxes that share it are added up.")
+        str, doc("Every metric's name starts with this. Boxes that share it are added up.")
     ] = "unfurld"
     timing_step: Annotated[
-        int,
-        about("Send statsd one timing in this many. Keep it the same on all boxes.", gt=0, le=1000),
+        int, doc("statsd gets one timing in this many. Use one value on all boxes.", gt=0, le=1000)
     ] = 4
 
     def __post_init__(self) -> None:
