@@ -1,4 +1,4 @@
-"""A file that all frontends of a box share. It keeps to its size by evicting what expires first."""
+"""A SQLite tier that a box's frontends share. To stay in size, it evicts what expires first."""
 
 import asyncio
 import sqlite3
@@ -7,15 +7,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from unfurld.cache.drivers.sqlite import SQLiteThread
 from unfurld.cache.tiers.base import Item, Pool, Tier, Usage, budgets
-from unfurld.cache.tiers.sqlite_file import Line
 from unfurld.settings.cache import TierSettings
 
 _ROW_OVERHEAD_BYTES = 200
-_EVICT_AT_ONCE = 2000
-_SWEEP_AT_ONCE = 2000
+_EVICT_BATCH = 2000
+_SWEEP_BATCH = 2000
 
-_SCHEMA = f"""
+_SET_UP = f"""
+    PRAGMA auto_vacuum = INCREMENTAL;
+    PRAGMA journal_mode = WAL;
+    PRAGMA journal_size_limit = 4000000;
+    PRAGMA synchronous = NORMAL;
+    PRAGMA cache_size = -500;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA recursive_triggers = ON;  -- Without this, REPLACE does not fire the delete trigger.
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS coffer_entries (
         key TEXT NOT NULL UNIQUE, pool TEXT NOT NULL, rank REAL NOT NULL,
@@ -52,7 +59,7 @@ _EVICT = f"""
         SELECT id FROM (
             SELECT id, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) - bytes AS freed FROM (
                 SELECT rowid AS id, length(data) + {_ROW_OVERHEAD_BYTES} AS bytes
-                FROM coffer_entries WHERE pool = ? ORDER BY expires_at LIMIT {_EVICT_AT_ONCE}
+                FROM coffer_entries WHERE pool = ? ORDER BY expires_at LIMIT {_EVICT_BATCH}
             )
         ) WHERE freed < ?
     )
@@ -64,7 +71,7 @@ _EXPIRED = """
 
 
 class SQLite(Tier):
-    """Each batch is one statement, since every call into SQLite must win back Python's lock."""
+    """Each batch is one statement, because every call into SQLite has to reacquire the GIL."""
 
     lanes = 1
     has_pools = True
@@ -72,11 +79,11 @@ class SQLite(Tier):
     def __init__(self, settings: TierSettings, state: Path) -> None:
         super().__init__(settings, state)
         path = Path(unquote(urlsplit(settings.url).path) or state / "cache.sqlite")
-        # Two, so that a read never waits behind a write that waits for another process.
-        self._reads, self._writes = Line(path, _SCHEMA), Line(path, _SCHEMA)
+        # Reads have their own thread, so they never queue behind a write that waits for a lock.
+        self._reads, self._writes = _open(path), _open(path)
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
-        query = f"SELECT key, CAST(data AS BLOB) FROM coffer_entries WHERE key IN ({_marks(keys)})"
+        query = f"SELECT key, CAST(data AS BLOB) FROM coffer_entries WHERE key IN ({_params(keys)})"
         found = dict(await self._reads.run(lambda db: db.execute(query, keys).fetchall()))
         return [found.get(key) for key in keys]
 
@@ -86,12 +93,13 @@ class SQLite(Tier):
             await self._writes.run(lambda db: self._put(db, fitting))
 
     async def delete(self, keys: Sequence[str]) -> None:
-        query = f"DELETE FROM coffer_entries WHERE key IN ({_marks(keys)})"
+        query = f"DELETE FROM coffer_entries WHERE key IN ({_params(keys)})"
         await self._writes.run(lambda db: db.execute(query, keys).close())
 
     async def usage(self) -> Usage:
-        await self._reads.run(lambda _: None, verify=True)
-        return Usage(await self._writes.run(self._tidy, verify=True), self._size, evicts=True)
+        await self._reads.run(lambda _: None, check_file=True)
+        used = await self._writes.run(self._sweep, check_file=True)
+        return Usage(used, self._size, evicts=True)
 
     async def close(self) -> None:
         await asyncio.gather(self._reads.close(), self._writes.close())
@@ -102,7 +110,7 @@ class SQLite(Tier):
 
     def _put(self, db: sqlite3.Connection, items: Sequence[Item]) -> None:
         rows = [(i.key, i.pool, i.rank, i.expires_at, i.data, i.beats) for i in items]
-        query = _PUT.format(rows=",".join([f"({_marks(rows[0])})"] * len(rows)))
+        query = _PUT.format(rows=",".join([f"({_params(rows[0])})"] * len(rows)))
         db.execute(query, [*(value for row in rows for value in row), time.time()])
         self._evict(db)
 
@@ -110,25 +118,29 @@ class SQLite(Tier):
         """Bring each pool within its budget, and return how many bytes of the file are in use."""
         used, file_bytes, records, failures, images = db.execute(_USED).fetchall()[0]
         # Half-empty pages count too, so the limit holds for the file and not just for its rows.
-        swelling = min(2, max(1, used / max(1, records + failures + images)))
+        overhead = min(2, max(1, used / max(1, records + failures + images)))
         pools: dict[Pool, int] = {"record": records, "failure": failures, "image": images}
         for pool, budget in budgets(self.settings).items():
-            if pools[pool] * swelling > budget:
-                slack = min(budget * 0.05, 200_000)  # So that not every write has to evict.
-                db.execute(_EVICT, (pool, pools[pool] - (budget - slack) / swelling))
+            if pools[pool] * overhead > budget:
+                headroom = min(budget * 0.05, 200_000)  # Otherwise every write would have to evict.
+                db.execute(_EVICT, (pool, pools[pool] - (budget - headroom) / overhead))
         if file_bytes > self._size:
-            db.executescript(f"PRAGMA incremental_vacuum({_EVICT_AT_ONCE})")
+            db.executescript(f"PRAGMA incremental_vacuum({_EVICT_BATCH})")
         return int(used)
 
-    def _tidy(self, db: sqlite3.Connection) -> int:
+    def _sweep(self, db: sqlite3.Connection) -> int:
         try:
             if self.settings.write and db.execute(_EXPIRED, (time.time(), 1)).fetchall():
                 sweep = f"DELETE FROM coffer_entries WHERE rowid IN ({_EXPIRED})"
-                db.execute(sweep, (time.time(), _SWEEP_AT_ONCE))
+                db.execute(sweep, (time.time(), _SWEEP_BATCH))
             return self._evict(db)
-        except sqlite3.OperationalError:  # Locked or full: it can wait, and reads still work.
+        except sqlite3.OperationalError:  # A locked or full file can still serve reads.
             return int(db.execute(_USED).fetchall()[0][0])
 
 
-def _marks(values: Sequence[object]) -> str:
+def _open(path: Path) -> SQLiteThread:
+    return SQLiteThread(path, lambda db: db.executescript(_SET_UP), busy_timeout=1, disposable=True)
+
+
+def _params(values: Sequence[object]) -> str:
     return ",".join("?" * len(values))

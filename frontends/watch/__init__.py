@@ -1,1 +1,1 @@
-"""`/1/watch` and `/1/live` (see docs/watching.md)."""
+"""Watches keep URLs fresh, and live streams report their changes (see docs/watching.md)."""

@@ -1,7 +1,8 @@
-"""How long a change takes to reach each of many subscribers."""
+"""Measures fan-out latency: how long a change takes to reach each of many subscribers."""
 
 import asyncio
 import time
+from functools import partial
 from statistics import median, quantiles
 from urllib.parse import urlencode
 
@@ -10,20 +11,20 @@ from unfurld.ops.bench.harness import Row
 from unfurld.ops.load.http_server import NOT_FOUND, OriginConnection, OriginRequest, OriginResponse
 from unfurld.ops.local_servers.processes import Service, http_status
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
 class _Site:
-    edition = 0
+    version = 0
 
     def answer(self, request: OriginRequest) -> OriginResponse:
         if not request.target.startswith("/page/"):
             return NOT_FOUND
-        return OriginResponse(b"<title>Edition %d</title><p>Tide tables.</p>" % self.edition)
+        return OriginResponse(b"<title>Edition %d</title><p>Tide tables.</p>" % self.version)
 
 
 class _Client(asyncio.Protocol):
-    """It only notes when events come, so that thousands cost the box little."""
+    """It only records when events arrive, so that thousands of clients add little load."""
 
     def __init__(self) -> None:
         self.expect(b"event: ready")
@@ -40,45 +41,44 @@ class _Client(asyncio.Protocol):
 
 async def _arrivals(clients: list[_Client]) -> list[float]:
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             return [await client.arrival for client in clients]
     except TimeoutError:
         raise OperatorError("A subscriber never got its event") from None
 
 
 async def time_delivery(
-    work: str, near: Service, far: Service, subscribers: int, pages: int, rounds: int, query: str
+    work: str, source: Service, sink: Service, subscribers: int, pages: int, rounds: int, query: str
 ) -> Row:
-    """From sending `force=true` to `near`, so with the fetch, until a client of `far` hears."""
+    """Time from a forced fetch through `source` until each client of `sink` has the event."""
     loop, site = asyncio.get_running_loop(), _Site()
     origin = await loop.create_server(
-        lambda: OriginConnection(site.answer, 0, True), "127.0.0.1", 0
+        partial(OriginConnection, site.answer, 0, True), "127.0.0.1", 0
     )
     base = f"http://127.0.0.1:{origin.sockets[0].getsockname()[1]}/page"
-    asks = [urlencode({"url": f"{base}/{number}"}) for number in range(pages)]
+    url_args = [urlencode({"url": f"{base}/{number}"}) for number in range(pages)]
     clients, transports, delays = [], [], []
     try:
         for number in range(subscribers):
-            transport, client = await loop.create_connection(_Client, "127.0.0.1", far.port)
-            target = f"/1/live?{asks[number % pages]}&interval=3600&{query}"
+            transport, client = await loop.create_connection(_Client, "127.0.0.1", sink.port)
+            target = f"/1/live?{url_args[number % pages]}&interval=3600&{query}"
             transport.write(f"GET {target} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
             transports.append(transport)
             clients.append(client)
             if number % 20 == 0:
                 await _arrivals([client])
         await _arrivals(clients)
-        for site.edition in range(1, rounds + 1):
-            await asyncio.sleep(0.2 + site.edition * 0.37 % 1)  # Out of step with any timer.
-            audience = clients[site.edition % pages :: pages]
-            for client in audience:
-                client.expect(b"Edition %d" % site.edition)
-            began, force = (
-                time.perf_counter(),
-                f"/1/extract?force=true&{asks[site.edition % pages]}",
-            )
-            await asyncio.to_thread(http_status, near.port, force)
-            delays += [(arrival - began) * 1000 for arrival in await _arrivals(audience)]
-        megabytes = far.megabytes()
+        for site.version in range(1, rounds + 1):
+            # The pause varies, so that rounds do not fall into step with the farm's timers.
+            await asyncio.sleep(0.2 + site.version * 0.37 % 1)
+            recipients = clients[site.version % pages :: pages]
+            for client in recipients:
+                client.expect(b"Edition %d" % site.version)
+            force = f"/1/extract?force=true&{url_args[site.version % pages]}"
+            began = time.perf_counter()
+            await asyncio.to_thread(http_status, source.port, force)
+            delays += [(arrival - began) * 1000 for arrival in await _arrivals(recipients)]
+        megabytes = sink.megabytes()
     finally:
         for transport in transports:
             transport.close()

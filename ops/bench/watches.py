@@ -1,4 +1,4 @@
-"""`python -m unfurld.ops.bench.watches`: the scheduler's claims, and live updates."""
+"""`python -m unfurld.ops.bench.watches` times the scheduler's claims and live updates."""
 
 import subprocess
 import tempfile
@@ -26,10 +26,10 @@ from unfurld.settings import Settings
 from unfurld.settings.watch import WatchSettings
 
 _CONFIG = "[cache]\nforce_interval_seconds = 0\n"
-_SUBSCRIBERS_OF_EACH = 10
+_SUBSCRIBERS_PER_URL = 10
 
 
-async def _claims(url: str, scratch: Path, sizes: Sequence[int]) -> list[Row]:
+async def _claim_rows(url: str, scratch: Path, sizes: Sequence[int]) -> list[Row]:
     store = open_store(Settings(watch=WatchSettings(store=url)), scratch)
     rows, count = [], 0
     for size in sorted(sizes):
@@ -44,17 +44,18 @@ async def _claims(url: str, scratch: Path, sizes: Sequence[int]) -> list[Row]:
     return rows
 
 
-def _deliveries(url: str | None, subscribers: int, rounds: int) -> Iterator[Row]:
+def _delivery_rows(url: str | None, subscribers: int, rounds: int) -> Iterator[Row]:
     farm = partial(running_farm, *(("--tier", "memory://", "--tier", url) if url else ()))
     modes = {"tailing": "", "polling every 1 s": "disable_oplog=true&polling_interval=1"}
     with ExitStack() as stack:
-        near = far = stack.enter_context(farm(config=_CONFIG))
+        source = sink = stack.enter_context(farm(config=_CONFIG))
         if url:
-            far = stack.enter_context(farm(config=_CONFIG))
+            sink = stack.enter_context(farm(config=_CONFIG))
         for mode, query in (modes if url else {"": ""}).items():
             work = f"two shards, another box, {mode}" if url else "SQLite"
-            for pages in 1, max(1, subscribers // _SUBSCRIBERS_OF_EACH):
-                yield uvloop.run(time_delivery(work, near, far, subscribers, pages, rounds, query))
+            for pages in 1, max(1, subscribers // _SUBSCRIBERS_PER_URL):
+                timing = time_delivery(work, source, sink, subscribers, pages, rounds, query)
+                yield uvloop.run(timing)
 
 
 def _set_up(url: str) -> str:
@@ -73,15 +74,15 @@ def main(mongod: str | None, watches: Sequence[int], subscribers: int, rounds: i
     prepare_for_load()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        rows = [*_deliveries(None, subscribers, rounds)]
-        rows += uvloop.run(_claims("sqlite://", scratch, watches))
+        rows = [*_delivery_rows(None, subscribers, rounds)]
+        rows += uvloop.run(_claim_rows("sqlite://", scratch, watches))
         if mongod:
             from unfurld.ops.local_servers.mongodb_cluster import MongoCluster
 
             cluster = MongoCluster(scratch, mongod, shards=2)
             stack.callback(cluster.kill)
-            rows += _deliveries(_set_up(cluster.url()), subscribers, rounds)
-            rows += uvloop.run(_claims(_set_up(cluster.url()), scratch, watches))
+            rows += _delivery_rows(_set_up(cluster.url()), subscribers, rounds)
+            rows += uvloop.run(_claim_rows(_set_up(cluster.url()), scratch, watches))
     click.echo(table(("work", "median", "", ""), [(r.work, r.ours, r.unit, r.note) for r in rows]))
 
 

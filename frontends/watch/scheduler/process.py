@@ -1,4 +1,4 @@
-"""The scheduler's process. It refreshes through a resolver of its own, as a frontend would."""
+"""The scheduler's process. It has its own resolver, so refreshes are cached like any fetch."""
 
 import asyncio
 import logging
@@ -7,9 +7,9 @@ from typing import Any
 from unfurld.errors import Failure
 from unfurld.frontends.resolve.lookup import LookupOptions
 from unfurld.frontends.resolve.service import ResolverService
-from unfurld.frontends.watch.publisher import Publisher
+from unfurld.frontends.watch.publishing.publisher import Publisher
 from unfurld.frontends.watch.scheduler.loop import Scheduler
-from unfurld.frontends.watch.stores import mongodb_url, move_watches, open_store
+from unfurld.frontends.watch.stores import mongodb_url, open_store
 from unfurld.frontends.watch.stores.base import StoreDown
 from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
 from unfurld.runtime import control
@@ -18,7 +18,7 @@ from unfurld.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_MOVE_AGAIN_SECONDS = 5
+_MIGRATION_RETRY_SECONDS = 5
 _REFRESH = LookupOptions("article", background=True)
 
 
@@ -49,17 +49,14 @@ class SchedulerProcess:
         return self._scheduler.status()
 
     def _open(self) -> None:
-        resolver = self._resolver
-        self._store = open_store(self._settings, self._rundir.state)
+        settings, resolver = self._settings, self._resolver
+        self._store = open_store(settings, self._rundir.state)
         self._publisher = Publisher(self._store, resolver, self._rundir)
-        self._scheduler = Scheduler(
-            self._settings, self._store, self._refresh, ready=lambda: resolver.ready
-        )
-        self._scheduler.start()
-        self._moving = asyncio.create_task(self._move_local_watches())
+        self._scheduler = Scheduler(settings, self._store, self._refresh, lambda: resolver.ready)
+        self._migration = asyncio.create_task(self._migrate_to_mongodb())
 
     async def _close(self) -> None:
-        self._moving.cancel()
+        self._migration.cancel()
         await self._scheduler.drain()
         await self._publisher.close()
         await self._store.close()
@@ -68,18 +65,30 @@ class SchedulerProcess:
         (outcome,) = await self._resolver.records([url], _REFRESH)
         return outcome if isinstance(outcome, Failure) else None
 
-    async def _move_local_watches(self) -> None:
-        """It goes on looking, since a frontend may still be writing under the old settings."""
+    async def _migrate_to_mongodb(self) -> None:
+        """It keeps checking, because a frontend with the old settings may still write to SQLite."""
         if not mongodb_url(self._settings):
             return
         local = SQLiteWatchStore(self._rundir.state)
         try:
             while local.exists:
                 try:
-                    if count := await move_watches(local, self._store, await local.owners()):
+                    if count := await self._move_watches(local):
                         log.info("Moved %d watches from SQLite to MongoDB", count)
                 except StoreDown as error:
                     log.warning("Watches have yet to move to MongoDB: %s", error.reason)
-                await asyncio.sleep(_MOVE_AGAIN_SECONDS)
+                await asyncio.sleep(_MIGRATION_RETRY_SECONDS)
         finally:
             await local.close()
+
+    async def _move_watches(self, source: SQLiteWatchStore) -> int:
+        """Each watch is copied before it is deleted, so an interrupted move can be repeated."""
+        count, target = 0, self._store
+        for owner in await source.owners():
+            while watches := await source.list_watches(owner, "", 100):
+                for watch in watches:
+                    if not await target.get(owner, watch.url):
+                        await target.put(owner, watch, quota=None)
+                    await source.delete(owner, watch.url)
+                count += len(watches)
+        return count

@@ -1,4 +1,4 @@
-"""The watch store. It holds users' data, so it stands apart from the coffer and its switches."""
+"""Chooses the watch store. It holds users' data, so no cache setting or purge affects it."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from unfurld.settings.cache import TierSettings
 
 
 def mongodb_url(settings: Settings) -> str | None:
-    """None if watches are kept in SQLite."""
+    """Return None if watches are kept in SQLite."""
     chosen = settings.watch.store
     urls = [chosen] if chosen else [tier.url for tier in settings.tiers]
     return next((url for url in urls if scheme_name(url).startswith("mongodb")), None)
@@ -27,23 +27,10 @@ def check_store(settings: Settings) -> None:
             raise OperatorError(str(error).replace("tiers:", "watch.store:", 1)) from None
 
 
-def open_store(settings: Settings, state: Path) -> WatchStore:
-    """No file or connection is made until one is needed."""
+def open_store(settings: Settings, state_folder: Path) -> WatchStore:
+    """No file or connection is created until one is needed."""
     if url := mongodb_url(settings):
         from unfurld.frontends.watch.stores.mongodb import MongoWatchStore
 
         return MongoWatchStore(url)
-    return SQLiteWatchStore(state)
-
-
-async def move_watches(source: WatchStore, target: WatchStore, owners: list[str]) -> int:
-    """Each leaves only once it has arrived, so a move that is cut short can be repeated."""
-    count = 0
-    for owner in owners:
-        while watches := await source.list_watches(owner, "", 100):
-            for watch in watches:
-                if not await target.get(owner, watch.url):
-                    await target.put(owner, watch, quota=None)
-                await source.delete(owner, watch.url)
-            count += len(watches)
-    return count
+    return SQLiteWatchStore(state_folder)

@@ -1,8 +1,9 @@
-"""What a watch store promises. Times are wall-clock seconds (see docs/watching.md).
+"""The interface of a watch store. Its times are Unix seconds, because boxes compare them.
 
-A URL has one *page* in the schedule however many *wishes* there are for it: a key's watch is a
-wish that never lapses, and subscribers renew one that does. While anyone listens, the URL also
-has a *state*, through which whoever fetches it tells every box.
+A URL has one *page* in the schedule, however many *subscriptions* it has. A watch is a
+subscription that never expires, and live streams hold subscriptions that they must renew. While
+a URL has a live stream it also has a *snapshot*, through which every box learns of each fetch.
+In storage, subscriptions are called `wishes` and snapshots are called `states`.
 """
 
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -14,7 +15,7 @@ from msgspec import Struct
 from unfurld.cache.keys import make_key
 from unfurld.errors import Cause, Failure
 
-# Many totals divide it evenly, and MongoDB merges up to 200 index scans without sorting.
+# Many scheduler counts divide it evenly, and MongoDB merges up to 200 index scans without sorting.
 SLOTS = 120
 
 
@@ -23,85 +24,83 @@ class Watch(Struct, frozen=True):
     interval: int
 
 
-class Progress(Struct, frozen=True):
-    """How the refreshes of a watched URL are going."""
-
+class RefreshStatus(Struct, frozen=True):
     due_at: float
     refreshed_at: float | None
-    failures: int  # In a row.
-    error: str | None  # The cause of the last of them.
+    failures: int  # Only consecutive failures count.
+    error: str | None  # The cause of the latest failure.
 
 
 class Claim(Struct, frozen=True):
     url: str
-    interval: int  # The shortest that anyone wishes for.
+    interval: int  # The shortest interval among the page's subscriptions.
     failures: int
     holder: str
 
 
-class Report(Struct, frozen=True, kw_only=True):
-    """The page is next due in `intervals` times its interval, but never before `not_before`."""
+class RefreshResult(Struct, frozen=True):
+    """The page is next due after `interval_factor` intervals, but never before `not_before`."""
 
     claim: Claim
-    intervals: float
+    interval_factor: float
     not_before: float
-    tried: bool = True  # If not, its progress stays as it was.
+    attempted: bool = True  # Without an attempt, the page's `RefreshStatus` keeps its history.
     error: str | None = None
 
 
-class State(Struct, frozen=True):
+class Snapshot(Struct, frozen=True):
     url: str
-    home: str  # Where the URL redirects to, or the URL itself.
+    final_url: str  # Where the URL redirects to, or the URL itself.
     made_at: float
     policy: str
-    data: bytes  # Empty until something is published.
+    data: bytes  # It is empty until something is published.
 
 
 class WatchStore(Protocol):
-    """Every call may be repeated. One that the store cannot serve raises `StoreDown`."""
+    """Every call is safe to repeat, and raises `StoreDown` if the store cannot serve it."""
 
     @property
     def exists(self) -> bool:
-        """False only if nobody has ever watched or listened. It never waits."""
+        """False only if there has never been a subscription. It does not block."""
 
     async def put(self, owner: str, watch: Watch, quota: int | None) -> None:
-        """Durable on return. Raises `Failure` if a new watch would exceed the quota."""
+        """The watch is durable on return. Raise `Failure` if a new one would exceed the quota."""
 
     async def delete(self, owner: str, url: str) -> None: ...
 
-    async def get(self, owner: str, url: str) -> tuple[Watch, Progress] | None: ...
+    async def get(self, owner: str, url: str) -> tuple[Watch, RefreshStatus] | None: ...
 
-    async def list_watches(self, owner: str, after: str, most: int) -> list[Watch]:
-        """In the order of `page_id`, from after the given one."""
+    async def list_watches(self, owner: str, after: str, limit: int) -> list[Watch]:
+        """Return watches in the order of their `page_id`, starting after the given id."""
 
-    async def attend(self, name: str, until: float) -> list[str]:
-        """Count this scheduler in until then, and return the names of all, in order."""
+    async def heartbeat(self, name: str, until: float) -> list[str]:
+        """Register a scheduler until the given time, and return the sorted names of all."""
 
-    async def claim(self, slots: Sequence[int], most: int, until: float) -> list[Claim]:
-        """Lease the pages of these slots that are longest due. Unwanted ones are dropped."""
+    async def claim(self, slots: Sequence[int], limit: int, until: float) -> list[Claim]:
+        """Lease the most overdue pages of these slots. Pages with no subscription are deleted."""
 
-    async def finish(self, reports: Sequence[Report]) -> None:
-        """End leases. A report on a lease that has passed to another is ignored."""
+    async def release(self, results: Sequence[RefreshResult]) -> None:
+        """End leases and reschedule their pages. A lease that has changed hands is left alone."""
 
-    async def tidy(self) -> None:
-        """Forget what has lapsed, and complete changes that a crash cut short."""
+    async def clean_up(self) -> None:
+        """Delete what has expired, and complete writes that a crash interrupted."""
 
-    async def listen(self, watches: Sequence[Watch], until: float, due_at: float | None) -> None:
-        """Wish for refreshes until then: the next within its interval, or by `due_at`."""
+    async def subscribe(self, watches: Sequence[Watch], until: float, due_at: float | None) -> None:
+        """Start or renew live subscriptions. Each is due by `due_at`, or within its interval."""
 
-    async def listened(self, urls: Sequence[str]) -> list[State]:
-        """The states that someone listens to, and whose URL or home is one of these."""
+    async def subscribed(self, urls: Sequence[str]) -> list[Snapshot]:
+        """Return the snapshots with a live subscription whose URL or final URL is one of these."""
 
-    async def publish(self, states: Sequence[State]) -> None:
-        """Each replaces an older state of its URL, if there is one."""
+    async def publish(self, snapshots: Sequence[Snapshot]) -> None:
+        """Replace older snapshots of the same URLs. A URL without a snapshot is skipped."""
 
-    async def newer(self, known: Mapping[str, float]) -> list[State]:
-        """The states of these URLs that were made after the given times."""
+    async def changed_since(self, times: Mapping[str, float]) -> list[Snapshot]:
+        """Return the snapshots of these URLs that were made after the given times."""
 
-    def tail(self, batch: int) -> AbstractAsyncContextManager[AsyncIterator[str] | None]:
-        """The `page_id` of each state published from now on. None if the store cannot tell.
+    def tail(self, batch_size: int) -> AbstractAsyncContextManager[AsyncIterator[str] | None]:
+        """Stream the `page_id` of each snapshot published from now on, or give None if unable to.
 
-        It ends or raises when it loses its place.
+        The stream ends or raises when it loses its position.
         """
 
     async def close(self) -> None: ...
@@ -116,7 +115,7 @@ def slot_of(page: str) -> int:
 
 
 def assigned_slots(index: int, total: int) -> range:
-    """The slots of one scheduler among several."""
+    """The slots that one of `total` schedulers is responsible for."""
     return range(index, SLOTS, total)
 
 
@@ -124,7 +123,7 @@ def watch_subscriber(owner: str) -> str:
     return f"key:{owner}"
 
 
-def listener(interval: int) -> str:
+def live_subscriber(interval: int) -> str:
     return f"live:{interval}"
 
 
@@ -133,7 +132,7 @@ def over_quota(quota: int) -> Failure:
 
 
 class StoreDown(Failure):
-    """`reason` is for the log, and the message for callers."""
+    """`reason` is only for the log, because callers must not see paths or addresses."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(Cause.UNAVAILABLE, "The watch store cannot be used just now", 1)

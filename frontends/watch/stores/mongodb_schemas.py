@@ -1,15 +1,16 @@
-"""The watch store's collections, and the updates that are written in MongoDB's own language."""
+"""The watch store's collections, filters and update pipelines. A pipeline runs atomically."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from pymongo import IndexModel, UpdateOne
 
 from unfurld.cache.drivers.mongodb import Document, Schema
-from unfurld.frontends.watch.stores.base import Report, Watch, page_id, slot_of
+from unfurld.frontends.watch.stores.base import RefreshResult, Watch, page_id, slot_of
 
 _EXPIRY = IndexModel("until", expireAfterSeconds=0)
 
-# A key has as many seats as its quota, and no two of its watches can take the same one.
+# Each watch has a `seat`, a number below its key's quota, so the unique index enforces the quota.
 WATCHES = Schema(
     "watches",
     "owner",
@@ -20,53 +21,62 @@ WATCHES = Schema(
     ),
 )
 PAGES = Schema("pages", "_id", (IndexModel([("slot", 1), ("due_at", 1)]),))
-STATES = Schema("states", "_id", (IndexModel("home_id"), _EXPIRY))
+SNAPSHOTS = Schema("states", "_id", (IndexModel("home_id"), _EXPIRY))
 SCHEDULERS = Schema("schedulers", None, (_EXPIRY,))
-SCHEMAS = WATCHES, PAGES, STATES, SCHEDULERS
+SCHEMAS = WATCHES, PAGES, SNAPSHOTS, SCHEDULERS
 
 
-def date(seconds: float) -> datetime:
-    """TTL indexes need dates."""
-    return datetime.fromtimestamp(seconds, UTC)
+def ttl_date(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)  # A TTL index ignores numbers.
 
 
-def unwanted(now: float) -> Document:
+def unexpired(now: float) -> Document:
+    return {"until": {"$gt": ttl_date(now)}}
+
+
+def due(slots: Sequence[int], now: float) -> Document:
+    return {"slot": {"$in": list(slots)}, "due_at": {"$lte": now}}
+
+
+def unsubscribed(now: float) -> Document:
     return {"wishes": {"$not": {"$elemMatch": {"until": {"$gt": now}}}}}
 
 
-def wishing(who: str, watch: Watch, until: float, first: float, by: float) -> UpdateOne:
-    """A new page is due at `first`, and one that is there already no later than `by`."""
+def subscribe_update(
+    who: str, watch: Watch, until: float, first_due: float, due_by: float
+) -> UpdateOne:
+    """A new page is due at `first_due`, and an existing one no later than `due_by`."""
     page = page_id(watch.url)
-    others = _wishes({"$ne": ["$$this.who", {"$literal": who}]})
-    wish = {"who": who, "interval": watch.interval, "until": until}
+    others = _subscriptions_where({"$ne": ["$$this.who", {"$literal": who}]})
+    subscription = {"who": who, "interval": watch.interval, "until": until}
+    earliest = {"$min": [{"$ifNull": ["$due_at", first_due]}, due_by]}
     fields = {
         "v": {"$ifNull": ["$v", PAGES.version]},
         "url": {"$literal": watch.url},
         "slot": slot_of(page),
-        "wishes": {"$concatArrays": [others, {"$literal": [wish]}]},
-        "due_at": {"$max": ["$not_before", {"$min": [{"$ifNull": ["$due_at", first]}, by]}]},
+        "wishes": {"$concatArrays": [others, {"$literal": [subscription]}]},
+        "due_at": {"$max": ["$not_before", earliest]},
     }
     return UpdateOne({"_id": page}, [{"$set": fields}], upsert=True)
 
 
-def finishing(report: Report, now: float) -> UpdateOne:
-    """The interval is read here, since a wish may have changed during the lease."""
-    wait = {"$multiply": [report.intervals, {"$min": "$wishes.interval"}]}
+def release_update(result: RefreshResult, now: float) -> UpdateOne:
+    """The interval is read here, because a subscription may have changed during the lease."""
+    delay = {"$multiply": [result.interval_factor, {"$min": "$wishes.interval"}]}
     fields: Document = {
         "holder": None,
-        "not_before": report.not_before,
-        "due_at": {"$max": [report.not_before, {"$add": [now, wait]}]},
+        "not_before": result.not_before,
+        "due_at": {"$max": [result.not_before, {"$add": [now, delay]}]},
     }
-    if report.error:
+    if result.error:
         failures = {"$add": [{"$ifNull": ["$failures", 0]}, 1]}
-        fields |= {"failures": failures, "error": {"$literal": report.error}}
-    elif report.tried:
+        fields |= {"failures": failures, "error": {"$literal": result.error}}
+    elif result.attempted:
         fields |= {"failures": 0, "error": None, "refreshed_at": now}
-    return UpdateOne(
-        {"_id": page_id(report.claim.url), "holder": report.claim.holder},
-        [{"$set": {"wishes": _wishes({"$gt": ["$$this.until", now]})}}, {"$set": fields}],
-    )
+    leased = {"_id": page_id(result.claim.url), "holder": result.claim.holder}
+    active = _subscriptions_where({"$gt": ["$$this.until", now]})
+    return UpdateOne(leased, [{"$set": {"wishes": active}}, {"$set": fields}])
 
 
-def _wishes(condition: Document) -> Document:
+def _subscriptions_where(condition: Document) -> Document:
     return {"$filter": {"input": {"$ifNull": ["$wishes", []]}, "cond": condition}}

@@ -28,7 +28,7 @@ def sharded_database(mongo_sharded):
 
 @pytest.fixture
 def sharded(sharded_database):
-    """Emptied, since sharding new collections takes seconds."""
+    """It empties the shared database, because sharding new collections takes seconds."""
     for name in "watches", "pages", "states", "schedulers":
         sharded_database.database[name].delete_many({})
     return sharded_database
@@ -36,7 +36,7 @@ def sharded(sharded_database):
 
 @pytest.fixture(scope="module")
 def box(tmp_path_factory):
-    """A box on SQLite, whose two frontends leave it to chance which one a request meets."""
+    """A box on SQLite with two frontends, so that a request may reach either process."""
     farm = Farm(tmp_path_factory.mktemp("box"), config=config(quota=5, keys=True), frontends=2)
     yield farm
     farm.stop()

@@ -19,7 +19,7 @@ def config(keys=False, more="", **watch):
 
 
 def statuses(farm, role):
-    """Quicker than the command, for tests that ask often."""
+    """Read the control sockets directly, because `unfurld status` is too slow to poll."""
     rundir, found = RunDir(farm.state_dir), []
     for pid in rundir.pids(role):
         try:
@@ -52,7 +52,7 @@ class Page:
 
 
 class Events:
-    """A client of /1/live. Once made, it has read as far as `ready`."""
+    """A client of /1/live. Its constructor reads up to the `ready` event."""
 
     def __init__(self, farm, urls, arguments):
         arguments = {"urls": urls, "interval": 3600} | arguments
@@ -69,7 +69,7 @@ class Events:
         """None at the end of the stream."""
         fields, deadline = {}, time.monotonic() + 30
         while line := self.response.readline():
-            assert time.monotonic() < deadline, "waited in vain for an event"
+            assert time.monotonic() < deadline, "no event arrived in time"
             name, _, value = line.decode().rstrip("\n").partition(": ")
             fields[name] = value
             if line == b"\n" and "event" in fields:

@@ -1,4 +1,4 @@
-"""`/1/watch`: one key's watches."""
+"""`/1/watch` creates, reads, lists and deletes the watches of the caller's API key."""
 
 import logging
 from typing import Any
@@ -17,29 +17,29 @@ from unfurld.settings.watch import MAX_INTERVAL_SECONDS
 
 log = logging.getLogger(__name__)
 
-_PAGE = 500
+_LIMIT = 500
 
 
-class Watches:
+class WatchEndpoint:
     def __init__(self, settings: Settings, store: WatchStore) -> None:
         self._settings, self._store = settings, store
-        self._trouble = ""
+        self._warned = False
 
-    async def answer(self, request: Request) -> Reply:
+    async def handle(self, request: Request) -> Reply:
         try:
-            reply = await self._answer(request)
+            reply = await self._dispatch(request)
         except StoreDown as error:
-            if not self._trouble:
+            if not self._warned:
                 log.warning("The watch store failed: %s", error.reason)
-            self._trouble = error.reason
+            self._warned = True
             raise
-        self._trouble = ""
+        self._warned = False
         return reply
 
-    async def _answer(self, request: Request) -> Reply:
+    async def _dispatch(self, request: Request) -> Reply:
         owner = request.key_name
         if not request.raw_urls and request.method in ("GET", "HEAD"):
-            return json_reply(await self._listing(owner, request.arguments.get("after", "")))
+            return json_reply(await self._list(owner, request.arguments.get("after", "")))
         if len(request.raw_urls) != 1:
             raise Failure(Cause.BAD_REQUEST, "Give one URL as url=")
         url = checked_target(request.urls[0], self._settings.api).url
@@ -57,15 +57,15 @@ class Watches:
 
     def _interval(self, request: Request) -> int:
         watch = self._settings.watch
-        least = watch.min_interval_seconds
+        minimum = watch.min_interval_seconds
         if not request.arguments.get("interval"):
-            return max(watch.interval_seconds, least)
+            return max(watch.interval_seconds, minimum)
         interval = parse_int(request.arguments, "interval", MAX_INTERVAL_SECONDS) or 0
-        if interval < least:
-            raise Failure(Cause.BAD_REQUEST, f"interval must be at least {least} seconds")
+        if interval < minimum:
+            raise Failure(Cause.BAD_REQUEST, f"interval must be at least {minimum} seconds")
         return interval
 
-    async def _listing(self, owner: str, after: str) -> dict[str, Any]:
-        watches = await self._store.list_watches(owner, after, _PAGE + 1)
-        more = page_id(watches[_PAGE - 1].url) if len(watches) > _PAGE else None
-        return {"watches": watches[:_PAGE], "next": more, "quota": self._settings.watch.quota}
+    async def _list(self, owner: str, after: str) -> dict[str, Any]:
+        watches = await self._store.list_watches(owner, after, _LIMIT + 1)
+        cursor = page_id(watches[_LIMIT - 1].url) if len(watches) > _LIMIT else None
+        return {"watches": watches[:_LIMIT], "next": cursor, "quota": self._settings.watch.quota}

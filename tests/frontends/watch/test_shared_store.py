@@ -31,7 +31,7 @@ def tiers(url):
 def boxes(sharded_database, tmp_path_factory):
     with ExitStack() as stack:
         boxes = []
-        for name in "near", "far":
+        for name in "source", "sink":
             folder = tmp_path_factory.mktemp(name)
             boxes.append(Farm(folder, *tiers(sharded_database.url), config=config()))
             stack.callback(boxes[-1].stop)
@@ -43,28 +43,28 @@ class TestTwoBoxes:
     def test_a_change_through_one_reaches_a_subscriber_of_the_other(
         self, boxes, site, page, listen, mode
     ):
-        near, far = boxes
-        wait_until(lambda: listen(far, page.url, **MODES[mode]).ready["mode"] == mode)
-        events = listen(far, page.url, **MODES[mode])
+        source, sink = boxes
+        wait_until(lambda: listen(sink, page.url, **MODES[mode]).ready["mode"] == mode)
+        events = listen(sink, page.url, **MODES[mode])
 
-        for force in near.extract, near.oembed:
+        for force in source.extract, source.oembed:
             title = page.edit()
             force(page.url, force="true")
             assert events.next() == ("changed", {"url": page.url, "fields": {"title": title}})
-        assert site.hits(page.url) == 4  # The card called for the article; `far` fetched once.
+        assert site.hits(page.url) == 4  # The card caused an article fetch; `sink` fetched once.
 
     def test_a_box_that_has_sent_a_change_no_longer_serves_the_old_record(
         self, boxes, page, listen
     ):
-        near, far = boxes
-        events = listen(far, page.url, **MODES["poll"])
-        assert far.oembed(page.url)["title"] == "First"
+        source, sink = boxes
+        events = listen(sink, page.url, **MODES["poll"])
+        assert sink.oembed(page.url)["title"] == "First"
 
         title = page.edit()
-        near.extract(page.url, force="true")
+        source.extract(page.url, force="true")
 
         assert events.next_title() == title
-        assert far.oembed(page.url)["title"] == far.extract(page.url)["title"] == title
+        assert sink.oembed(page.url)["title"] == sink.extract(page.url)["title"] == title
 
     def test_a_scheduled_refresh_reaches_both(self, boxes, page, listen):
         streams = [listen(box, page.url, interval=1) for box in boxes]
@@ -73,26 +73,26 @@ class TestTwoBoxes:
 
         assert [events.next_title() for events in streams] == [title, title]
 
-    def test_a_tail_that_loses_its_place_misses_nothing(
+    def test_a_tail_that_loses_its_position_misses_nothing(
         self, boxes, sharded_database, page, listen
     ):
-        near, far = boxes
-        events = listen(far, page.url, **MODES["tail"])
-        wait_until(lambda: statuses(far, "frontend")[0]["live"]["tailing"])
+        source, sink = boxes
+        events = listen(sink, page.url, **MODES["tail"])
+        wait_until(lambda: statuses(sink, "frontend")[0]["live"]["tailing"])
         admin = sharded_database.database.client.admin
         tails = {"ns": f"{sharded_database.database.name}.states", "command.getMore": {"$gt": 0}}
 
         def interrupted():
             for running in admin.aggregate([{"$currentOp": {"localOps": True}}, {"$match": tails}]):
                 admin.command("killOp", op=running["opid"])
-            return statuses(far, "frontend")[0]["live"]["fallbacks"]
+            return statuses(sink, "frontend")[0]["live"]["fallbacks"]
 
         wait_until(interrupted)
         title = page.edit()
-        near.extract(page.url, force="true")
+        source.extract(page.url, force="true")
 
         assert events.next_title() == title
-        wait_until(lambda: statuses(far, "frontend")[0]["live"]["tailing"])
+        wait_until(lambda: statuses(sink, "frontend")[0]["live"]["tailing"])
 
     def test_a_stricter_box_shows_nothing_that_it_could_not_fetch(
         self, boxes, sharded_database, start_farm, start_site, page, listen
@@ -118,7 +118,7 @@ class SlowSite:
 
     def __init__(self, site, pages):
         self.open = threading.Event()
-        self.running, self.most, self.began = Counter(), Counter(), defaultdict(list)
+        self.running, self.peak, self.began = Counter(), Counter(), defaultdict(list)
         self._lock = threading.Lock()
         self.paths = [site.route(self._serve).removeprefix(site.base) for _ in range(pages)]
 
@@ -126,7 +126,7 @@ class SlowSite:
         with self._lock:
             self.began[exchange.path].append(time.time())
             self.running[exchange.path] += 1
-            self.most[exchange.path] = max(self.most[exchange.path], self.running[exchange.path])
+            self.peak[exchange.path] = max(self.peak[exchange.path], self.running[exchange.path])
         self.open.wait(60)
         with self._lock:
             self.running[exchange.path] -= 1
@@ -166,10 +166,10 @@ def test_of_three_schedulers_one_dies_mid_batch_and_no_watch_is_lost_or_run_twic
         for url in urls:
             wait_until(lambda url=url: farm.get("/1/watch", url=url).json["refreshed_at"], 60)
 
-        # A worker merges twin fetches, so the origin alone could not tell of every one.
+        # A worker coalesces identical fetches, so the origin alone would not see a duplicate.
         assert sum(each["refreshed"] for each in statuses(farm, "scheduler")) <= len(urls) + 1
 
-    assert set(slow.most.values()) == {1}
+    assert set(slow.peak.values()) == {1}
     again = [times for times in slow.began.values() if len(times) > 1]
     assert len(again) == 3
     assert all(second - first > 12 for first, second in again)

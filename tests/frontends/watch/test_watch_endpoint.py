@@ -24,7 +24,7 @@ def watch(box):
         yield put
 
 
-def progress(farm, url):
+def refresh_status(farm, url):
     return farm.get("/1/watch", url=url, key="alice").json
 
 
@@ -37,7 +37,7 @@ def test_a_watch_belongs_to_its_key(box, page, watch):
     assert box.get("/1/watch", url=page.url, key="bob").status == 404
     assert box.get("/1/watch").status == 403
     box.request("DELETE", "/1/watch", url=page.url, key="bob")
-    assert progress(box, page.url)["interval"] == 600
+    assert refresh_status(box, page.url)["interval"] == 600
 
     assert box.request("DELETE", "/1/watch", url=page.url, key="alice").status == 204
     assert box.get("/1/watch", url=page.url, key="alice").status == 404
@@ -68,7 +68,7 @@ def test_a_bad_interval_is_refused(page, watch, interval):
     assert (reply.status, reply.json["error_message"].split()[0]) == (400, "interval")
 
 
-def test_a_quota_holds_against_requests_that_come_together(site, watch):
+def test_a_quota_holds_against_concurrent_requests(site, watch):
     urls = [site.page("<title>One of many</title>") for _ in range(20)]
     with ThreadPoolExecutor(20) as pool:
         replies = list(pool.map(lambda url: watch(url, key="carol"), urls))
@@ -84,36 +84,36 @@ def test_a_watched_page_is_kept_fresh_with_conditional_requests(box, page, watch
     title = page.edit()
 
     wait_until(lambda: box.oembed(page.url, key="alice")["title"] == title)
-    assert progress(box, page.url)["refreshed_at"] > time.time() - 60
+    assert refresh_status(box, page.url)["refreshed_at"] > time.time() - 60
 
 
 def test_keys_that_watch_one_url_share_its_refreshes(box, site, page, watch):
     for key in "alice", "bob", "dave":
         watch(page.url, key, interval=3600)
 
-    wait_until(lambda: progress(box, page.url)["refreshed_at"])
+    wait_until(lambda: refresh_status(box, page.url)["refreshed_at"])
     assert site.hits(page.url) == 1
-    assert 3000 < progress(box, page.url)["due_at"] - time.time() < 4000
+    assert 3000 < refresh_status(box, page.url)["due_at"] - time.time() < 4000
 
 
-def test_failures_stretch_the_interval(box, page, watch):
+def test_failures_back_off(box, page, watch):
     page.status = 500
     watch(page.url, interval=1000)
 
-    wait_until(lambda: progress(box, page.url)["failures"])
-    assert progress(box, page.url)["error"] == "origin"
-    assert 1700 < progress(box, page.url)["due_at"] - time.time() < 2200
+    wait_until(lambda: refresh_status(box, page.url)["failures"])
+    assert refresh_status(box, page.url)["error"] == "origin"
+    assert 1700 < refresh_status(box, page.url)["due_at"] - time.time() < 2200
 
 
 def test_retry_after_is_obeyed_even_by_a_new_watch(box, site, page, watch):
     page.status, page.headers = 429, {"Retry-After": "50000"}
     watch(page.url, interval=1)
-    wait_until(lambda: progress(box, page.url)["failures"])
+    wait_until(lambda: refresh_status(box, page.url)["failures"])
 
     box.request("DELETE", "/1/watch", url=page.url, key="alice")
     watch(page.url, interval=1)
 
-    assert progress(box, page.url)["due_at"] - time.time() > 49_900
+    assert refresh_status(box, page.url)["due_at"] - time.time() > 49_900
     assert site.hits(page.url) == 1
 
 
@@ -121,11 +121,11 @@ def test_robots_txt_is_obeyed(box, site, page, watch):
     site.file("User-agent: *\nDisallow: /", "text/plain", "/robots.txt")
     watch(page.url)
 
-    wait_until(lambda: progress(box, page.url)["error"] == "robots")
+    wait_until(lambda: refresh_status(box, page.url)["error"] == "robots")
     assert site.hits(page.url) == 0
 
 
-def test_refreshes_give_way_to_callers_and_that_is_no_failure(start_farm, start_site, page):
+def test_refreshes_yield_to_callers_without_counting_as_failures(start_farm, start_site, page):
     settings = config(more="[farm]\nmax_jobs = 4\n[fetch]\ndeadline_seconds = 35")
     farm, slow = start_farm(config=settings), start_site()
     stalled = slow.route(lambda exchange: slow.closing.wait() and exchange.reply())
@@ -136,11 +136,11 @@ def test_refreshes_give_way_to_callers_and_that_is_no_failure(start_farm, start_
         farm.request("PUT", "/1/watch", url=page.url)
         try:
             wait_until(lambda: any(each["declined"] for each in statuses(farm, "scheduler")))
-            assert progress(farm, page.url)["failures"] == 0
+            assert refresh_status(farm, page.url)["failures"] == 0
         finally:
             slow.closing.set()
 
-    wait_until(lambda: progress(farm, page.url)["refreshed_at"])
+    wait_until(lambda: refresh_status(farm, page.url)["refreshed_at"])
 
 
 def test_watches_are_bound_by_the_guard_and_the_host_lists(start_farm, start_site):
@@ -152,11 +152,11 @@ def test_watches_are_bound_by_the_guard_and_the_host_lists(start_farm, start_sit
     assert farm.get("/1/live", urls=denied.page()).status == 404
     farm.request("PUT", "/1/watch", url=(url := forbidden.page()))
 
-    wait_until(lambda: progress(farm, url)["error"] == "refused")
+    wait_until(lambda: refresh_status(farm, url)["error"] == "refused")
     assert forbidden.connections == denied.connections == 0
 
 
-def test_it_costs_nothing_until_used_and_then_survives_anything(start_farm, site, page):
+def test_the_store_is_created_on_first_use_and_survives_a_crash(start_farm, site, page):
     farm = start_farm(config=config())
     farm.oembed(page.url, force="true")
     farm.request("DELETE", "/1/watch", url=page.url)
@@ -181,7 +181,7 @@ def test_it_costs_nothing_until_used_and_then_survives_anything(start_farm, site
     wait_until(lambda: site.hits(page.url) + site.hits(last) > hits + 2, 60)
 
 
-def test_a_damaged_store_is_left_alone_and_costs_only_watching(start_farm, page, listen):
+def test_a_damaged_store_is_left_alone_and_breaks_only_watching(start_farm, page, listen):
     farm = start_farm(config=config())
     store = farm.state_dir / "watches.sqlite"
     store.write_bytes(b"Not a database. " * 100)

@@ -26,10 +26,10 @@ def feed(**titles):
 
 
 @pytest.fixture(scope="module")
-def lone(tmp_path_factory):
-    """One frontend, for tests that count what it holds."""
+def single(tmp_path_factory):
+    """A farm with one frontend, for tests that count its subscribers and observers."""
     settings = config(lease_seconds=2, max_live_urls=3, max_subscribers=12, max_unsent_bytes=1000)
-    farm = Farm(tmp_path_factory.mktemp("lone"), config=settings)
+    farm = Farm(tmp_path_factory.mktemp("single"), config=settings)
     yield farm
     farm.stop()
 
@@ -95,7 +95,7 @@ def test_a_feed_that_repeats_an_id_brings_its_entries_whole(box, site, listen):
 def test_a_page_that_goes_is_removed_and_added_when_it_returns(box, page, listen):
     events = listen(box, page.url, **NO_POLLS)
 
-    for page.status in 500, 404:  # The first may pass, so it is no news.
+    for page.status in 500, 404:  # A 500 is transient, so it sends no event.
         box.extract(page.url, force="true", **KEY)
     name, data = events.next()
     assert (name, data["error"]["cause"]) == ("removed", "not_found")
@@ -106,7 +106,7 @@ def test_a_page_that_goes_is_removed_and_added_when_it_returns(box, page, listen
     assert (name, data["fields"]["title"]) == ("added", "First")
 
 
-def test_a_change_under_one_name_of_a_page_reaches_subscribers_of_the_other(
+def test_a_change_under_one_alias_of_a_page_reaches_subscribers_of_the_other(
     box, site, page, listen
 ):
     short = site.redirect(page.url)
@@ -137,7 +137,7 @@ def test_a_client_that_reconnects_misses_no_state(box, page, listen):
     assert listen(box, page.url, **KEY).title == title
 
 
-def test_a_bad_url_spoils_only_its_own_part_of_a_stream(box, site, page, listen):
+def test_a_bad_url_fails_only_its_own_part_of_a_stream(box, site, page, listen):
     events = listen(box, page.url, "ftp://127.0.0.1/", f"{site.base}/missing", **KEY)
 
     causes = {data["url"]: data.get("error", {}).get("cause") for _, data in events.first}
@@ -148,12 +148,12 @@ def test_a_bad_url_spoils_only_its_own_part_of_a_stream(box, site, page, listen)
     }
 
 
-def test_clients_cannot_go_below_the_floors(box, page, listen):
+def test_clients_cannot_go_below_the_minimum_times(box, page, listen):
     low = listen(box, page.url, polling_interval="0.001", polling_throttle="0", interval=0, **KEY)
     high = listen(box, page.url, polling_interval="20s", polling_throttle="250ms", **KEY)
 
-    floors = {"interval": 1, "polling_interval": 1, "polling_throttle": 0.05}
-    assert low.ready == {"mode": "poll"} | floors
+    minimums = {"interval": 1, "polling_interval": 1, "polling_throttle": 0.05}
+    assert low.ready == {"mode": "poll"} | minimums
     assert (high.ready["polling_interval"], high.ready["polling_throttle"]) == (20, 0.25)
 
 
@@ -185,54 +185,54 @@ def test_bad_arguments_get_an_error_and_no_stream(box, page, arguments):
     assert box.get("/1/live", **{"urls": page.url} | KEY | arguments).status == 400
 
 
-def test_a_url_is_watched_while_someone_listens_and_no_longer(lone, site, page, listen):
-    events = listen(lone, page.url, interval=1, polling_interval=3600)
+def test_a_url_is_watched_while_someone_listens_and_no_longer(single, site, page, listen):
+    events = listen(single, page.url, interval=1, polling_interval=3600)
     wait_until(lambda: page.not_modified >= 3, what="refreshes that outlast the first lease")
 
     title = page.edit()
     assert events.next_title() == title
 
     events.close()
-    wait_until(lambda: not statuses(lone, "scheduler"), what="the scheduler to have no more work")
+    wait_until(lambda: not statuses(single, "scheduler"), what="the scheduler to have no more work")
 
 
-def test_identical_subscriptions_share_one_observer(lone, site, page, listen):
-    streams = [listen(lone, page.url) for _ in range(10)]
+def test_identical_subscriptions_share_one_observer(single, site, page, listen):
+    streams = [listen(single, page.url) for _ in range(10)]
 
-    assert (live_total(lone, "subscribers"), live_total(lone, "observers")) == (10, 1)
+    assert (live_total(single, "subscribers"), live_total(single, "observers")) == (10, 1)
     assert site.hits(page.url) == 1
     for events in streams:
         events.close()
-    wait_until(lambda: live_total(lone, "observers") == 0)
+    wait_until(lambda: live_total(single, "observers") == 0)
 
 
-def test_streams_and_their_urls_are_limited(lone, site, listen):
+def test_streams_and_their_urls_are_limited(single, site, listen):
     urls = [site.page("<title>One of several</title>") for _ in range(4)]
-    listen(lone, *urls[:3])
-    assert lone.get("/1/live", urls=urls[3]).status == 403
+    listen(single, *urls[:3])
+    assert single.get("/1/live", urls=urls[3]).status == 403
 
     for _ in range(11):
-        listen(lone, urls[0])
-    assert lone.get("/1/live", urls=urls[0]).status == 503
+        listen(single, urls[0])
+    assert single.get("/1/live", urls=urls[0]).status == 503
 
 
-def test_a_slow_client_is_dropped_and_others_carry_on(lone, site, listen):
-    wait_until(lambda: live_total(lone, "subscribers") == 0)
+def test_a_slow_client_is_dropped_and_others_carry_on(single, site, listen):
+    wait_until(lambda: live_total(single, "subscribers") == 0)
     body = [feed(a="Short")]
     url = site.route(lambda ex: ex.reply(body[0], headers={"Content-Type": "application/rss+xml"}))
     spellings = ",".join(quote(f"{url}#{number}", safe="") for number in range(20))
-    quick = listen(lone, url)
+    quick = listen(single, url)
     with socket.socket() as slow:
         slow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-        slow.connect(("127.0.0.1", lone.port))
+        slow.connect(("127.0.0.1", single.port))
         slow.sendall(f"GET /1/live?urls={spellings} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
-        wait_until(lambda: live_total(lone, "subscribers") == 2)
+        wait_until(lambda: live_total(single, "subscribers") == 2)
 
         for edition in range(100):
             body[0] = feed(**{f"e{edition}x{number}": "word " * 60 for number in range(100)})
-            lone.extract(url, force="true")
+            single.extract(url, force="true")
             assert quick.next()[0] == "changed"
-            if live_total(lone, "subscribers") == 1:
+            if live_total(single, "subscribers") == 1:
                 return
     pytest.fail("The slow client was never dropped")
 
@@ -245,9 +245,8 @@ def test_live_updates_need_no_cache(start_farm, site, page, listen):
     farm.oembed(page.url, force="true")
 
     assert events.next_title() == title
-    assert (
-        site.hits(page.url) == 3
-    )  # The first state, the card, and the article that it called for.
+    # The fetches are the first state, the forced card, and the article that follows the card.
+    assert site.hits(page.url) == 3
 
 
 def test_a_stricter_policy_ends_streams_and_hides_what_they_showed(start_farm, page, listen):

@@ -1,4 +1,4 @@
-"""What is particular to one store: its plans, its crashes and its change stream."""
+"""Behaviour that is specific to one store: query plans, crash recovery and change streams."""
 
 import asyncio
 import time
@@ -6,11 +6,12 @@ import time
 import pytest
 
 from unfurld.cache.drivers.mongodb import connect
-from unfurld.frontends.watch.stores.base import State, Watch, assigned_slots, page_id
-from unfurld.frontends.watch.stores.mongo_changes import address, intend, retract
-from unfurld.frontends.watch.stores.mongodb import MongoWatchStore, due
+from unfurld.frontends.watch.delivery.change_stream import ChangeStream
+from unfurld.frontends.watch.stores.base import Snapshot, Watch, assigned_slots, page_id
+from unfurld.frontends.watch.stores.mongodb import MongoWatchStore
+from unfurld.frontends.watch.stores.mongodb_outbox import stage_delete, stage_put, watch_filter
+from unfurld.frontends.watch.stores.mongodb_schemas import due
 from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
-from unfurld.frontends.watch.tail import Tail
 from unfurld.ops.bench.watch_claims import fill_mongodb, fill_sqlite
 
 URL = "http://127.0.0.1/page"
@@ -38,10 +39,10 @@ async def test_every_lookup_asks_one_shard(sharded, store):
     urls = [f"{URL}/{number}" for number in range(16)]
     for number, url in enumerate(urls):
         await store.put(f"key{number}", Watch(url, 60), 9)
-    await store.listen([Watch(url, 60) for url in urls], time.time() + 60, None)
+    await store.subscribe([Watch(url, 60) for url in urls], time.time() + 60, None)
 
     lookups = [
-        ("watches", lambda owner, url: address(owner, url)),
+        ("watches", lambda owner, url: watch_filter(owner, url)),
         ("watches", lambda owner, url: {"owner": owner, "page": {"$gt": ""}}),
         ("pages", lambda owner, url: {"_id": page_id(url)}),
         ("states", lambda owner, url: {"_id": {"$in": [page_id(url)]}}),
@@ -56,7 +57,7 @@ async def test_every_lookup_asks_one_shard(sharded, store):
         assert len(used) == 2
 
 
-async def test_mongodb_examines_only_a_schedulers_share(sharded):
+async def test_mongodb_examines_only_a_schedulers_slots(sharded):
     await fill_mongodb(sharded.url, range(6000))
     query, oldest = due(assigned_slots(1, 3), time.time()), {"due_at": 1}
 
@@ -68,7 +69,7 @@ async def test_mongodb_examines_only_a_schedulers_share(sharded):
     assert batch["totalKeysExamined"] <= 2 * (32 + len(assigned_slots(1, 3)))
 
 
-async def test_sqlite_does_no_more_to_claim_among_ten_times_as_many(tmp_path):
+async def test_the_cost_of_a_sqlite_claim_does_not_grow_with_the_table(tmp_path):
     store, steps = SQLiteWatchStore(tmp_path), []
     await store.transaction(lambda db: db.set_progress_handler(lambda: steps.append(1), 100))
 
@@ -83,37 +84,37 @@ async def test_sqlite_does_no_more_to_claim_among_ten_times_as_many(tmp_path):
     assert costs[1] < 1.5 * costs[0]
 
 
-async def test_a_change_that_a_crash_cut_short_is_completed(sharded, store):
+async def test_a_change_that_a_crash_interrupted_is_completed(sharded, store):
     await store.put("a", Watch(f"{URL}/old", 60), 9)
     database = connect(sharded.url, 30)
     async with database.client:
-        await intend(database, "a", Watch(URL, 60), 9)
-        await retract(database, "a", f"{URL}/old")
+        await stage_put(database, "a", Watch(URL, 60), 9)
+        await stage_delete(database, "a", f"{URL}/old")
 
     for _ in range(2):
-        await store.tidy()
+        await store.clean_up()
 
     assert [page["url"] for page in sharded.database.pages.find()] == [URL]
     assert [(w["url"], "pending" in w) for w in sharded.database.watches.find()] == [(URL, False)]
 
 
 async def test_tailing_falls_back_when_far_behind_and_then_goes_on(sharded, store):
-    urls, seen, gaps = [f"{URL}/{number}" for number in range(2100)], [], []
-    await store.listen([Watch(url, 60) for url in urls], time.time() + 600, None)
-    tail = Tail(store, 2000, seen.append, lambda: gaps.append(1))
-    await tail.tried.wait()
+    urls, seen = [f"{URL}/{number}" for number in range(2100)], []
+    await store.subscribe([Watch(url, 60) for url in urls], time.time() + 600, None)
+    stream = ChangeStream(store, 2000, seen.append)
+    await stream.first_attempt_done.wait()
 
-    # The driver is not let to read meanwhile, as in a process that has stalled.
+    # These calls block the event loop, so events pile up as they would in a stalled process.
     for made_at in 1, 2:
         sharded.database.states.update_many({}, {"$set": {"made_at": made_at}})
     with sharded.database.states.watch() as later:
         sharded.database.states.update_one({"_id": page_id(urls[0])}, {"$set": {"data": b"."}})
         later.next()
-    await eventually(lambda: tail.fallbacks and tail.following)
-    assert len(seen) < 4200
-    assert len(gaps) >= 2
+    await eventually(lambda: stream.fallbacks and stream.connected)
+    assert len(list(filter(None, seen))) < 4200
+    assert seen.count(None) >= 2  # Each None asks for a poll.
 
     seen.clear()
-    await store.publish([State(urls[7], urls[7], 3, "", b"new")])
+    await store.publish([Snapshot(urls[7], urls[7], 3, "", b"new")])
     await eventually(lambda: page_id(urls[7]) in seen)
-    tail.close()
+    stream.close()

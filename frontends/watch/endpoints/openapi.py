@@ -1,4 +1,4 @@
-"""Both paths as the OpenAPI document has them."""
+"""The OpenAPI descriptions of `/1/watch` and `/1/live`."""
 
 from typing import Any, get_args
 
@@ -12,16 +12,16 @@ from unfurld.frontends.endpoints.openapi_schemas import (
     list_of,
 )
 from unfurld.frontends.render.options import Endpoint
-from unfurld.frontends.watch.arguments import DURATION
+from unfurld.frontends.watch.endpoints.live import DURATION
 from unfurld.settings.watch import MAX_INTERVAL_SECONDS
 
 
-def _shared(names: str) -> list[Schema]:
+def _refs(names: str) -> list[Schema]:
     return [{"$ref": f"#/components/parameters/{name}"} for name in names.split()]
 
 
-def _own(name: str, schema: Schema, about: str) -> Schema:
-    return {"name": name, "in": "query", "description": about, "schema": schema}
+def _param(name: str, schema: Schema, description: str) -> Schema:
+    return {"name": name, "in": "query", "description": description, "schema": schema}
 
 
 def _operation(summary: str, parameters: list[Schema], content: Schema | None) -> Schema:
@@ -34,46 +34,45 @@ def _object(**properties: Any) -> Schema:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-_INTERVAL = _own(
+_INTERVAL = _param(
     "interval",
     INTEGER | {"minimum": 1, "maximum": MAX_INTERVAL_SECONDS},
     "Seconds between refreshes. The operator sets the least.",
 )
+_ENDPOINT = STRING | {"enum": list(get_args(Endpoint))}
 _DURATION = STRING | {"pattern": f"^(?:{DURATION.pattern})?$"}
 _TEXT_OR_NULL = {"type": ["string", "null"]}
 _WATCH = _object(url=STRING, interval=INTEGER)
-_PROGRESS = _object(
+_WATCH_STATUS = _object(
     **_WATCH["properties"],
     due_at=NUMBER,
     refreshed_at={"type": ["number", "null"]},
     failures=INTEGER,
     error=_TEXT_OR_NULL,
 )
-_LISTING = _object(watches=list_of(_WATCH), next=_TEXT_OR_NULL, quota=INTEGER)
+_WATCH_LIST = _object(watches=list_of(_WATCH), next=_TEXT_OR_NULL, quota=INTEGER)
 
 WATCH = {
     "put": _operation(
-        "Keep a URL fresh", [*_shared("url"), _INTERVAL], {"application/json": {"schema": _WATCH}}
+        "Keep a URL fresh", [*_refs("url"), _INTERVAL], {"application/json": {"schema": _WATCH}}
     ),
     "get": _operation(
         "One watch, or without `url`, all of the key's",
-        [*_shared("url"), _own("after", STRING, "The `next` of the list's previous page.")],
-        {"application/json": {"schema": {"anyOf": [_PROGRESS, _LISTING]}}},
+        [*_refs("url"), _param("after", STRING, "The `next` of the list's previous page.")],
+        {"application/json": {"schema": {"anyOf": [_WATCH_STATUS, _WATCH_LIST]}}},
     ),
-    "delete": _operation("End a watch", _shared("url"), None),
+    "delete": _operation("End a watch", _refs("url"), None),
 }
 LIVE = {
     "get": _operation(
         "An endless stream of events: added, changed and removed",
         [
-            *_shared(f"url urls {RENDER_PARAMETERS}"),
-            _own(
-                "endpoint", STRING | {"enum": list(get_args(Endpoint))}, "Whose fields (extract)."
-            ),
+            *_refs(f"url urls {RENDER_PARAMETERS}"),
+            _param("endpoint", _ENDPOINT, "Whose fields (extract)."),
             _INTERVAL,
-            _own("disable_oplog", BOOLEAN, "Poll, even where changes can be tailed."),
-            _own("polling_interval", _DURATION, "Seconds between polls."),
-            _own("polling_throttle", _DURATION, "Least seconds between two looks at the store."),
+            _param("disable_oplog", BOOLEAN, "Poll, even where changes can be tailed."),
+            _param("polling_interval", _DURATION, "Seconds between polls."),
+            _param("polling_throttle", _DURATION, "Least seconds between two looks at the store."),
         ],
         {"text/event-stream": {}},
     )

@@ -1,4 +1,4 @@
-"""What every watch store promises."""
+"""The contract that every watch store must meet."""
 
 import asyncio
 import time
@@ -8,8 +8,8 @@ import pytest
 from unfurld.errors import Failure
 from unfurld.frontends.watch.stores import open_store
 from unfurld.frontends.watch.stores.base import (
-    Report,
-    State,
+    RefreshResult,
+    Snapshot,
     Watch,
     assigned_slots,
     page_id,
@@ -26,7 +26,7 @@ def urls(count):
     return [f"http://127.0.0.1/{number}" for number in range(count)]
 
 
-def within(seconds):
+def from_now(seconds):
     return time.time() + seconds
 
 
@@ -56,10 +56,10 @@ async def test_a_watch_is_put_changed_and_deleted_for_its_owner_alone(store):
 
     assert await store.get("", URL) is None
     assert (await store.get("other", URL))[0] == Watch(URL, 70)
-    assert [claim.interval for claim in await store.claim(ALL, 9, within(60))] == [70]
+    assert [claim.interval for claim in await store.claim(ALL, 9, from_now(60))] == [70]
 
 
-async def test_a_listing_goes_on_where_it_stopped(store):
+async def test_a_listing_resumes_after_its_cursor(store):
     for url in urls(5):
         await store.put("a", Watch(url, 60), None)
 
@@ -69,7 +69,7 @@ async def test_a_listing_goes_on_where_it_stopped(store):
     assert (len(first), sorted(watch.url for watch in first + rest)) == (3, urls(5))
 
 
-async def test_a_quota_is_exact_whatever_comes_together(stores):
+async def test_a_quota_is_exact_under_concurrent_puts(stores):
     puts = [stores[n % 3].put("a", Watch(url, 60), 7) for n, url in enumerate(urls(24))]
     results = await asyncio.gather(*puts, return_exceptions=True)
     assert sorted(result.status if result else 200 for result in results) == [200] * 7 + [403] * 17
@@ -88,81 +88,83 @@ async def test_racing_changes_leave_the_schedule_in_step_with_the_watches(stores
             stores[0].put("a", put, 99), stores[1].delete("a", url), stores[2].put("a", other, 99)
         )
 
-    claims = await stores[0].claim(ALL, 99, within(60))
+    claims = await stores[0].claim(ALL, 99, from_now(60))
     watches = await stores[0].list_watches("a", "", 99)
     assert {Watch(claim.url, claim.interval) for claim in claims} == set(watches)
 
 
-async def test_shares_divide_the_pages_and_rivals_never_get_the_same(stores):
+async def test_slots_divide_the_pages_and_concurrent_claims_never_overlap(stores):
     for url in urls(30):
         await stores[0].put("a", Watch(url, 60), None)
 
-    mine = [claim.url for claim in await stores[0].claim(assigned_slots(1, 3), 99, within(60))]
-    rivals = await asyncio.gather(*(store.claim(ALL, 99, within(60)) for store in stores))
+    mine = [claim.url for claim in await stores[0].claim(assigned_slots(1, 3), 99, from_now(60))]
+    others = await asyncio.gather(*(store.claim(ALL, 99, from_now(60)) for store in stores))
 
     assert set(mine) == {url for url in urls(30) if slot_of(page_id(url)) % 3 == 1}
-    assert sorted(mine + [claim.url for each in rivals for claim in each]) == sorted(urls(30))
+    assert sorted(mine + [claim.url for each in others for claim in each]) == sorted(urls(30))
 
 
-async def test_the_longest_due_come_first(store):
+async def test_the_most_overdue_pages_are_claimed_first(store):
     for age, url in enumerate(urls(9)):
-        await store.listen([Watch(url, 60)], within(60), within(-age))
+        await store.subscribe([Watch(url, 60)], from_now(60), from_now(-age))
 
-    assert {claim.url for claim in await store.claim(ALL, 3, within(60))} == set(urls(9)[-3:])
+    assert {claim.url for claim in await store.claim(ALL, 3, from_now(60))} == set(urls(9)[-3:])
 
 
-async def test_a_lapsed_lease_passes_on_and_its_old_holder_is_ignored(store):
+async def test_an_expired_lease_is_claimed_again_and_its_old_holder_is_ignored(store):
     await store.put("a", Watch(URL, 60), None)
-    (lapsed,) = await store.claim(ALL, 9, within(-1))
-    (held,) = await store.claim(ALL, 9, within(600))
+    (expired,) = await store.claim(ALL, 9, from_now(-1))
+    (current,) = await store.claim(ALL, 9, from_now(600))
 
-    await store.finish([Report(claim=lapsed, intervals=0, not_before=0)])
+    await store.release([RefreshResult(claim=expired, interval_factor=0, not_before=0)])
     await store.delete("a", URL)
     await store.put("a", Watch(URL, 1), None)
-    assert await store.claim(ALL, 9, within(60)) == []
+    assert await store.claim(ALL, 9, from_now(60)) == []
 
-    await store.finish([Report(claim=held, intervals=0, not_before=0, error="dns")])
-    (again,) = await store.claim(ALL, 9, within(60))
+    await store.release(
+        [RefreshResult(claim=current, interval_factor=0, not_before=0, error="dns")]
+    )
+    (again,) = await store.claim(ALL, 9, from_now(60))
     assert (again.failures, (await store.get("a", URL))[1].error) == (1, "dns")
 
 
-async def test_the_next_refresh_follows_the_shortest_wish_of_the_moment(store):
+async def test_the_next_refresh_follows_the_shortest_active_subscription(store):
     await store.put("a", Watch(URL, 9000), None)
-    (claim,) = await store.claim(ALL, 9, within(60))
+    (claim,) = await store.claim(ALL, 9, from_now(60))
     await store.put("b", Watch(URL, 500), None)
-    await store.listen([Watch(URL, 1)], within(-1), None)
+    await store.subscribe([Watch(URL, 1)], from_now(-1), None)
 
-    await store.finish([Report(claim=claim, intervals=1.1, not_before=0)])
+    await store.release([RefreshResult(claim=claim, interval_factor=1.1, not_before=0)])
 
     _, progress = await store.get("a", URL)
     assert progress.due_at - progress.refreshed_at == pytest.approx(550, abs=0.1)
 
 
-async def test_what_nobody_listens_to_any_more_is_not_refreshed(store):
-    await store.listen([Watch(URL, 60)], within(-1), within(-1))
+async def test_an_expired_subscription_is_not_refreshed(store):
+    await store.subscribe([Watch(URL, 60)], from_now(-1), from_now(-1))
 
-    assert await store.claim(ALL, 9, within(-1)) == []
-    assert await store.listened([URL]) == []
+    assert await store.claim(ALL, 9, from_now(-1)) == []
+    assert await store.subscribed([URL]) == []
 
 
-async def test_schedulers_know_of_those_that_are_there(store):
+async def test_a_heartbeat_returns_the_running_schedulers(store):
     await store.put("a", Watch(URL, 60), None)
     for name in "cba":
-        await store.attend(name, within(60))
+        await store.heartbeat(name, from_now(60))
 
-    assert await store.attend("b", 0) == ["a", "c"]
+    assert await store.heartbeat("b", 0) == ["a", "c"]
 
 
-async def test_only_a_newer_state_of_a_listened_url_is_kept(store):
-    home, unheard = urls(2)
-    await store.listen([Watch(URL, 60)], within(60), None)
+async def test_only_a_newer_snapshot_of_a_subscribed_url_is_kept(store):
+    final_url, other = urls(2)
+    await store.subscribe([Watch(URL, 60)], from_now(60), None)
     now = time.time()
-    state = State(URL, home, now, "policy", b"\x00new")
+    snapshot = Snapshot(URL, final_url, now, "policy", b"\x00new")
 
-    await store.publish([state, State(unheard, unheard, now, "policy", b"unheard")])
-    await store.publish([State(URL, home, now - 1, "policy", b"old")])
-    await store.listen([Watch(URL, 60)], within(60), None)
+    await store.publish([snapshot, Snapshot(other, other, now, "policy", b"other")])
+    await store.publish([Snapshot(URL, final_url, now - 1, "policy", b"old")])
+    await store.subscribe([Watch(URL, 60)], from_now(60), None)
 
-    assert await store.listened([home, unheard]) == await store.listened([URL]) == [state]
-    assert await store.newer({URL: 0, unheard: 0}) == [state]
-    assert await store.newer({URL: now}) == await store.newer({}) == []
+    assert await store.subscribed([final_url, other]) == await store.subscribed([URL]) == [snapshot]
+    assert await store.changed_since({URL: 0, other: 0}) == [snapshot]
+    assert await store.changed_since({URL: now}) == await store.changed_since({}) == []

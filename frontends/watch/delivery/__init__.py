@@ -1,0 +1,1 @@
+"""Reads changes from the watch store and fans them out to subscribers."""

@@ -1,0 +1,1 @@
+"""The HTTP endpoints `/1/watch` and `/1/live`."""
