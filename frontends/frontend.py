@@ -1,19 +1,16 @@
-"""A frontend process: its parts, and their life."""
+"""A frontend process. It builds the parts that serve HTTP, and starts, reloads and drains them."""
 
 import socket
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from unfurld.frontends import playground
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.rate_limits import RateLimiter
 from unfurld.frontends.access.signed_urls import Signer
-from unfurld.frontends.endpoints.display import DisplayEndpoint
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
-from unfurld.frontends.endpoints.services import ServicesEndpoint
 from unfurld.frontends.resolve.service import ResolverService
-from unfurld.frontends.router import Handler, Route, Router
-from unfurld.frontends.routes import api_routes
+from unfurld.frontends.router import Router
+from unfurld.frontends.routes import build_routes
 from unfurld.frontends.watch.service import WatchService
 from unfurld.frontends.web.server import Server
 from unfurld.runtime.rundir import RunDir
@@ -24,65 +21,48 @@ class Frontend:
     def __init__(
         self, settings: Settings, rundir: RunDir, sockets: Sequence[socket.socket]
     ) -> None:
-        self.rundir = rundir
+        self._rundir = rundir
         self._resolver_service = ResolverService(settings, rundir)
-        self.resolver = self._resolver_service.resolver
+        self._resolver = self._resolver_service.resolver
         self.commands: dict[str, Callable[..., Awaitable[Any]]] = {
-            "purge": self.resolver.invalidator.purge
+            "purge": self._resolver.invalidator.purge
         }
-        self._limits = RateLimiter(rundir)
-        self.gate = ApiKeyAuth(self._limits)
-        self._router = Router(self.gate)
+        self._rate_limiter = RateLimiter(rundir)
+        self._router = Router()
         self._server = Server(settings.api, sockets, self._router.handle)
-        self._configure(settings)
-        self._router.routes |= api_routes(self, self._router.routes)
-        playground.install(self)
-        self._watch = WatchService(settings, rundir, self.resolver, self.signer)
-        self._router.routes |= self._watch.routes
-
-    def add_route(
-        self,
-        path: str,
-        methods: Sequence[str],
-        handler: Handler,
-        keyed: bool = True,
-        spec: Mapping[str, Any] | None = None,
-    ) -> None:
-        """`spec` is the path's item in the OpenAPI document."""
-        self._router.routes[path] = Route(handler, tuple(methods), keyed, spec=spec)
+        signer = Signer(settings.api, rundir.state)
+        self._watch = WatchService(settings, rundir, self._resolver, signer)
+        self._configure(settings, signer)
 
     async def start(self) -> None:
         await self._resolver_service.start()
-        await self._limits.apply(self.settings)
+        await self._rate_limiter.apply(self._settings)
         await self._watch.start()
         self._server.start()
 
     async def drain(self) -> None:
-        await self._server.drain(self.settings.fetch.deadline_seconds + 1)
+        await self._server.drain(self._settings.fetch.deadline_seconds + 1)
         await self._watch.drain()
-        await self._limits.close()
+        await self._rate_limiter.close()
         await self._resolver_service.drain()
 
     async def apply(self, settings: Settings) -> None:
         await self._resolver_service.apply(settings)
-        self._configure(settings)
-        await self._limits.apply(settings)
-        await self._watch.apply(settings, self.signer)
+        signer = Signer(settings.api, self._rundir.state)
+        self._configure(settings, signer)
+        await self._rate_limiter.apply(settings)
+        await self._watch.apply(settings, signer)
 
     def status(self) -> dict[str, Any]:
-        status = self._resolver_service.status()
-        status |= self._watch.status()
-        return status | {
-            "connections": len(self._server.connections),
-            "ready_bytes": self.embeds.ready.bytes,
-        }
+        status = self._resolver_service.status() | self._watch.status()
+        status["connections"] = len(self._server.connections)
+        status["ready_bytes"] = self._embeds.render_cache.used_bytes
+        return status
 
-    def _configure(self, settings: Settings) -> None:
-        self.signer = Signer(settings.api, self.rundir.state)
-        self.settings = settings
-        self.gate.apply(settings.api, self.signer)
-        self._server.settings = settings.api
-        self._router.logging = settings.log.access
-        self.embeds = EmbedEndpoints(settings.api, self.resolver, self.signer)
-        self.display = DisplayEndpoint(settings.api, self.resolver, self.gate)
-        self.services = ServicesEndpoint(settings.embeds)
+    def _configure(self, settings: Settings, signer: Signer) -> None:
+        """Build the endpoints afresh, so that nothing rendered under old settings is served."""
+        self._settings, self._server.settings = settings, settings.api
+        self._embeds = EmbedEndpoints(settings.api, self._resolver, signer)
+        auth = ApiKeyAuth(settings.api, signer, self._rate_limiter)
+        routes = build_routes(settings, self._resolver, auth, self._embeds, self._watch.routes)
+        self._router.configure(routes, auth, log_requests=settings.log.access)

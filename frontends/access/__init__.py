@@ -1,4 +1,4 @@
-"""Who may call: keys, their limits, signed URLs, and other websites."""
+"""Access control: API keys, allow-lists, rate limits, signed URLs and cross-site checks."""
 
 from ipaddress import ip_address
 
@@ -7,12 +7,12 @@ from unfurld.settings import Settings
 
 
 def check_exposure(settings: Settings) -> None:
-    """Refuse to serve strangers by accident."""
+    """Refuse to listen beyond loopback without keys, unless the operator has asked for that."""
     try:
-        private = ip_address(settings.host.strip("[]")).is_loopback
+        is_loopback = ip_address(settings.host.strip("[]")).is_loopback
     except ValueError:
-        private = settings.host.lower() == "localhost"
-    if not (private or settings.api.keys or settings.api.open_to_all):
+        is_loopback = settings.host.lower() == "localhost"
+    if not (is_loopback or settings.api.keys or settings.api.open_to_all):
         raise OperatorError(
             f"host: {settings.host!r} can be reached from other machines. Add a key under "
             "[[api.keys]], or set api.open_to_all = true to serve everyone without one"

@@ -1,4 +1,4 @@
-"""Allow-lists of addresses and referrers. In a glob only `*` is special."""
+"""Matches addresses and referrers against a key's allow-lists. Only `*` is special in a glob."""
 
 import re
 from contextlib import suppress
@@ -28,15 +28,15 @@ def allows_address(address: str, entries: tuple[str, ...]) -> bool:
 
 @memoised
 def allows_referrer(referrer: str, globs: tuple[str, ...]) -> bool:
-    """Site and path are matched apart, since any site can put another's name in its path."""
+    """Host and path are matched separately, since any site can put another's name in a path."""
     url = web_url(referrer, referrer)
     if url is None:
         return "*" in globs
     origin = origin_of(url)
-    spellings = host_of(url), origin.partition("//")[2], origin
+    site_forms = host_of(url), origin.partition("//")[2], origin
     for glob in globs:
         site, *path = _FIRST_SLASH_OF_PATH.split(glob, maxsplit=1)
-        on_site = any(_matches(spelling, site) for spelling in spellings)
-        if on_site and _matches(url[len(origin) + 1 :], "".join(path) or "*"):
+        site_matches = any(_matches(form, site) for form in site_forms)
+        if site_matches and _matches(url[len(origin) + 1 :], "".join(path) or "*"):
             return True
     return False

@@ -1,4 +1,4 @@
-"""API keys: who is calling, from where, and how often."""
+"""API key authentication. It also enforces each key's allow-lists and rate limit."""
 
 from ipaddress import ip_address
 
@@ -11,26 +11,22 @@ from unfurld.frontends.web.request import Request
 from unfurld.metrics.names import KEY_URLS
 from unfurld.settings.api import ApiSettings
 
-_MOST_PROXIES = 16
+_MAX_PROXIES = 16
 
 
 class ApiKeyAuth:
-    def __init__(self, limits: RateLimiter) -> None:
-        self._limits = limits
-
-    def apply(self, settings: ApiSettings, signer: Signer) -> None:
-        self._signer = signer
+    def __init__(self, settings: ApiSettings, signer: Signer, rate_limiter: RateLimiter) -> None:
+        self._settings, self._signer, self._rate_limiter = settings, signer, rate_limiter
         self.origins = OriginPolicy(settings)
-        # A shared cache would answer without asking us, and so get round a key's rules.
-        self.audience = "private" if settings.keys else "public"
-        self.names = {key.name for key in settings.keys} or {""}
-        self._max_urls = settings.max_batch_urls
-        # Python's string hash is keyed, so the time that a look-up takes tells nothing of a key.
+        # A shared HTTP cache would reply without asking us, and so bypass a key's restrictions.
+        self.cache_scope = "private" if settings.keys else "public"
+        self._key_names = {key.name for key in settings.keys} or {""}
+        # Python randomises string hashes, so a dictionary lookup is safe from timing attacks.
         self._keys = {key.key: key for key in settings.keys}
-        self._proxies = settings.trusted_proxies
 
-    def admit(self, request: Request) -> None:
-        """Set the request's `key_name`, or raise."""
+    def authorise(self, request: Request) -> None:
+        """Raise unless the request may use the API, and set its `key_name`."""
+        self.origins.refuse_cross_site(request)
         if not self._keys:
             return
         given = request.arguments.get("key")
@@ -40,39 +36,39 @@ class ApiKeyAuth:
         if key is None:
             raise Failure(Cause.WRONG_KEY, "The API key is not valid")
         request.key_name, headers = key.name, request.headers
-        if key.addresses and not allows_address(self.address_of(request), key.addresses):
+        if key.addresses and not allows_address(self.client_address(request), key.addresses):
             raise Failure(Cause.FORBIDDEN, "This key may not be used from your address")
         if key.referrers and not allows_referrer(
             headers.get("Referer") or headers.get("Origin", ""), key.referrers
         ):
             raise Failure(Cause.FORBIDDEN, "This key may not be used from this referrer")
-        urls = len(request.raw_urls)
-        if urls > self._max_urls:
-            urls = 0  # The request will be refused whole.
+        url_count = len(request.raw_urls)
+        if url_count > self._settings.max_batch_urls:
+            url_count = 0  # The endpoint will reject the whole batch, so its URLs are not counted.
         if key.urls_per_second:
-            self._limits.spend(key, urls or 1)
-        KEY_URLS.add(key.name, urls)
+            self._rate_limiter.charge(key, url_count or 1)
+        KEY_URLS.add(key.name, url_count)
 
-    def admit_signed(self, request: Request) -> None:
-        """These come from readers' browsers, to which a key's lists and limit do not apply."""
+    def authorise_signed(self, request: Request) -> None:
+        """End users' browsers request signed URLs, so the key's restrictions do not apply."""
         arguments = request.arguments
         if len(request.raw_urls) != 1 or not self._signer.verifies(
             request.path, {**arguments, "url": request.urls[0]}
         ):
             raise Failure(Cause.FORBIDDEN, "The URL's signature is missing or wrong")
         name = arguments.get("by", "")
-        if name not in self.names:
+        if name not in self._key_names:
             raise Failure(Cause.WRONG_KEY, "The key that this URL was signed for is gone")
         if name:
             request.key_name = name
             KEY_URLS.add(name)
 
-    def address_of(self, request: Request) -> str:
-        """The nearest address that is not one of our own proxies. Beyond it, anyone can lie."""
+    def client_address(self, request: Request) -> str:
+        """Return the nearest hop that is not a trusted proxy. Earlier hops can be forged."""
         address = request.connection.peer.removeprefix("::ffff:")
         header = request.headers.get("X-Forwarded-For")
-        forwarded = header.split(",")[-_MOST_PROXIES:] if header else []
-        while forwarded and allows_address(address, self._proxies):
+        forwarded = header.split(",")[-_MAX_PROXIES:] if header else []
+        while forwarded and allows_address(address, self._settings.trusted_proxies):
             try:
                 address = str(ip_address(forwarded.pop().strip().removeprefix("::ffff:")))
             except ValueError:

@@ -1,4 +1,7 @@
-"""Shares what keys spend with other boxes, through Redis and off the way of any request."""
+"""Shares rate limit usage between boxes through Redis, in the background so that no request waits.
+
+Until an update arrives the boxes together can exceed a limit, which delays the key's next requests.
+"""
 
 import asyncio
 import logging
@@ -13,30 +16,30 @@ from unfurld.settings.cache import TierSettings
 
 log = logging.getLogger(__name__)
 
-_PAUSE_SECONDS = 0.05
-_PATIENCE_SECONDS = 2
-# The debt is the entry's own time to live, so the boxes' clocks need not agree.
-_ADD_DEBT = """
-local debt = math.max(redis.call('PTTL', KEYS[1]), 0) + tonumber(ARGV[1])
-redis.call('SET', KEYS[1], 1, 'PX', string.format('%d', debt))
-return debt"""
+_INTERVAL_SECONDS = 0.05
+_TIMEOUT_SECONDS = 2
+# The backlog is stored as the entry's TTL, so the boxes' clocks need not agree.
+_ADD_BACKLOG = """
+local backlog = math.max(redis.call('PTTL', KEYS[1]), 0) + tonumber(ARGV[1])
+redis.call('SET', KEYS[1], 1, 'PX', string.format('%d', backlog))
+return backlog"""
 
 
 class RateLimitSync:
-    """Boxes overshoot for the moment that news takes to travel, and pay that back as debt."""
+    """`on_update` is given a bucket's name and its backlog over all boxes, in seconds."""
 
     def __init__(
-        self, settings: TierSettings, state: Path, owe: Callable[[str, float], None]
+        self, settings: TierSettings, state: Path, on_update: Callable[[str, float], None]
     ) -> None:
         self._redis = cast(Redis, tier_class(settings.url)(settings, state))
-        self._owe = owe
-        self._spent_ms: dict[str, float] = defaultdict(float)
-        self._news = asyncio.Event()
+        self._on_update = on_update
+        self._unsent_ms: dict[str, float] = defaultdict(float)
+        self._has_usage = asyncio.Event()
         self._task = asyncio.create_task(self._run())
 
     def report(self, name: str, seconds: float) -> None:
-        self._spent_ms[name] += seconds * 1000
-        self._news.set()
+        self._unsent_ms[name] += seconds * 1000
+        self._has_usage.set()
 
     async def close(self) -> None:
         self._task.cancel()
@@ -44,30 +47,30 @@ class RateLimitSync:
         await self._redis.close()
 
     async def _run(self) -> None:
-        well: bool | None = None
+        healthy: bool | None = None
         while True:
-            await self._news.wait()
-            self._news.clear()
+            await self._has_usage.wait()
+            self._has_usage.clear()
             try:
-                async with asyncio.timeout(_PATIENCE_SECONDS):
-                    if not well:
-                        await self._redis.usage()  # This is how a cluster learns its slots.
-                    await self._exchange()
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
+                    if not healthy:
+                        await self._redis.usage()  # It makes a cluster client load its slot map.
+                    await self._sync()
             except Exception as error:
-                if well is not False:
+                if healthy is not False:
                     log.warning("rate limits hold for this box only: %s", type(error).__name__)
-                well = False
-                self._spent_ms.clear()  # Reported late, it would be charged as if spent at once.
+                healthy = False
+                self._unsent_ms.clear()  # If sent late, old usage would count as a burst.
             else:
-                well = True
-            await asyncio.sleep(_PAUSE_SECONDS if well else 1)
+                healthy = True
+            await asyncio.sleep(_INTERVAL_SECONDS if healthy else 1)
 
-    async def _exchange(self) -> None:
-        whole = {name: int(spent) for name, spent in self._spent_ms.items() if spent >= 1}
+    async def _sync(self) -> None:
+        batch = {name: int(unsent) for name, unsent in self._unsent_ms.items() if unsent >= 1}
         commands = []
-        for name, milliseconds in whole.items():
-            self._spent_ms[name] -= milliseconds
+        for name, milliseconds in batch.items():
+            self._unsent_ms[name] -= milliseconds
             key = f"rate-{name}"
-            commands.append((key, ("EVAL", _ADD_DEBT, 1, redis_key(key), milliseconds)))
-        for name, debt in zip(whole, await self._redis.run(commands), strict=True):
-            self._owe(name, debt / 1000)
+            commands.append((key, ("EVAL", _ADD_BACKLOG, 1, redis_key(key), milliseconds)))
+        for name, backlog in zip(batch, await self._redis.run(commands), strict=True):
+            self._on_update(name, backlog / 1000)

@@ -1,7 +1,7 @@
-"""Rate limits that hold across the frontends of a box, and across boxes that share Redis.
+"""Per-key rate limits by the generic cell rate algorithm (GCRA), shared between frontends.
 
-A key's whole state is one time: when what it has spent will have been paid off. Each URL moves
-that time on, and a key is refused while it lies more than a burst ahead.
+A key's only state is its theoretical arrival time (TAT). Each URL advances it by 1/rate seconds,
+and the key is refused while its backlog, the time from now until the TAT, exceeds its burst.
 """
 
 import fcntl
@@ -11,7 +11,7 @@ import struct
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from unfurld.errors import Cause, Failure
 from unfurld.runtime.rundir import RunDir
@@ -21,100 +21,97 @@ from unfurld.settings.api import KeySettings
 if TYPE_CHECKING:
     from unfurld.frontends.access.rate_limit_sync import RateLimitSync
 
-_TIME = struct.Struct("d")
-_LOCK_SECONDS = 0.05
+_TAT_FORMAT = struct.Struct("d")
+_LOCK_TIMEOUT_SECONDS = 0.05
 
 
-class _Account:
-    """Kept in a file that the box's frontends share, or in this process if the disk fails."""
+class _Bucket:
+    """A key's TAT, in a file that a box's frontends share, or in memory if the disk fails."""
 
     def __init__(self, path: Path) -> None:
-        self.paid_at = 0.0
-        self._patience = _LOCK_SECONDS
+        self.tat = 0.0
+        self._lock_timeout = _LOCK_TIMEOUT_SECONDS
         try:
-            self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+            self._fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         except OSError:
-            self._file = os.open(os.devnull, os.O_RDWR)
+            self._fd = os.open(os.devnull, os.O_RDWR)
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> Self:
         self._lock()
-        try:
-            (shared,) = _TIME.unpack(os.pread(self._file, _TIME.size, 0))
-        except (OSError, struct.error):
-            return
-        self.paid_at = max(self.paid_at, shared)
+        with suppress(OSError, struct.error):
+            self.tat = max(self.tat, *_TAT_FORMAT.unpack(os.pread(self._fd, _TAT_FORMAT.size, 0)))
+        return self
 
     def __exit__(self, *_: object) -> None:
         with suppress(OSError):
             try:
-                os.pwrite(self._file, _TIME.pack(self.paid_at), 0)
+                os.pwrite(self._fd, _TAT_FORMAT.pack(self.tat), 0)
             finally:
-                fcntl.flock(self._file, fcntl.LOCK_UN)
+                fcntl.flock(self._fd, fcntl.LOCK_UN)
 
     def close(self) -> None:
-        os.close(self._file)
+        os.close(self._fd)
 
     def _lock(self) -> None:
-        """A frozen frontend may hold the lock for ever, so wait for it only once."""
-        deadline = time.monotonic() + self._patience
+        """A frozen frontend may never unlock, so after one timeout we stop waiting for it."""
+        deadline = time.monotonic() + self._lock_timeout
         while True:
             try:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except OSError:
                 if time.monotonic() >= deadline:
-                    self._patience = 0
+                    self._lock_timeout = 0
                     return
                 os.sched_yield()
             else:
-                self._patience = _LOCK_SECONDS
+                self._lock_timeout = _LOCK_TIMEOUT_SECONDS
                 return
 
 
 class RateLimiter:
     def __init__(self, rundir: RunDir) -> None:
         self._rundir = rundir
-        self._accounts: dict[str, _Account] = {}
-        self._fleet: RateLimitSync | None = None
+        self._buckets: dict[str, _Bucket] = {}
+        self._sync: RateLimitSync | None = None
 
     async def apply(self, settings: Settings) -> None:
         await self.close()
-        shared = [t for t in settings.tiers if t.url.startswith("redis") and t.read and t.write]
-        if shared and any(key.urls_per_second for key in settings.api.keys):
+        redis = [t for t in settings.tiers if t.url.startswith("redis") and t.read and t.write]
+        if redis and any(key.urls_per_second for key in settings.api.keys):
+            # The import is deferred so that a farm without Redis never loads its client.
             from unfurld.frontends.access.rate_limit_sync import RateLimitSync
 
-            self._fleet = RateLimitSync(shared[0], self._rundir.state, self._owe)
+            self._sync = RateLimitSync(redis[0], self._rundir.state, self._set_min_backlog)
 
     async def close(self) -> None:
-        fleet, self._fleet = self._fleet, None
-        if fleet:
-            await fleet.close()
-        while self._accounts:
-            self._accounts.popitem()[1].close()
+        sync, self._sync = self._sync, None
+        if sync:
+            await sync.close()
+        while self._buckets:
+            self._buckets.popitem()[1].close()
 
-    def spend(self, key: KeySettings, urls: int) -> None:
-        """A batch passes if one URL would, and its debt delays the next request."""
+    def charge(self, key: KeySettings, url_count: int) -> None:
+        """A batch is allowed if a single URL would be. Its excess delays the next request."""
         rate = key.urls_per_second or math.inf
         burst = key.burst_urls or math.ceil(rate)
-        # Debt is in seconds at one rate, so a key whose rate is changed starts afresh.
+        # A backlog in seconds is valid for one rate only, so a new rate gets a new bucket.
         name = f"{key.name}-{rate:g}"
-        account = self._account(name)
-        with account:
+        with self._bucket(name) as bucket:
             now = time.time()
-            debt = max(account.paid_at - now, 0)
-            wait = debt - (burst - 1) / rate
-            if wait > 1e-6:
+            backlog = max(bucket.tat - now, 0)
+            retry_after = backlog - (burst - 1) / rate
+            if retry_after > 1e-6:
                 message = f"This key may ask for {rate:g} URLs a second"
-                raise Failure(Cause.RATE_LIMITED, message, wait)
-            account.paid_at = now + debt + urls / rate
-        if self._fleet:
-            self._fleet.report(name, urls / rate)
+                raise Failure(Cause.RATE_LIMITED, message, retry_after)
+            bucket.tat = now + backlog + url_count / rate
+        if self._sync:
+            self._sync.report(name, url_count / rate)
 
-    def _owe(self, name: str, seconds: float) -> None:
-        account = self._account(name)
-        with account:
-            account.paid_at = max(account.paid_at, time.time() + seconds)
+    def _set_min_backlog(self, name: str, seconds: float) -> None:
+        with self._bucket(name) as bucket:
+            bucket.tat = max(bucket.tat, time.time() + seconds)
 
-    def _account(self, name: str) -> _Account:
-        if name not in self._accounts:
-            self._accounts[name] = _Account(self._rundir.folder / f"key-{name}.rate")
-        return self._accounts[name]
+    def _bucket(self, name: str) -> _Bucket:
+        if name not in self._buckets:
+            self._buckets[name] = _Bucket(self._rundir.folder / f"key-{name}.rate")
+        return self._buckets[name]

@@ -1,4 +1,4 @@
-"""URLs that we write into replies. They carry a key's name and a signature, never the key."""
+"""HMAC-signed URLs for images and frames, which let browsers fetch them without the API key."""
 
 import hmac
 import os
@@ -16,16 +16,16 @@ from unfurld.settings.api import ApiSettings
 from unfurld.urls import parse_target
 
 
-def _kept_secret(state: Path) -> str:
+def _load_or_create_secret(state: Path) -> str:
     path = state / "signing-secret"
     try:
         if not path.exists():
-            # Frontends start together. A link appears whole, and only the first one is made.
-            with tempfile.NamedTemporaryFile("w", dir=state) as draft, suppress(FileExistsError):
-                draft.write(secrets.token_urlsafe(32))
-                draft.flush()
-                os.fsync(draft.fileno())
-                os.link(draft.name, path)
+            # Frontends race to create the file. A hard link is atomic, and only the first wins.
+            with tempfile.NamedTemporaryFile("w", dir=state) as temp, suppress(FileExistsError):
+                temp.write(secrets.token_urlsafe(32))
+                temp.flush()
+                os.fsync(temp.fileno())
+                os.link(temp.name, path)
         secret = path.read_text().strip()
     except OSError as error:
         raise OperatorError(f"state_dir: cannot use {path}: {error.strerror}") from None
@@ -34,20 +34,21 @@ def _kept_secret(state: Path) -> str:
     return secret
 
 
-def _base(url: str | None) -> str | None:
+def _base_url(url: str | None) -> str | None:
     return parse_target(url).url.rstrip("/") if url else None
 
 
 class Signer:
     def __init__(self, settings: ApiSettings, state: Path) -> None:
-        self._public, self._frames = _base(settings.public_url), _base(settings.frame_url)
+        self._public_url = _base_url(settings.public_url)
+        self._frame_url = _base_url(settings.frame_url)
         self._secret = settings.signing_secret
-        if not self._secret and (self._public or self._frames):
-            self._secret = _kept_secret(state)
+        if not self._secret and (self._public_url or self._frame_url):
+            self._secret = _load_or_create_secret(state)
 
-    def link(self, path: str, key_name: str, arguments: Mapping[str, object]) -> str | None:
-        """Return None if no address is configured for that path."""
-        base = self._frames if path == FRAME_PATH else self._public
+    def signed_url(self, path: str, key_name: str, arguments: Mapping[str, object]) -> str | None:
+        """Return the signed URL, or None if no base URL is configured for that path."""
+        base = self._frame_url if path == FRAME_PATH else self._public_url
         if base is None:
             return None
         signed = {name: str(value) for name, value in arguments.items() if value}

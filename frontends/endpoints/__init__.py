@@ -1,1 +1,1 @@
-"""What each path of the API does."""
+"""The request handlers of the API. `frontends/routes.py` maps each path to one of them."""

@@ -1,4 +1,4 @@
-"""oEmbed, extract, preview and objectify, for one URL or a batch."""
+"""The oembed, extract, preview and objectify endpoints, for one URL or a batch."""
 
 from typing import NamedTuple
 
@@ -8,12 +8,12 @@ from unfurld.frontends.endpoints.render_cache import RenderCache, Rendered
 from unfurld.frontends.render import RENDERERS
 from unfurld.frontends.render.options import Endpoint, RenderOptions, parse_options
 from unfurld.frontends.render.view import RecordView
-from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
+from unfurld.frontends.resolve.lookup import LookupOptions
 from unfurld.frontends.resolve.resolver import Resolver
-from unfurld.frontends.router import Pending
+from unfurld.frontends.router import PendingReply
 from unfurld.frontends.web.formats import Format, error_fields, parse_format
 from unfurld.frontends.web.query import decode, memoised, parse_arguments, parse_bool
-from unfurld.frontends.web.reply import JSON, Reply, fingerprint, seconds_until
+from unfurld.frontends.web.reply import JSON, Reply, checksum, max_age_until
 from unfurld.frontends.web.request import Request
 from unfurld.metrics.names import FAILURES, TIER_HITS, URLS
 from unfurld.records import Depth
@@ -21,12 +21,10 @@ from unfurld.settings.api import ApiSettings
 from unfurld.urls import Target, parse_target
 
 
-class Call(NamedTuple):
-    """Everything that a request asks for, but its URLs."""
-
-    options: RenderOptions
-    form: Format
-    want: LookupOptions
+class _Options(NamedTuple):
+    render: RenderOptions
+    format: Format
+    lookup: LookupOptions
 
 
 def checked_target(url: str, settings: ApiSettings) -> Target:
@@ -36,114 +34,108 @@ def checked_target(url: str, settings: ApiSettings) -> Target:
 
 
 class EmbedEndpoints:
-    """Made anew by each reload, which so forgets all that the old settings rendered."""
-
     def __init__(self, settings: ApiSettings, resolver: Resolver, signer: Signer) -> None:
-        self.ready = RenderCache(settings.ready_bytes)
-        self._settings = settings
-        self._resolver = resolver
-        self._signer = signer
-        self._call = memoised(self._parse_call)
+        self.render_cache = RenderCache(settings.ready_bytes)
+        self._settings, self._resolver, self._signer = settings, resolver, signer
+        self._options = memoised(self._parse_options)
 
-    def answer(self, endpoint: Endpoint, request: Request) -> Reply | Pending:
-        call = self._call(request.options, endpoint, request.key_name)
-        pieces, most = request.raw_urls, self._settings.max_batch_urls
-        if not pieces:
+    def handle(self, endpoint: Endpoint, request: Request) -> Reply | PendingReply:
+        """Reply at once if every URL is in the render cache. Otherwise return a coroutine."""
+        options = self._options(request.raw_arguments, endpoint, request.key_name)
+        count, limit = len(request.raw_urls), self._settings.max_batch_urls
+        if not count:
             raise Failure(Cause.BAD_REQUEST, "Give a URL as url=, or several as urls=")
-        if len(pieces) > most:
-            raise Failure(Cause.BAD_REQUEST, f"A batch may have {most} URLs, not {len(pieces)}")
-        URLS.add("", len(pieces))
-        items: dict[str, Rendered] = {}
+        if count > limit:
+            raise Failure(Cause.BAD_REQUEST, f"A batch may have {limit} URLs, not {count}")
+        URLS.add("", count)
+        rendered: dict[str, Rendered] = {}
         tier = self._resolver.memory_tier
-        if tier and not call.want.force:
-            options, get, still_good = (
-                call.options,
-                self.ready.get,
-                self._resolver.invalidator.is_reusable,
-            )
-            hits = 0
-            for piece in pieces:
-                item = get((options, piece))
-                if item and item.answer and still_good(item.answer):
-                    items[piece] = item
+        if tier and not options.lookup.force:
+            get, is_reusable = self.render_cache.get, self._resolver.invalidator.is_reusable
+            hits, render_options = 0, options.render
+            for raw_url in request.raw_urls:
+                cached = get((render_options, raw_url))
+                if cached and cached.resolved and is_reusable(cached.resolved):
+                    rendered[raw_url] = cached
                     hits += 1
             TIER_HITS.add(tier, hits)
-            if hits == len(pieces):
-                return _reply(request, call, items, tier)
-        return self._resolve(request, call, items, [tier] if tier and items else [])
+            if hits == count:
+                return _build_reply(request, options, rendered, tier)
+        return self._render_misses(request, options, rendered, [tier] if tier and rendered else [])
 
-    async def one(self, request: Request, endpoint: Endpoint) -> tuple[RecordView, Resolved]:
-        """Resolve the single URL of a request that another endpoint will answer."""
-        call = self._call(request.options, endpoint, request.key_name)
+    async def resolve_one(self, request: Request, endpoint: Endpoint) -> RecordView:
+        """Look up the request's one URL as `endpoint` would, for `/1/frame` and `/1/explain`."""
+        options = self._options(request.raw_arguments, endpoint, request.key_name)
         if len(request.raw_urls) != 1:
             raise Failure(Cause.BAD_REQUEST, "Give one URL as url=")
         URLS.add()
         (url,) = request.urls
         target = checked_target(url, self._settings)
-        (answer,) = await self._resolver.records([target.url], call.want)
-        if isinstance(answer, Failure):
-            raise answer.copy()
-        return RecordView(url, target, answer, call.options), answer
+        (resolved,) = await self._resolver.records([target.url], options.lookup)
+        if isinstance(resolved, Failure):
+            raise resolved.copy()
+        return RecordView(url, target, resolved, options.render)
 
-    def _parse_call(self, text: str, endpoint: Endpoint, key_name: str) -> Call:
-        arguments = parse_arguments(text)
-        form = parse_format(arguments, xml_allowed=endpoint == "oembed")
-        options = parse_options(endpoint, arguments, key_name, self._settings.max_image_side)
+    def _parse_options(self, raw_arguments: str, endpoint: Endpoint, key_name: str) -> _Options:
+        arguments = parse_arguments(raw_arguments)
+        reply_format = parse_format(arguments, xml_allowed=endpoint == "oembed")
+        render = parse_options(endpoint, arguments, key_name, self._settings.max_image_side)
         depth: Depth = "card" if endpoint == "oembed" else "article"
-        return Call(
-            options, form, LookupOptions(depth, options.lang, parse_bool(arguments, "force"))
-        )
+        lookup = LookupOptions(depth, render.lang, parse_bool(arguments, "force"))
+        return _Options(render, reply_format, lookup)
 
-    async def _resolve(
-        self, request: Request, call: Call, items: dict[str, Rendered], sources: list[str]
+    async def _render_misses(
+        self, request: Request, options: _Options, rendered: dict[str, Rendered], sources: list[str]
     ) -> Reply:
-        def failed(piece: str, failure: Failure) -> None:
-            if not request.batch:
+        def fail(raw_url: str, failure: Failure) -> None:
+            """In a batch, a URL that fails becomes an error object among the others."""
+            if not request.is_batch:
                 raise failure.copy()
             FAILURES.add(failure.cause.value)
-            body = call.form.encode(error_fields(failure, decode(piece)))
-            items[piece] = Rendered(body, 0, None)
+            body = options.format.encode(error_fields(failure, decode(raw_url)))
+            rendered[raw_url] = Rendered(body, 0, None)
 
-        wanted: dict[str, tuple[str, Target]] = {}
-        for piece in request.raw_urls:
-            if piece not in items:
-                url = decode(piece)
+        misses: dict[str, tuple[str, Target]] = {}
+        for raw_url in request.raw_urls:
+            if raw_url not in rendered:
+                url = decode(raw_url)
                 try:
-                    wanted[piece] = url, checked_target(url, self._settings)
+                    misses[raw_url] = url, checked_target(url, self._settings)
                 except Failure as failure:
-                    failed(piece, failure)
-        urls = [target.url for _, target in wanted.values()]
-        answers = await self._resolver.records(urls, call.want) if urls else []
-        render = RENDERERS[call.options.endpoint]
-        for (piece, (url, target)), answer in zip(wanted.items(), answers, strict=True):
-            if isinstance(answer, Failure):
-                failed(piece, answer)
+                    fail(raw_url, failure)
+        urls = [target.url for _, target in misses.values()]
+        results = await self._resolver.records(urls, options.lookup) if urls else []
+        for (raw_url, (url, target)), resolved in zip(misses.items(), results, strict=True):
+            if isinstance(resolved, Failure):
+                fail(raw_url, resolved)
                 continue
-            body = call.form.encode(
-                render(RecordView(url, target, answer, call.options, self._signer))
-            )
-            item = items[piece] = Rendered(body, fingerprint(body), answer)
-            sources.append(answer.source)
-            if self._resolver.invalidator.is_reusable(answer):
-                self.ready.put((call.options, piece), item)
-        return _reply(request, call, items, ", ".join(dict.fromkeys(sources)))
+            view = RecordView(url, target, resolved, options.render, self._signer)
+            body = options.format.encode(RENDERERS[options.render.endpoint](view))
+            rendered[raw_url] = Rendered(body, checksum(body), resolved)
+            sources.append(resolved.source)
+            if self._resolver.invalidator.is_reusable(resolved):
+                self.render_cache.put((options.render, raw_url), rendered[raw_url])
+        return _build_reply(request, options, rendered, ", ".join(dict.fromkeys(sources)))
 
 
-def _reply(request: Request, call: Call, items: dict[str, Rendered], source: str) -> Reply:
-    dated = call.options.endpoint != "oembed"
-    bodies, version, fresh_until = [], 0, float("inf")
-    for piece in request.raw_urls:
-        item = items[piece]
-        body, answer = item.body, item.answer
-        if answer is None:
-            fresh_until = -1
+def _build_reply(
+    request: Request, options: _Options, rendered: dict[str, Rendered], source: str
+) -> Reply:
+    """`cache_age` changes every second, so it is appended here and does not affect the ETag."""
+    has_cache_age, cacheable = options.render.endpoint != "oembed", not options.lookup.force
+    bodies, etag, fresh_until = [], 0, float("inf")
+    for raw_url in request.raw_urls:
+        item = rendered[raw_url]
+        body, resolved = item.body, item.resolved
+        if resolved is None:
+            cacheable = False
         else:
-            if answer.fresh_until < fresh_until:
-                fresh_until = answer.fresh_until
-            if dated:
-                body = b'%b,"cache_age":%d}' % (body[:-1], seconds_until(answer.fresh_until))
+            if resolved.fresh_until < fresh_until:
+                fresh_until = resolved.fresh_until
+            if has_cache_age:
+                body = b'%b,"cache_age":%d}' % (body[:-1], max_age_until(resolved.fresh_until))
         bodies.append(body)
-        version = (version * 1_000_003 + item.version) & 0xFFFF_FFFF_FFFF_FFFF
-    body = call.form.join(bodies) if request.batch else bodies[0]
-    max_age = None if fresh_until == -1 or call.want.force else seconds_until(fresh_until)
-    return call.form.dress(Reply(body, JSON, 200, max_age, source, version))
+        etag = (etag * 1_000_003 + item.checksum) & 0xFFFF_FFFF_FFFF_FFFF
+    body = options.format.join(bodies) if request.is_batch else bodies[0]
+    max_age = max_age_until(fresh_until) if cacheable else None
+    return options.format.wrap(Reply(body, JSON, 200, max_age, source, etag))

@@ -1,14 +1,14 @@
-"""`/1/frame`: an embed in a page of its own, away from the caller's origin and the API's."""
+"""The `/1/frame` endpoint. It serves an embed from a separate origin, to isolate its scripts."""
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.render.view import FRAME_SANDBOX
 from unfurld.frontends.web.query import parse_int
-from unfurld.frontends.web.reply import Reply, seconds_until
+from unfurld.frontends.web.reply import HTML, Reply, max_age_until
 from unfurld.frontends.web.request import Request
 
-_PAGE = (
+_PAGE_START = (
     '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     '<title>Embed</title><base target="_blank"><style>html,body{height:100%;margin:0}'
     "body>iframe,body>video{display:block;width:100%;height:100%;border:0}</style><body>"
@@ -16,24 +16,19 @@ _PAGE = (
 _HEADERS = {"Content-Security-Policy": f"sandbox {FRAME_SANDBOX}"}
 
 
-async def frame(request: Request, gate: ApiKeyAuth, embeds: EmbedEndpoints) -> Reply:
-    if not gate.origins.in_frame_origin(request):
+async def frame(auth: ApiKeyAuth, embeds: EmbedEndpoints, request: Request) -> Reply:
+    if not auth.origins.is_frame_host(request):
         raise Failure(Cause.NO_ROUTE, "Frames are served only from the host of api.frame_url")
-    # Never by key: the embed's own script could read it from the address.
-    gate.admit_signed(request)
-    place = parse_int(request.arguments, "embed")
-    view, answer = await embeds.one(request, "extract" if place else "oembed")
-    if place:
-        inside = answer.record.article.embeds if answer.record.article else []
-        embed = view.present(inside[place - 1]) if place <= len(inside) else None
+    # An API key is not accepted, because the embed's script could read it from the page's URL.
+    auth.authorise_signed(request)
+    position = parse_int(request.arguments, "embed")  # It counts an article's embeds from 1.
+    view = await embeds.resolve_one(request, "extract" if position else "oembed")
+    if position:
+        in_article = view.article.embeds
+        embed = view.adapt(in_article[position - 1]) if position <= len(in_article) else None
     else:
-        embed = view.media()
+        embed = view.main_embed()
     if embed is None or not embed.html:
         raise Failure(Cause.NOT_FOUND, "The page no longer has this embed")
-    return Reply(
-        (_PAGE + embed.html).encode(),
-        "text/html; charset=utf-8",
-        max_age=seconds_until(answer.fresh_until),
-        source=answer.source,
-        headers=_HEADERS,
-    )
+    page, max_age = (_PAGE_START + embed.html).encode(), max_age_until(view.resolved.fresh_until)
+    return Reply(page, HTML, max_age=max_age, source=view.resolved.source, headers=_HEADERS)

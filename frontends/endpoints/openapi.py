@@ -1,4 +1,4 @@
-"""`/openapi.json`: each route brings its own item, and this adds what they share."""
+"""Builds the OpenAPI document from each route's path item and the components that they share."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,14 +12,13 @@ from unfurld.frontends.endpoints.openapi_schemas import (
     list_of,
     ref,
 )
-from unfurld.frontends.render.options import COLOR, LANGUAGE, Endpoint, Method
+from unfurld.frontends.render.options import COLOR, LANGUAGE, Endpoint, ImageMethod
 from unfurld.frontends.router import Route
 from unfurld.frontends.web.formats import CALLBACK
-from unfurld.frontends.web.query import LARGEST_NUMBER
+from unfurld.frontends.web.query import MAX_INT
 from unfurld.settings.api import ApiSettings
 
-Item = dict[str, Any]
-
+_KEY_AUTH: list[Schema] = [{"key": []}]
 _ERRORS = {
     "400": "A bad argument or URL.",
     "401": "A wrong key, or a target that is private.",
@@ -40,12 +39,12 @@ def _matching(pattern: str) -> Schema:
     return {"type": "string", "pattern": f"^(?:{pattern})?$"}
 
 
-def _up_to(most: int) -> Schema:
-    return {"type": "integer", "minimum": 0, "maximum": most}
+def _int_up_to(maximum: int) -> Schema:
+    return {"type": "integer", "minimum": 0, "maximum": maximum}
 
 
-def _parameters(settings: ApiSettings) -> dict[str, Item]:
-    number, side = _up_to(LARGEST_NUMBER), _up_to(settings.max_image_side)
+def _parameters(settings: ApiSettings) -> dict[str, Schema]:
+    number, side = _int_up_to(MAX_INT), _int_up_to(settings.max_image_side)
     color = _matching(COLOR.pattern)
     url = STRING | {"examples": list(settings.sample_urls)} if settings.sample_urls else STRING
     batch = list_of(url) | {"minItems": 1, "maxItems": settings.max_batch_urls}
@@ -79,13 +78,13 @@ def _parameters(settings: ApiSettings) -> dict[str, Item]:
         "image_error_url": (STRING, "The image to show where a rewritten one fails."),
         "grow": (BOOLEAN, "Enlarge an image that is smaller than the box."),
         "color": (color, "The padding, in hex (000)."),
-        "quality": (_up_to(100), "The quality of a JPEG or WebP."),
+        "quality": (_int_up_to(100), "The quality of a JPEG or WebP."),
         "errorurl": (STRING, "The image to use if `url` fails."),
         "depth": ({"type": "string", "enum": ["card", "article"]}, "How much to read (article)."),
     }
-    parameters: dict[str, Item] = {
-        name: {"name": name, "in": "query", "description": about, "schema": schema}
-        for name, (schema, about) in described.items()
+    parameters: dict[str, Schema] = {
+        name: {"name": name, "in": "query", "description": text, "schema": schema}
+        for name, (schema, text) in described.items()
     }
     parameters["target"] = parameters["url"] | {"required": True, "description": "The URL."}
     for name in "width", "height":
@@ -95,22 +94,22 @@ def _parameters(settings: ApiSettings) -> dict[str, Item]:
     return parameters
 
 
-def _references(names: str) -> list[Item]:
+def _parameter_refs(names: str) -> list[Schema]:
     return [{"$ref": f"#/components/parameters/{name}"} for name in names.split()]
 
 
-def _get(summary: str, parameters: str, content: Mapping[str, Schema | None]) -> Item:
+def _path_item(summary: str, parameters: str, content: Mapping[str, Schema | None]) -> Schema:
     bodies = {kind: {"schema": schema} if schema else {} for kind, schema in content.items()}
     return {
         "get": {
             "summary": summary,
-            "parameters": _references(parameters),
+            "parameters": _parameter_refs(parameters),
             "responses": {"200": {"description": summary, "content": bodies}},
         }
     }
 
 
-def embeds_item(endpoint: Endpoint, summary: str) -> Item:
+def embed_spec(endpoint: Endpoint, summary: str) -> Schema:
     one = ref(endpoint.capitalize())
     content = {
         "application/json": {"anyOf": [one, list_of({"anyOf": [one, ref("Error")]})]},
@@ -118,27 +117,33 @@ def embeds_item(endpoint: Endpoint, summary: str) -> Item:
     }
     parameters = f"url urls callback force lang {RENDER_PARAMETERS}"
     if endpoint == "oembed":
-        return _get(summary, f"{parameters} format", content | {"text/xml": None})
-    return _get(summary, parameters, content)
+        return _path_item(summary, f"{parameters} format", content | {"text/xml": None})
+    return _path_item(summary, parameters, content)
 
 
-def display_item(method: Method, summary: str) -> Item:
+def display_spec(method: ImageMethod, summary: str) -> Schema:
     extra = {"resize": "grow", "fill": "grow color"}.get(method, "")
     sizing = "" if method == "plain" else f"quality {extra}"
-    item = _get(summary, f"target errorurl force {sizing}", {"image/*": None})
+    item = _path_item(summary, f"target errorurl force {sizing}", {"image/*": None})
     if method != "plain":
-        need = "" if method == "resize" else "exact_"
-        item["get"]["parameters"] += _references(f"{need}box_width {need}box_height")
-    item["get"]["security"] = [{"key": []}]
+        prefix = "" if method == "resize" else "exact_"
+        item["get"]["parameters"] += _parameter_refs(f"{prefix}box_width {prefix}box_height")
+    item["get"]["security"] = _KEY_AUTH
     return item
 
 
-def json_item(summary: str, schema: Schema, parameters: str = "") -> Item:
+def _json_spec(summary: str, schema: Schema, parameters: str = "") -> Schema:
     jsonp = {"application/javascript": None} if "callback" in parameters else {}
-    return _get(summary, parameters, {"application/json": schema, **jsonp})
+    return _path_item(summary, parameters, {"application/json": schema, **jsonp})
 
 
-def document(routes: Mapping[str, Route], settings: ApiSettings) -> Item:
+SERVICES_SPEC = _json_spec("Providers and their URLs", list_of(ref("Service")), "callback")
+EXPLAIN_SPEC = _json_spec("An answer's reasons", ref("Explanation"), "target depth force lang")
+HEALTH_SPEC = _json_spec("Whether requests can be served", ref("Health"))
+DOCUMENT_SPEC = _json_spec("This document", {"type": "object"})
+
+
+def document(routes: Mapping[str, Route], settings: ApiSettings) -> Schema:
     return {
         "openapi": "3.1.0",
         "info": {
@@ -157,10 +162,10 @@ def document(routes: Mapping[str, Route], settings: ApiSettings) -> Item:
             "parameters": _parameters(settings),
             "responses": {
                 status: {
-                    "description": about,
+                    "description": text,
                     "content": {"application/json": {"schema": ref("Error")}, "text/xml": {}},
                 }
-                for status, about in _ERRORS.items()
+                for status, text in _ERRORS.items()
             },
             "securitySchemes": {"key": {"type": "apiKey", "in": "query", "name": "key"}},
         },
@@ -168,11 +173,12 @@ def document(routes: Mapping[str, Route], settings: ApiSettings) -> Item:
 
 
 def _operations(route: Route, has_keys: bool) -> Iterable[tuple[str, Any]]:
+    """Add the shared error responses and the key requirement to each of a route's operations."""
     errors = {status: {"$ref": f"#/components/responses/{status}"} for status in _ERRORS}
     for name, operation in (route.spec or {}).items():
         if name.upper() not in route.methods:
             yield name, operation
             continue
-        keyed = has_keys and (route.keyed or "security" in operation)
+        security = _KEY_AUTH if has_keys and (route.needs_key or "security" in operation) else []
         responses = errors | operation["responses"]
-        yield name, operation | {"responses": responses, "security": [{"key": []}] if keyed else []}
+        yield name, operation | {"responses": responses, "security": security}

@@ -1,4 +1,4 @@
-"""Rendered objects, kept so that a hit is a look-up and a batch is a join."""
+"""A cache of each URL's rendered bytes, so that a repeated request is not rendered again."""
 
 from collections import OrderedDict
 
@@ -9,43 +9,42 @@ from unfurld.frontends.render.options import RenderOptions
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.records import Card, Record, Redirects
 
-_OVERHEAD_BYTES = 600  # The objects around one entry's bytes.
+_OVERHEAD_BYTES = 600  # The approximate size of the Python objects in one entry.
 _NO_RECORD = Record(url="", kind="link", card=Card())
 _NO_REDIRECTS = Redirects()
 
-Slot = tuple[RenderOptions, str]  # The URL is as the caller encoded it.
+_Key = tuple[RenderOptions, str]  # The URL is still percent-encoded, as the caller sent it.
 
 
 class Rendered(Struct, frozen=True, gc=False):
     body: bytes
-    version: int
-    answer: Resolved | None  # None for an error.
+    checksum: int
+    resolved: Resolved | None  # It is None if the body is an error object.
 
 
 class RenderCache:
-    """The oldest goes first. Losing an item costs one rendering, so hits keep no order."""
+    """Eviction is FIFO. A miss costs only one rendering, so LRU is not worth its cost per hit."""
 
     def __init__(self, max_bytes: int) -> None:
-        self._max_bytes = max_bytes
-        self._items: OrderedDict[Slot, Rendered] = OrderedDict()
-        self.bytes = 0
-        self.get = self._items.get
+        self._max_bytes, self.used_bytes = max_bytes, 0
+        self._entries: OrderedDict[_Key, Rendered] = OrderedDict()
+        self.get = self._entries.get
 
-    def put(self, slot: Slot, item: Rendered) -> None:
-        if item.answer is None or _weight(slot, item) > self._max_bytes // 16:
+    def put(self, key: _Key, rendered: Rendered) -> None:
+        if rendered.resolved is None or _size(key, rendered) > self._max_bytes // 16:
             return
-        if old := self._items.pop(slot, None):
-            self.bytes -= _weight(slot, old)
-        # Freshness is judged by an answer's keys and times. Its record may be large.
-        slim = replace(item.answer, record=_NO_RECORD, redirects=_NO_REDIRECTS)
-        self._items[slot] = replace(item, answer=slim)
-        self.bytes += _weight(slot, item)
-        while self.bytes > self._max_bytes:
-            self.bytes -= _weight(*self._items.popitem(last=False))
+        if old := self._entries.pop(key, None):
+            self.used_bytes -= _size(key, old)
+        # The record may be large, and checking freshness needs only the cache keys and times.
+        freshness = replace(rendered.resolved, record=_NO_RECORD, redirects=_NO_REDIRECTS)
+        self._entries[key] = replace(rendered, resolved=freshness)
+        self.used_bytes += _size(key, rendered)
+        while self.used_bytes > self._max_bytes:
+            self.used_bytes -= _size(*self._entries.popitem(last=False))
 
 
-def _weight(slot: Slot, item: Rendered) -> int:
-    options, piece = slot
+def _size(key: _Key, rendered: Rendered) -> int:
+    options, raw_url = key
     error_url = options.images.error_url if options.images else ""
-    keys = item.answer.keys if item.answer else ()
-    return _OVERHEAD_BYTES + len(item.body) + len(piece) + len(error_url) + sum(map(len, keys))
+    cache_keys = rendered.resolved.keys if rendered.resolved else ()
+    return _OVERHEAD_BYTES + len(rendered.body) + sum(map(len, (raw_url, error_url, *cache_keys)))

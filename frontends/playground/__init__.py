@@ -1,62 +1,55 @@
-"""The playground at `/`: static files, and the policies that keep a page's script out of them."""
+"""Serves the playground at `/`, under a Content Security Policy that blocks untrusted scripts."""
 
 import secrets
 from functools import partial
 from html import escape
 from importlib.resources import files
 from string import Template
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from unfurld.frontends.web.reply import Reply
+from unfurld.frontends.router import Route
+from unfurld.frontends.web.reply import HTML, Reply
 from unfurld.frontends.web.request import Request
-
-if TYPE_CHECKING:
-    from unfurld.frontends.frontend import Frontend
+from unfurld.settings.api import ApiSettings
 
 _STATIC = files(__name__) / "static"
 _ASSET_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
-# Scripts go by nonce, since 'self' would let in JSONP. Images come through /1/display.
-_PLAYGROUND_POLICY = (
+# No remote images are allowed, because the playground loads them all through /1/display.
+_PLAYGROUND_CSP = (
     "style-src 'self'; img-src 'self' blob:; connect-src 'self'; frame-src http: https:; "
     "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types inert"
 )
-# The page that shows embed HTML has no origin, and runs no script but its own.
-_FRAME_POLICY = (
+# The frame that shows embed HTML gets an opaque origin, and runs no script but its own.
+_FRAME_CSP = (
     "style-src 'unsafe-inline'; img-src http: https: data:; media-src http: https:; "
     "frame-ancestors 'self'; sandbox allow-scripts allow-popups allow-popups-to-escape-sandbox"
 )
 
 
-def install(frontend: "Frontend") -> None:
-    def playground(_: Request) -> Reply:
-        api = frontend.settings.api
-        farm = msgspec.json.encode({"keyed": bool(api.keys), "samples": api.sample_urls})
-        return _page("index.html", _PLAYGROUND_POLICY, farm=escape(farm.decode()))
-
-    def frame(_: Request) -> Reply:
-        return _page("frame.html", _FRAME_POLICY)
-
-    frontend.add_route("/", ["GET"], playground, keyed=False)
-    frontend.add_route("/playground/frame", ["GET"], frame, keyed=False)
+def playground_routes(settings: ApiSettings) -> dict[str, Route]:
+    farm = msgspec.json.encode({"needsKey": bool(settings.keys), "samples": settings.sample_urls})
+    handlers = {
+        "/": partial(_page, "index.html", _PLAYGROUND_CSP, farm=escape(farm.decode())),
+        "/playground/frame": partial(_page, "frame.html", _FRAME_CSP),
+    }
     for file in _STATIC.iterdir():
         if content_type := _ASSET_TYPES.get(file.name.rpartition(".")[2]):
-            handler = partial(_asset, file.name, content_type)
-            frontend.add_route(f"/playground/{file.name}", ["GET"], handler, keyed=False)
+            handlers[f"/playground/{file.name}"] = partial(_asset, file.name, content_type)
+    return {path: Route(handler, needs_key=False) for path, handler in handlers.items()}
 
 
-def _page(name: str, policy: str, **values: str) -> Reply:
-    nonce = secrets.token_urlsafe(16)
+def _page(name: str, csp: str, _: Request, **values: str) -> Reply:
+    nonce = secrets.token_urlsafe(16)  # Allowing scripts from 'self' would also allow our JSONP.
     html = Template((_STATIC / name).read_text("utf-8")).substitute(values, nonce=nonce)
     headers = {
         "Content-Security-Policy": f"default-src 'none'; script-src 'nonce-{nonce}'; "
-        f"base-uri 'none'; form-action 'none'; {policy}",
-        # Players and keys' referrer lists need the origin. The rest says what was looked up.
+        f"base-uri 'none'; form-action 'none'; {csp}",
+        # Players and referrer allow-lists need the origin, but the query would reveal the lookup.
         "Referrer-Policy": "strict-origin",
     }
-    return Reply(html.encode(), "text/html; charset=utf-8", headers=headers)
+    return Reply(html.encode(), HTML, headers=headers)
 
 
 def _asset(name: str, content_type: str, _: Request) -> Reply:

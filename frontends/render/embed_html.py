@@ -1,4 +1,4 @@
-"""Fitting a video or rich embed to what one caller asked for."""
+"""Rewrites an embed's HTML for the caller's options, such as size, autoplay and start time."""
 
 import re
 from collections.abc import Callable
@@ -12,55 +12,54 @@ from unfurld.urls import start_seconds
 
 Attributes = dict[str, str | None]
 
-_PLAYERS = ("iframe", "video", "audio", "embed", "object")
+_PLAYER_TAGS = ("iframe", "video", "audio", "embed", "object")
 _TAG = re.compile(
     r"""<script\b.*?</script|<([a-z][a-z0-9-]*+)((?:"[^"]*+"|'[^']*+'|[^'"<>])*+)>""",
     re.IGNORECASE | re.DOTALL,
 )
 _ATTRIBUTE = re.compile(r"""([^\s"'/=]++)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s"']*))?""")
-_RELATIVE_SOURCE = re.compile(r"""(\ssrc=["']?)//""", re.IGNORECASE)
-_PLAIN_SOURCE = re.compile(r"""(\s(?:src|poster|data)=["']?)http://""", re.IGNORECASE)
+_SCHEME_RELATIVE_SRC = re.compile(r"""(\ssrc=["']?)//""", re.IGNORECASE)
+_HTTP_SRC = re.compile(r"""(\s(?:src|poster|data)=["']?)http://""", re.IGNORECASE)
 
 
 def needs_script(embed: Embed) -> bool:
     return "<script" in (embed.html or "").lower()
 
 
-def fit(embed: Embed, options: RenderOptions, fragment: str) -> Embed:
-    """`fragment` is the caller's own, which may say where to start."""
-    html = _RELATIVE_SOURCE.sub(r"\1https://", embed.html or "")
+def apply_options(embed: Embed, options: RenderOptions, fragment: str) -> Embed:
+    """`fragment` comes from the caller's URL, and may give a start time."""
+    html = _SCHEME_RELATIVE_SRC.sub(r"\1https://", embed.html or "")
     if options.secure:
-        html = _PLAIN_SOURCE.sub(r"\1https://", html)
-    width, height = _size(embed.width, embed.height, options)
+        html = _HTTP_SRC.sub(r"\1https://", html)
+    width, height = _scaled_size(embed, options)
     start = start_seconds(fragment) if embed.seek else 0
     resized = (width, height) != (embed.width, embed.height)
-    fitted = replace(embed, html=html, width=width, height=height)
+    result = replace(embed, html=html, width=width, height=height)
     if not (resized or start or options.autoplay or options.nostyle):
-        return fitted
-    unmet = True
+        return result
+    found_player = False
 
-    def alter(name: str, attributes: Attributes) -> None:
-        nonlocal unmet
-        player = unmet and name in _PLAYERS
+    def edit_tag(name: str, attributes: Attributes) -> None:
+        nonlocal found_player
+        is_player = not found_player and name in _PLAYER_TAGS
         if resized:
-            _resize(attributes, "width", embed.width, width, player)
-            _resize(attributes, "height", embed.height, height, player)
-        if player:
-            unmet = False
-            _steer(name, attributes, embed, options, start)
+            _resize(attributes, "width", embed.width, width, is_player)
+            _resize(attributes, "height", embed.height, height, is_player)
+        if is_player:
+            found_player = True
+            _set_playback(name, attributes, embed, options, start)
 
-    return replace(fitted, html=_rewrite_tags(html, alter))
+    return replace(result, html=_rewrite_tags(html, edit_tag))
 
 
-def _size(
-    width: int | None, height: int | None, options: RenderOptions
-) -> tuple[int | None, int | None]:
+def _scaled_size(embed: Embed, options: RenderOptions) -> tuple[int | None, int | None]:
+    width, height = embed.width, embed.height
     if width and height:
         scale = options.width / width if options.width else (options.height or height) / height
-        for side, most in ((width, options.maxwidth), (height, options.maxheight)):
-            scale = min(scale, most / side) if most else scale
+        for side, maximum in ((width, options.maxwidth), (height, options.maxheight)):
+            scale = min(scale, maximum / side) if maximum else scale
         return max(round(width * scale), 1), max(round(height * scale), 1)
-    # With no ratio to keep, the sides are independent. An open width fills what it is given.
+    # Without an aspect ratio the sides are independent, and an unknown width becomes `maxwidth`.
     width, height = options.width or width or options.maxwidth, options.height or height
     return (
         width and min(width, options.maxwidth or width),
@@ -69,19 +68,19 @@ def _size(
 
 
 def _resize(
-    attributes: Attributes, side: str, old: int | None, new: int | None, player: bool
+    attributes: Attributes, side: str, old: int | None, new: int | None, is_player: bool
 ) -> None:
-    """Set the player's side, and follow it wherever a wrapper repeats the old one."""
+    """Set the player's width or height, and update any wrapper that repeats the old value."""
     if new is None or new == old:
         return
     for name in (side, f"data-{side}"):
-        if (player and name == side) or (old and attributes.get(name) == str(old)):
+        if (is_player and name == side) or (old and attributes.get(name) == str(old)):
             attributes[name] = str(new)
     if old and (style := attributes.get("style")):
         attributes["style"] = re.sub(rf"({side}\s*:\s*){old}px", rf"\g<1>{new}px", style)
 
 
-def _steer(
+def _set_playback(
     name: str, attributes: Attributes, embed: Embed, options: RenderOptions, start: int
 ) -> None:
     if options.nostyle and "embedly-embed" in (attributes.get("class") or ""):
@@ -92,7 +91,7 @@ def _steer(
         return
     if options.autoplay and embed.autoplay:
         source = _with_argument(source, embed.autoplay)
-        # Browsers let a frame from another origin start by itself only with this leave.
+        # Browsers let a cross-origin frame autoplay only if it is given this permission.
         allowed = attributes.get("allow") or ""
         if name == "iframe" and "autoplay" not in allowed:
             attributes["allow"] = f"autoplay; {allowed}".rstrip("; ")
@@ -111,32 +110,32 @@ def _with_argument(url: str, argument: str) -> str:
     return f"{base}?{'&'.join([*kept, argument])}{mark}{fragment}"
 
 
-def _rewrite_tags(html: str, alter: Callable[[str, Attributes], None]) -> str:
-    """Frontends load no HTML parser, and what `alter` leaves alone stays as it was sent."""
+def _rewrite_tags(html: str, edit_tag: Callable[[str, Attributes], None]) -> str:
+    """Regular expressions keep unedited tags intact, and spare frontends an HTML parser."""
 
     def rewrite(tag: re.Match[str]) -> str:
         if not tag[1]:
             return tag[0]
-        found: Attributes = {}
+        original: Attributes = {}
         for attribute in _ATTRIBUTE.finditer(tag[2]):
             value = attribute[2]
             if value and value[0] in "\"'":
                 value = value[1:-1]
-            found.setdefault(attribute[1].lower(), value and _unescape(value))
-        attributes = dict(found)
-        alter(tag[1].lower(), attributes)
-        return tag[0] if attributes == found else start_tag(tag[1], attributes)
+            original.setdefault(attribute[1].lower(), value and _unescape(value))
+        attributes = dict(original)
+        edit_tag(tag[1].lower(), attributes)
+        return tag[0] if attributes == original else start_tag(tag[1], attributes)
 
     return _TAG.sub(rewrite, html)
 
 
 def _unescape(value: str) -> str:
-    """In an attribute, `&copy=1` is an argument and not a sign."""
+    """Only entities with a semicolon are decoded, because `&copy=1` is a query argument."""
     return re.sub(r"&#?\w+;", lambda entity: unescape(entity[0]), value)
 
 
 def start_tag(name: str, attributes: Attributes) -> str:
-    written = (
+    pairs = (
         key if value is None else f'{key}="{escape(value)}"' for key, value in attributes.items()
     )
-    return f"<{name} {' '.join(written)}>"
+    return f"<{name} {' '.join(pairs)}>"

@@ -1,4 +1,4 @@
-"""The arguments that change what is rendered."""
+"""Parses and validates the query arguments that affect how a record is rendered."""
 
 import re
 from typing import Literal, cast
@@ -9,14 +9,14 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
 
 Endpoint = Literal["oembed", "extract", "preview", "objectify"]
-Method = Literal["plain", "resize", "crop", "fill"]
+ImageMethod = Literal["plain", "resize", "crop", "fill"]
 
 LANGUAGE = re.compile(r"[a-zA-Z]{1,8}(?:[-_][a-zA-Z0-9]{1,8}){0,4}")
 COLOR = re.compile(r"#?(?:[0-9a-fA-F]{3}){1,2}")
 
 
 class ImageOptions(Struct, frozen=True, gc=False):
-    method: Method = "plain"
+    method: ImageMethod = "plain"
     width: int | None = None
     height: int | None = None
     grow: bool = False
@@ -25,7 +25,7 @@ class ImageOptions(Struct, frozen=True, gc=False):
 
 
 class RenderOptions(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True):
-    """Equal options render a record as equal bytes."""
+    """These are part of the render cache's key, so they include all that affects the output."""
 
     endpoint: Endpoint
     xml: bool = False
@@ -38,23 +38,23 @@ class RenderOptions(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True
     chars: int | None = None
     autoplay: bool = False
     videosrc: bool = False
-    scripts: bool = True
+    allow_scripts: bool = True
     nostyle: bool = False
     frame: bool = False
     secure: bool = False
     images: ImageOptions | None = None
-    key_name: str = ""  # Only where URLs are signed, so that keys share all other replies.
+    key_name: str = ""  # It is set only if URLs are signed, so that keys can share other entries.
 
 
 def parse_options(
     endpoint: Endpoint, arguments: Arguments, key_name: str = "", max_side: int = 4096
 ) -> RenderOptions:
     secure, frame = parse_bool(arguments, "secure"), parse_bool(arguments, "frame")
-    images = _image_options(arguments, max_side) or (ImageOptions() if secure else None)
+    images = _parse_image_options(arguments, max_side) or (ImageOptions() if secure else None)
     return RenderOptions(
         endpoint=endpoint,
         xml=arguments.get("format", "").lower() == "xml",
-        lang=_language(arguments),
+        lang=_parse_language(arguments),
         maxwidth=parse_int(arguments, "maxwidth"),
         maxheight=parse_int(arguments, "maxheight"),
         width=parse_int(arguments, "width"),
@@ -63,7 +63,7 @@ def parse_options(
         chars=parse_int(arguments, "chars"),
         autoplay=parse_bool(arguments, "autoplay"),
         videosrc=parse_bool(arguments, "videosrc"),
-        scripts=parse_bool(arguments, "allowscripts") or not arguments.get("callback"),
+        allow_scripts=parse_bool(arguments, "allowscripts") or not arguments.get("callback"),
         nostyle=parse_bool(arguments, "nostyle"),
         frame=frame,
         secure=secure,
@@ -72,8 +72,8 @@ def parse_options(
     )
 
 
-def color(arguments: Arguments, name: str) -> str:
-    """Six hex digits."""
+def parse_color(arguments: Arguments, name: str) -> str:
+    """Return the colour as six hex digits. The default is black."""
     text = arguments.get(name) or "000"
     if not COLOR.fullmatch(text):
         raise Failure(Cause.BAD_REQUEST, f"{name} must be 3 or 6 hex digits")
@@ -81,7 +81,7 @@ def color(arguments: Arguments, name: str) -> str:
     return text if len(text) == 6 else "".join(digit * 2 for digit in text)
 
 
-def _language(arguments: Arguments) -> str:
+def _parse_language(arguments: Arguments) -> str:
     text = arguments.get("lang", "")
     if text and not LANGUAGE.fullmatch(text):
         raise Failure(Cause.BAD_REQUEST, "lang must be one language tag, such as en or pt-BR")
@@ -89,23 +89,18 @@ def _language(arguments: Arguments) -> str:
     return "-".join([language, *(part.upper() if len(part) == 2 else part for part in rest)])
 
 
-def _image_options(arguments: Arguments, max_side: int) -> ImageOptions | None:
+def _parse_image_options(arguments: Arguments, max_side: int) -> ImageOptions | None:
     method = arguments.get("image_method", "").lower() or "resize"
     if method not in ("resize", "crop", "fill"):
         raise Failure(Cause.BAD_REQUEST, "image_method must be resize, crop or fill")
     width = parse_int(arguments, "image_width", max_side)
     height = parse_int(arguments, "image_height", max_side)
-    grow, padding = parse_bool(arguments, "image_grow"), color(arguments, "image_color")
+    grow, color = parse_bool(arguments, "image_grow"), parse_color(arguments, "image_color")
     if not (width or height):
         return None
     if method != "resize" and not (width and height):
         message = f"image_method={method} needs both image_width and image_height"
         raise Failure(Cause.BAD_REQUEST, message)
-    return ImageOptions(
-        cast(Method, method),
-        width,
-        height,
-        grow and method == "resize",
-        padding if method == "fill" else "",
-        arguments.get("image_error_url", ""),
-    )
+    grow, color = grow and method == "resize", color if method == "fill" else ""
+    error_url = arguments.get("image_error_url", "")
+    return ImageOptions(cast(ImageMethod, method), width, height, grow, color, error_url)

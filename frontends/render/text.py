@@ -1,4 +1,4 @@
-"""Shortening a description, and naming a site that gives no name."""
+"""Truncates descriptions, and derives a site's name from its host name when it declares none."""
 
 import re
 from contextlib import suppress
@@ -10,19 +10,19 @@ _ABBREVIATION = re.compile(
     r"\W?(?:(?:[^\W\d]\.)+|(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Sgt|vs|No"
     r"|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)\.)"
 )
-# Under a country's domain, these are part of the suffix: bbc.co.uk, abc.net.au.
-_SECOND_LEVELS = frozenset(
+# Under a country's domain these belong to the public suffix, as in bbc.co.uk and abc.net.au.
+_SECOND_LEVEL_DOMAINS = frozenset(
     ("ac", "co", "com", "edu", "go", "gob", "gouv", "gov", "ne", "net", "or", "org")
 )
 _ELLIPSIS = " ..."
 
 
-def cut_to_words(text: str, limit: int) -> str:
-    """End at the sentence end that is nearest to `limit` words, on either side."""
+def truncate_words(text: str, limit: int) -> str:
+    """Cut at the sentence boundary nearest to `limit` words, which may be past the limit."""
     if len(text.split(None, limit)) <= limit:
         return text
     words = list(_WORD.finditer(text))
-    has_capitals = not text[0].islower()  # Some write without them.
+    has_capitals = not text[0].islower()  # All-lowercase text gives no hint from capitals.
     ends = [
         count
         for count, (word, following) in enumerate(pairwise(words), 1)
@@ -34,21 +34,21 @@ def cut_to_words(text: str, limit: int) -> str:
     return text[: words[nearest - 1].end()]
 
 
-def cut_to_chars(text: str, limit: int) -> str:
+def truncate_chars(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     room = limit - len(_ELLIPSIS)
     if room < 1:
         return text[:limit]
-    # With no space to cut at, as in Chinese, cut anywhere.
+    # Text without spaces, such as Chinese, is cut at any character.
     return (text[: room + 1].rpartition(" ")[0].rstrip() or text[:room]) + _ELLIPSIS
 
 
-def name_of_host(host: str) -> str:
+def site_name_from_host(host: str) -> str:
     labels = host.removeprefix("www.").split(".")
     if host.startswith("[") or labels[-1].isdigit():
         return host
-    under_country = len(labels) > 2 and len(labels[-1]) == 2 and labels[-2] in _SECOND_LEVELS
+    under_country = len(labels) > 2 and len(labels[-1]) == 2 and labels[-2] in _SECOND_LEVEL_DOMAINS
     label = labels[max(len(labels) - (3 if under_country else 2), 0)]
     if label.startswith("xn--"):
         with suppress(UnicodeError):

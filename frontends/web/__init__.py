@@ -1,1 +1,1 @@
-"""HTTP itself: connections, requests, replies and routes. It knows nothing of embeds."""
+"""The HTTP layer: the server, requests and replies. It knows nothing about embeds."""

@@ -1,8 +1,8 @@
-"""One client's connection, on Tornado's HTTP/1 machinery and below `RequestHandler`."""
+"""One client's HTTP/1 connection. It uses Tornado's parser but skips the slow `RequestHandler`."""
 
 import asyncio
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from time import monotonic
 from typing import Any, cast
@@ -14,13 +14,15 @@ from tornado.iostream import IOStream, StreamClosedError, UnsatisfiableReadError
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.web.formats import Format, error_reply
 from unfurld.frontends.web.reply import serialise
-from unfurld.frontends.web.request import Request
 
-_MOST_HEADERS = 200
-_BARE_REFUSAL = b"HTTP/1.1 400 Bad Request\r\n\r\n"  # All that Tornado says of malformed HTTP.
-_MALFORMED = (
+Headers = Mapping[str, str]  # Names are in Http-Header-Case.
+OnRequest = Callable[["ClientConnection", str, str, Headers], None]  # With method and target.
+
+_MAX_HEADERS = 200
+_TORNADO_400 = b"HTTP/1.1 400 Bad Request\r\n\r\n"  # Tornado's reply to malformed HTTP.
+_MALFORMED_MESSAGE = (
     "The request is not valid HTTP: check for a raw space in its URL, a broken header, "
-    f"over {_MOST_HEADERS} headers, or too long a body"
+    f"over {_MAX_HEADERS} headers, or too long a body"
 )
 
 
@@ -30,74 +32,69 @@ def _bad_request(message: str) -> bytes:
     return head + body
 
 
-class _Stream(IOStream):
-    oversized: socket.socket | None = None  # Kept open, to say why the request was dropped.
-    endless = False  # The reply lasts until the client closes.
+class _SocketStream(IOStream):
+    oversized_socket: socket.socket | None = None  # It stays open so that we can send the error.
+    streaming = False  # The reply lasts until the client disconnects.
     _half_closed = False
 
     @property
-    def buffered(self) -> int:
+    def buffered_bytes(self) -> int:
         return 0 if self.closed() else len(self._read_buffer) + len(self._write_buffer)
 
     def write(self, data: bytes | memoryview) -> "asyncio.Future[None]":
-        return super().write(_bad_request(_MALFORMED) if data == _BARE_REFUSAL else data)
+        return super().write(_bad_request(_MALFORMED_MESSAGE) if data == _TORNADO_400 else data)
 
     def read_from_fd(self, buf: bytearray | memoryview) -> int | None:
-        """A client may stop sending and still await its reply. Tornado takes that for a hang-up."""
+        """Allow a half-close, which Tornado would otherwise treat as a disconnection."""
         count = super().read_from_fd(buf)
-        self._half_closed = count == 0 and not (self.reading() or self.endless)
+        self._half_closed = count == 0 and not (self.reading() or self.streaming)
         return None if self._half_closed else count
 
     def _handle_events(self, fd: Any, events: int) -> None:
         super()._handle_events(fd, events)
         if self._half_closed and self._state and not self.reading():
-            self._state &= ~self.io_loop.READ  # Or the end of input would wake us without pause.
+            self._state &= ~self.io_loop.READ  # Otherwise EOF would cause a busy loop.
             self.io_loop.update_handler(self.fileno(), self._state)
 
     def set_nodelay(self, value: bool) -> None:
-        """It stays on. Tornado would spend two system calls a request on toggling it."""
+        """Leave TCP_NODELAY on. Tornado would toggle it with two system calls per request."""
 
     def close(self, exc_info: Any = False) -> None:
         if isinstance(exc_info, UnsatisfiableReadError) and not self.closed():
             with suppress(OSError):
-                self.oversized = self.socket.dup()
+                self.oversized_socket = self.socket.dup()
         super().close(exc_info)
 
 
 class _Exchange(HTTP1Connection):
     def _parse_headers(self, data: bytes) -> tuple[str, httputil.HTTPHeaders]:
-        """A client tends to repeat its headers, and parsing them is much of what a hit costs."""
-        connection = cast(Connection, self.context)
+        """Reuse the previous request's headers if they match, because parsing them is slow."""
+        connection = cast(ClientConnection, self.context)
         line, _, block = data.lstrip(b"\r\n").partition(b"\n")
-        if connection.parsed and block == connection.block:
-            return line.rstrip(b"\r").decode("latin-1"), connection.parsed
-        if data.count(b"\n") > _MOST_HEADERS:
+        if connection.parsed_headers and block == connection.raw_headers:
+            return line.rstrip(b"\r").decode("latin-1"), connection.parsed_headers
+        if data.count(b"\n") > _MAX_HEADERS:
             raise httputil.HTTPInputError("too many headers")
-        connection.block = block
+        connection.raw_headers = block
         return super()._parse_headers(data)
 
 
-class Connection(httputil.HTTPMessageDelegate):
-    """Reads requests one at a time, and hands each to `handle`, which must answer it."""
+class ClientConnection(httputil.HTTPMessageDelegate):
+    """Reads requests one at a time and passes each to `on_request`, which must reply to it."""
 
-    def __init__(
-        self, client: socket.socket, peer: str, handle: Callable[[Request], None], max_bytes: int
-    ) -> None:
+    def __init__(self, client: socket.socket, peer: str, on_request: OnRequest, max_bytes: int):
         self.peer = peer
-        self.since = monotonic()  # When it last became our turn to wait for the client.
-        self.used = False
-        self.working = False
-        self.last_reply = False  # The next reply closes the connection.
+        self.idle_since = monotonic()
+        self.had_request = self.busy = self.close_after_reply = False
         self.on_close: Callable[[], None] | None = None
-        self.block = b""
-        self.parsed: httputil.HTTPHeaders | None = None
-        self.stream = _Stream(client, max_buffer_size=4 * max_bytes + 131_072)
+        self.raw_headers = b""
+        self.parsed_headers: httputil.HTTPHeaders | None = None
+        self.stream = _SocketStream(client, max_buffer_size=4 * max_bytes + 131_072)
         self._limits = HTTP1ConnectionParameters(max_header_size=max_bytes, max_body_size=max_bytes)
-        self._handle = handle
+        self._on_request = on_request
         self._exchange: _Exchange | None = None
         self._method = self._target = self._version = ""
         self._headers: dict[str, str] = {}
-        self._body = bytearray()
 
     async def serve(self) -> None:
         try:
@@ -105,47 +102,40 @@ class Connection(httputil.HTTPMessageDelegate):
                 self._exchange = _Exchange(self.stream, False, self._limits, self)
                 if not await self._exchange.read_response(self):
                     break
-                await asyncio.sleep(0)  # Or a client that pipelines would starve the others.
+                await asyncio.sleep(0)  # Otherwise a pipelining client would starve the others.
         except (OSError, UnsatisfiableReadError):
-            pass  # The client has gone; StreamClosedError is an OSError.
+            pass  # The client has disconnected. StreamClosedError is an OSError.
         finally:
             self.close()
-            self._exchange = None  # It refers back to us: a cycle that would wait for the GC.
+            self._exchange = None  # This breaks a reference cycle, to free memory at once.
             if self.on_close:
                 self.on_close()
-        if self.stream.oversized:
-            await self._refuse_oversized(self.stream.oversized)
+        if self.stream.oversized_socket:
+            await self._refuse_oversized(self.stream.oversized_socket)
 
     def headers_received(self, start_line: Any, headers: httputil.HTTPHeaders) -> None:
         self._method, self._target, self._version = start_line
-        if headers is not self.parsed:
-            self.parsed, self._headers = headers, dict(headers)
-
-    def data_received(self, chunk: bytes) -> None:
-        self._body += chunk
+        if headers is not self.parsed_headers:
+            self.parsed_headers, self._headers = headers, dict(headers)
 
     def finish(self) -> None:
-        wish = self._headers.get("Connection", "").lower()
-        if "close" in wish if self._version == "HTTP/1.1" else wish != "keep-alive":
-            self.last_reply = True
-        request = Request(self, self._method, self._target, self._headers)
-        if self._body:
-            request.body, self._body = bytes(self._body), bytearray()
-        self.used = self.working = True
-        self._handle(request)
+        header = self._headers.get("Connection", "").lower()
+        if "close" in header if self._version == "HTTP/1.1" else header != "keep-alive":
+            self.close_after_reply = True
+        self.had_request = self.busy = True
+        self._on_request(self, self._method, self._target, self._headers)
 
-    def persistence(self) -> str:
-        """The header line that says whether the connection outlives the next reply."""
-        if self.last_reply:
+    def connection_header(self) -> str:
+        if self.close_after_reply:
             return "Connection: close\r\n"
         return "" if self._version == "HTTP/1.1" else "Connection: keep-alive\r\n"
 
     def respond(self, data: bytes) -> None:
-        """Send a whole reply. The next request is not read until the client has taken it."""
-        self.working, self.since = False, monotonic()
+        """Send a whole reply. For backpressure, no request is read until it has been written."""
+        self.busy, self.idle_since = False, monotonic()
         if self._exchange is None or self.stream.closed():
             return
-        end = self.close if self.last_reply else self._exchange.finish
+        end = self.close if self.close_after_reply else self._exchange.finish
         written = self.stream.write(data)
         if self.stream.writing():
             written.add_done_callback(lambda _: self.stream.closed() or end())
@@ -153,15 +143,14 @@ class Connection(httputil.HTTPMessageDelegate):
             end()
 
     def send(self, data: bytes) -> None:
-        """Send a part of a reply that lasts until the connection closes."""
+        """Send one part of a streaming reply."""
         with suppress(StreamClosedError):
             self.stream.write(data)
 
     @property
-    def held_bytes(self) -> int:
-        """What the client keeps in our memory, by sending slowly or by not reading."""
-        last_head = len(self._target) + 3 * len(self.block)
-        return self.stream.buffered + len(self._body) + last_head
+    def memory_bytes(self) -> int:
+        """The memory that this client occupies, by sending slowly or by not reading."""
+        return self.stream.buffered_bytes + len(self._target) + 3 * len(self.raw_headers)
 
     def has_unread_bytes(self) -> bool:
         try:

@@ -1,4 +1,4 @@
-"""JSON, JSONP and XML, and the body of an error in each."""
+"""Encodes replies and errors as JSON, JSONP or XML, which are the formats of Embedly's API."""
 
 import math
 import re
@@ -12,12 +12,12 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.web.query import Arguments
 from unfurld.frontends.web.reply import Reply
 
-XML = "text/xml; charset=utf-8"
-JAVASCRIPT = "application/javascript; charset=utf-8"
+_XML = "text/xml; charset=utf-8"
+_JAVASCRIPT = "application/javascript; charset=utf-8"
 CALLBACK = re.compile(r"[A-Za-z_$][A-Za-z0-9_$.\[\]]*")
 
-_DECLARATION = b'<?xml version="1.0" encoding="utf-8" standalone="yes"?>\n'
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_XML_DECLARATION = b'<?xml version="1.0" encoding="utf-8" standalone="yes"?>\n'
+_INVALID_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _CREDENTIALS = re.compile(r"^(\s*(?:[a-zA-Z]+:)?//)[^/?#]*@")
 
 
@@ -26,39 +26,38 @@ class Format(msgspec.Struct, frozen=True, gc=False):
     callback: str = ""
 
     def encode(self, fields: Mapping[str, Any]) -> bytes:
-        """One object, which `reply` takes alone or `join` with others."""
+        """Encode one object. `join` makes a batch of several, and `wrap` completes the body."""
         if not self.xml:
             return msgspec.json.encode(fields)
         children = "".join(
             f"<{name}>{escape(str(value), quote=False)}</{name}>" for name, value in fields.items()
         )
-        return f"<oembed>{_NOT_XML.sub('', children)}</oembed>".encode()
+        return f"<oembed>{_INVALID_IN_XML.sub('', children)}</oembed>".encode()
 
     def join(self, objects: list[bytes]) -> bytes:
         if self.xml:
             return b"<oembeds>%b</oembeds>" % b"".join(objects)
         return b"[%b]" % b",".join(objects)
 
-    def dress(self, reply: Reply) -> Reply:
-        """Turn a reply that holds encoded objects into a whole document."""
+    def wrap(self, reply: Reply) -> Reply:
+        """Add the XML declaration or the JSONP call around the reply's encoded objects."""
         if self.xml:
-            reply.body, reply.content_type = _DECLARATION + reply.body, XML
+            reply.body, reply.content_type = _XML_DECLARATION + reply.body, _XML
         elif self.callback:
-            # Older JavaScript takes these two for line ends, even inside a string.
+            # Older JavaScript treats U+2028 and U+2029 as line breaks, even inside a string.
             body = reply.body.replace(b"\xe2\x80\xa8", rb"\u2028")
             body = body.replace(b"\xe2\x80\xa9", rb"\u2029")
             reply.body = b"%b(%b)" % (self.callback.encode(), body)
-            # A browser runs the script only after a 200.
-            reply.content_type, reply.status = JAVASCRIPT, 200
+            # A browser runs the script only if the status is 200, so errors get it too.
+            reply.content_type, reply.status = _JAVASCRIPT, 200
         return reply
 
 
 def parse_format(arguments: Arguments, xml_allowed: bool) -> Format:
-    name = arguments.get("format", "").lower() or "json"
-    callback = arguments.get("callback", "")
+    name, callback = arguments.get("format", "").lower() or "json", arguments.get("callback", "")
     if name != "json" and not (name == "xml" and xml_allowed):
-        known = "json or xml" if xml_allowed else "json"
-        raise Failure(Cause.BAD_FORMAT, f"format must be {known} on this endpoint")
+        allowed = "json or xml" if xml_allowed else "json"
+        raise Failure(Cause.BAD_FORMAT, f"format must be {allowed} on this endpoint")
     if callback and name == "xml":
         raise Failure(Cause.BAD_REQUEST, "callback cannot be used with format=xml")
     if callback and not CALLBACK.fullmatch(callback):
@@ -67,7 +66,7 @@ def parse_format(arguments: Arguments, xml_allowed: bool) -> Format:
 
 
 def error_format(arguments: Arguments, xml_allowed: bool) -> Format:
-    """As much of the format as can be honoured when the request may be at fault."""
+    """Like `parse_format`, but it never raises, because the error may be in these arguments."""
     callback = arguments.get("callback", "")
     if xml_allowed and arguments.get("format", "").lower() == "xml":
         return Format(xml=not callback)
@@ -85,8 +84,8 @@ def error_fields(failure: Failure, url: str | None = None) -> dict[str, Any]:
     return fields
 
 
-def error_reply(failure: Failure, form: Format, url: str | None = None) -> Reply:
-    reply = Reply(form.encode(error_fields(failure, url)), status=failure.status)
+def error_reply(failure: Failure, reply_format: Format, url: str | None = None) -> Reply:
+    reply = Reply(reply_format.encode(error_fields(failure, url)), status=failure.status)
     if failure.status in (429, 503):
         reply.headers = {"Retry-After": str(math.ceil(failure.retry_after or 1))}
-    return form.dress(reply)
+    return reply_format.wrap(reply)

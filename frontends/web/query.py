@@ -1,4 +1,4 @@
-"""Query strings as Embedly's clients write them."""
+"""Parses query strings, including the non-standard encodings that Embedly's clients send."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -11,14 +11,14 @@ from unfurld.errors import Cause, Failure
 T = TypeVar("T")
 Arguments = Mapping[str, str]
 
-LARGEST_NUMBER = 999_999_999
+MAX_INT = 999_999_999
 
 _UTF16_ESCAPES = re.compile(r"((?:%u[0-9a-fA-F]{4})+)")
 _BOOLEANS = {"": False, "0": False, "false": False, "1": True, "true": True}
 
 
 def split_query(query: str) -> tuple[list[str], bool, str]:
-    """Return the URLs, still encoded; whether they are a batch; and the other arguments."""
+    """Return the URLs, whether they are a batch, and the other arguments, without decoding."""
     single: list[str] = []
     batch: list[str] = []
     others = []
@@ -33,11 +33,11 @@ def split_query(query: str) -> tuple[list[str], bool, str]:
     return batch or single, bool(batch), "&".join(others)
 
 
-def decode(piece: str) -> str:
-    """Percent-decode once. JavaScript's `escape()` writes Latin-1 bytes and `%uXXXX`."""
-    if "%u" not in piece:
-        return _decode_bytes(piece)
-    parts = _UTF16_ESCAPES.split(piece)
+def decode(text: str) -> str:
+    """Percent-decode, also accepting the Latin-1 and `%uXXXX` of JavaScript's `escape()`."""
+    if "%u" not in text:
+        return _decode_bytes(text)
+    parts = _UTF16_ESCAPES.split(text)
     parts[::2] = map(_decode_bytes, parts[::2])
     parts[1::2] = [
         bytes.fromhex(part.replace("%u", "")).decode("utf-16-be", "replace") for part in parts[1::2]
@@ -45,8 +45,8 @@ def decode(piece: str) -> str:
     return "".join(parts)
 
 
-def _decode_bytes(piece: str) -> str:
-    raw = unquote_to_bytes(piece.replace("+", " ").encode("latin-1", "replace"))
+def _decode_bytes(text: str) -> str:
+    raw = unquote_to_bytes(text.replace("+", " ").encode("latin-1", "replace"))
     try:
         return raw.decode()
     except UnicodeDecodeError:
@@ -54,13 +54,13 @@ def _decode_bytes(piece: str) -> str:
 
 
 def memoised(parse: Callable[..., T]) -> Callable[..., T]:
-    """Remember results by a first argument that callers repeat, unless it is long."""
-    remembered = lru_cache(maxsize=512)(parse)
+    """Add an LRU cache. Long texts bypass it, so that callers cannot fill memory with them."""
+    cached = lru_cache(maxsize=512)(parse)
 
-    def recall(text: str, *more: Any) -> T:
-        return remembered(text, *more) if len(text) < 1024 else parse(text, *more)
+    def wrapper(text: str, *args: Any) -> T:
+        return cached(text, *args) if len(text) < 1024 else parse(text, *args)
 
-    return recall
+    return wrapper
 
 
 @memoised
@@ -76,9 +76,9 @@ def parse_bool(arguments: Arguments, name: str) -> bool:
     return value
 
 
-def parse_int(arguments: Arguments, name: str, most: int = LARGEST_NUMBER) -> int | None:
-    """Empty and 0 both mean that the argument is not set."""
+def parse_int(arguments: Arguments, name: str, maximum: int = MAX_INT) -> int | None:
+    """Return None for an empty value or 0, both of which mean that the argument is not set."""
     text = arguments.get(name, "").strip() or "0"
-    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= most):
-        raise Failure(Cause.BAD_REQUEST, f"{name} must be a whole number from 0 to {most}")
+    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= maximum):
+        raise Failure(Cause.BAD_REQUEST, f"{name} must be a whole number from 0 to {maximum}")
     return int(text) or None

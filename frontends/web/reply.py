@@ -1,4 +1,4 @@
-"""A reply, and the bytes that carry it."""
+"""An HTTP reply and its serialisation, with cache headers, conditional GET and gzip."""
 
 import re
 import time
@@ -12,81 +12,79 @@ import msgspec
 from zlib_ng import zlib_ng
 
 JSON = "application/json; charset=utf-8"
+HTML = "text/html; charset=utf-8"
 
 _STATUS_LINES = {status.value: f"HTTP/1.1 {status.value} {status.phrase}" for status in HTTPStatus}
-_SMALLEST_TO_COMPRESS = 1400  # Anything shorter already fits in one packet.
-_REFUSED = re.compile(r"\s*;\s*q=0(?:\.0*)?\s*(?:,|$)")
+_MIN_GZIP_BYTES = 1400  # Anything shorter already fits in one packet.
+_ZERO_QUALITY = re.compile(r"\s*;\s*q=0(?:\.0*)?\s*(?:,|$)")
 
 
 class Reply(msgspec.Struct, gc=False):
     body: bytes
     content_type: str = JSON
     status: int = 200
-    max_age: int | None = None  # None forbids storing it. Otherwise it also gets an ETag.
-    source: str = ""  # The tier that answered.
-    version: int | None = None  # For the ETag, where the body has parts that do not count.
-    headers: Mapping[str, str] | None = None  # Never text from a caller or a page.
+    max_age: int | None = None  # None means `no-store`. Any other value also adds an ETag.
+    source: str = ""  # The name of the tier that answered, or "origin".
+    etag: int | None = None  # It defaults to the body's checksum.
+    headers: Mapping[str, str] | None = None  # These are not escaped, so they must be trusted.
 
 
-def json_reply(value: Any, status: int = 200, max_age: int | None = None) -> Reply:
-    return Reply(msgspec.json.encode(value), JSON, status, max_age)
+def json_reply(value: Any, max_age: int | None = None) -> Reply:
+    return Reply(msgspec.json.encode(value), max_age=max_age)
 
 
 def accepts(header: str, name: str) -> bool:
-    """Whether an Accept or Accept-Encoding header names something outright."""
+    """Whether an Accept or Accept-Encoding header lists `name` itself. Wildcards do not count."""
     _, found, rest = header.lower().partition(name)
-    return bool(found) and not _REFUSED.match(rest)
+    return bool(found) and not _ZERO_QUALITY.match(rest)
 
 
-def fingerprint(body: bytes) -> int:
+def checksum(body: bytes) -> int:
     return len(body) << 32 | zlib_ng.crc32(body)
 
 
-def seconds_until(moment: float) -> int:
-    """How long a caller may keep what is fresh until then. Embedly never says over a day."""
-    left = moment - time.time()
-    return 0 if left < 0 else 86_400 if left > 86_400 else int(left)
+def max_age_until(fresh_until: float) -> int:
+    """The seconds for which a caller may cache a reply. As with Embedly, it is at most a day."""
+    seconds = fresh_until - time.time()
+    return 0 if seconds < 0 else 86_400 if seconds > 86_400 else int(seconds)
 
 
 @lru_cache(maxsize=1)
-def _date(second: int) -> str:
+def _http_date(second: int) -> str:
     return formatdate(second, usegmt=True)
 
 
-def head_of(status: int, fields: str) -> bytes:
+def encode_head(status: int, headers: str) -> bytes:
     return (
-        f"{_STATUS_LINES[status]}\r\nDate: {_date(int(time.time()))}\r\n"
-        f"X-Content-Type-Options: nosniff\r\n{fields}\r\n"
+        f"{_STATUS_LINES[status]}\r\nDate: {_http_date(int(time.time()))}\r\n"
+        f"X-Content-Type-Options: nosniff\r\n{headers}\r\n"
     ).encode("latin-1")
 
 
 def serialise(
-    reply: Reply, asked: Mapping[str, str], fields: str, audience: str
+    reply: Reply, request_headers: Mapping[str, str], headers: str, cache_scope: str
 ) -> tuple[int, bytes, bytes]:
-    """Return the status, head and body for a request with the `asked` headers.
-
-    `fields` are header lines to add, and `audience` is "public" or "private".
-    """
+    """Return the status, head and body. `headers` holds further header lines to send."""
     status, body = reply.status, reply.body
     if reply.source:
-        fields += f"X-Cache-Tier: {reply.source}\r\n"
+        headers += f"X-Cache-Tier: {reply.source}\r\n"
     if reply.headers:
-        fields += "".join(f"{name}: {value}\r\n" for name, value in reply.headers.items())
-    compressible = len(body) >= _SMALLEST_TO_COMPRESS and reply.content_type[:6] != "image/"
+        headers += "".join(f"{name}: {value}\r\n" for name, value in reply.headers.items())
+    compressible = len(body) >= _MIN_GZIP_BYTES and reply.content_type[:6] != "image/"
     if compressible:
-        fields += "Vary: Accept-Encoding\r\n"
+        headers += "Vary: Accept-Encoding\r\n"
     if reply.max_age is None:
-        fields += "Cache-Control: no-store\r\n"
+        headers += "Cache-Control: no-store\r\n"
     else:
-        tag = f'"{reply.version or fingerprint(body):x}"'
-        fields += f"Cache-Control: {audience}, max-age={reply.max_age}\r\nETag: W/{tag}\r\n"
-        held = asked.get("If-None-Match")
-        if held and (tag in held or held == "*"):
-            return 304, head_of(304, fields), b""
+        etag = f'"{reply.etag or checksum(body):x}"'
+        headers += f"Cache-Control: {cache_scope}, max-age={reply.max_age}\r\nETag: W/{etag}\r\n"
+        if_none_match = request_headers.get("If-None-Match")
+        if if_none_match and (etag in if_none_match or if_none_match == "*"):
+            return 304, encode_head(304, headers), b""
     if status == 204:
-        return status, head_of(status, fields), b""
-    if compressible and accepts(asked.get("Accept-Encoding", ""), "gzip"):
-        body = zlib_ng.compress(body, 2, 31)
-        fields += "Content-Encoding: gzip\r\n"
-    fields = f"Content-Type: {reply.content_type}\r\nContent-Length: {len(body)}\r\n{fields}"
-    return status, head_of(status, fields), body
+        return status, encode_head(status, headers), b""
+    if compressible and accepts(request_headers.get("Accept-Encoding", ""), "gzip"):
+        body = zlib_ng.compress(body, level=2, wbits=31)  # 31 selects the gzip container.
+        headers += "Content-Encoding: gzip\r\n"
+    headers = f"Content-Type: {reply.content_type}\r\nContent-Length: {len(body)}\r\n{headers}"
+    return status, encode_head(status, headers), body

@@ -1,35 +1,25 @@
-"""A request as handlers see it."""
+"""An HTTP request. Its query is decoded lazily, because a cache hit needs only the raw text."""
 
-from collections.abc import Mapping
 from time import perf_counter
-from typing import TYPE_CHECKING
 
+from unfurld.frontends.web.connection import ClientConnection, Headers
 from unfurld.frontends.web.query import Arguments, decode, parse_arguments, split_query
-
-if TYPE_CHECKING:
-    from unfurld.frontends.web.connection import Connection
 
 
 class Request:
-    body = b""
-    key_name = ""  # Set once a key has been accepted.
+    key_name = ""  # It is set once an API key has been accepted.
 
-    def __init__(
-        self, connection: "Connection", method: str, target: str, headers: Mapping[str, str]
-    ) -> None:
-        self.started = perf_counter()
-        self.connection = connection
-        self.method = method
-        self.headers = headers  # Names are in Http-Header-Case.
+    def __init__(self, client: ClientConnection, method: str, target: str, headers: Headers):
+        self.started_at = perf_counter()
+        self.connection, self.method, self.headers = client, method, headers
         self.path, _, self.query = target.partition("?")
-        # `pieces` are the values of `url` or `urls`, still encoded. `options` is the rest.
-        self.raw_urls, self.batch, self.options = split_query(self.query)
+        self.raw_urls, self.is_batch, self.raw_arguments = split_query(self.query)
 
     @property
     def arguments(self) -> Arguments:
-        """Every argument but `url` and `urls`, decoded."""
-        return parse_arguments(self.options)
+        """Every argument except `url` and `urls`, decoded."""
+        return parse_arguments(self.raw_arguments)
 
     @property
     def urls(self) -> list[str]:
-        return [decode(piece) for piece in self.raw_urls]
+        return [decode(raw_url) for raw_url in self.raw_urls]

@@ -1,41 +1,43 @@
-"""A reply that goes on until one side closes it."""
+"""A streaming reply, for server-sent events. It lasts until either side closes the connection."""
 
 from collections.abc import Callable
 
+from unfurld.frontends.web.reply import encode_head
 from unfurld.frontends.web.request import Request
 
 
 class Stream:
-    """A handler returns one in place of a `Reply`. What it writes before then follows the head.
+    """A handler returns one in place of a `Reply`. Writes are queued until the head is sent.
 
-    `on_close` is called once, whoever ends it: the client, `close`, or a drain.
+    `on_close` is called exactly once, whether the client, `close` or a drain ends the stream.
     """
 
     def __init__(self, request: Request, content_type: str, on_close: Callable[[], None]) -> None:
-        self.content_type = content_type
         self._connection = request.connection
-        self._on_close = on_close
-        self._early: list[bytes] | None = []
+        self._content_type, self._on_close = content_type, on_close
+        self._queued: list[bytes] | None = []
 
     @property
     def unsent(self) -> int:
-        """Bytes that wait in this process because the client is slow."""
-        return self._connection.stream.buffered
+        """The number of bytes that are buffered in this process because the client is slow."""
+        return self._connection.stream.buffered_bytes
 
     def write(self, data: bytes) -> None:
-        if self._early is None:
+        if self._queued is None:
             self._connection.send(data)
         else:
-            self._early.append(data)
+            self._queued.append(data)
 
     def close(self) -> None:
         self._connection.close()
 
-    def begin(self, head: bytes) -> None:
-        early, self._early = self._early or [], None
+    def begin(self, headers: str) -> None:
+        queued, self._queued = self._queued or [], None
         if self._connection.stream.closed():
             self._on_close()
             return
-        self._connection.stream.endless = True
+        headers += f"Content-Type: {self._content_type}\r\nCache-Control: no-store\r\n"
+        headers += "X-Accel-Buffering: no\r\nConnection: close\r\n"
+        self._connection.stream.streaming = True
         self._connection.on_close = self._on_close
-        self._connection.send(b"".join([head, *early]))
+        self._connection.send(b"".join([encode_head(200, headers), *queued]))

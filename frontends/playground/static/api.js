@@ -1,7 +1,7 @@
-// Calls to the farm. The key goes into these requests and nowhere else.
+// The client for the farm's API. The API key is sent with these requests and nowhere else.
 
 import { byId } from "./dom.js";
-import { query } from "./format.js";
+import { queryString } from "./format.js";
 
 export const farm = JSON.parse(document.body.dataset.farm);
 
@@ -13,36 +13,46 @@ export const PATHS = {
   explain: "1/explain",
 };
 
-const RETRIES = 4;
-const LONGEST_WAIT_SECONDS = 2;
-const CAUSES = { 401: "wrong_key", 403: "forbidden", 429: "rate_limited", 503: "unavailable" };
+const MAX_RETRIES = 4;
+const MAX_WAIT_SECONDS = 2;
+const CAUSE_BY_STATUS = {
+  401: "wrong_key",
+  403: "forbidden",
+  429: "rate_limited",
+  503: "unavailable",
+};
 
-export function address(path, values) {
+export function apiUrl(path, params) {
   const key = byId("key").value.trim();
-  return `${path}?${query(key ? { ...values, key } : values)}`;
+  return `${path}?${queryString(key ? { ...params, key } : params)}`;
 }
 
-/** One look-up takes several requests, so a short wait for a key's rate limit is sat out. */
-async function request(path, values, options) {
-  for (let tries = 0; ; tries++) {
-    const response = await fetch(address(path, values), options);
+/** Retries after a short Retry-After, because one lookup alone can exceed a low rate limit. */
+async function fetchWithRetry(path, params, options) {
+  for (let attempt = 0; ; attempt++) {
+    const response = await fetch(apiUrl(path, params), options);
     const wait = Number(response.headers.get("Retry-After"));
-    if (response.status !== 429 || wait > LONGEST_WAIT_SECONDS || tries === RETRIES)
+    if (response.status !== 429 || wait > MAX_WAIT_SECONDS || attempt === MAX_RETRIES)
       return response;
     await new Promise((resolve) => setTimeout(resolve, wait * 1000));
   }
 }
 
-/** Gives `{body}`, with a `failure` unless the answer was a 200. Throws only when aborted. */
-export async function call(path, values, signal) {
+/** Returns `{body}`, plus `failure` unless the status was 200. It throws only if aborted. */
+export async function callApi(path, params, signal) {
   let response;
   try {
-    response = await request(path, values, { signal, cache: "no-store" });
+    response = await fetchWithRetry(path, params, { signal, cache: "no-store" });
     const body = await response.json();
     if (response.ok) return { body };
     const { status, headers } = response;
     const retry_after = Number(headers.get("Retry-After"));
-    const failure = { cause: CAUSES[status], status, message: body.error_message, retry_after };
+    const failure = {
+      cause: CAUSE_BY_STATUS[status],
+      status,
+      message: body.error_message,
+      retry_after,
+    };
     return { body, failure };
   } catch {
     signal.throwIfAborted();
@@ -51,12 +61,12 @@ export async function call(path, values, signal) {
   }
 }
 
-/** The farm fetches the image, so that a page cannot send the browser anywhere. */
+/** Images are proxied, so that an untrusted page cannot make the browser request any URL. */
 export async function loadImage(image, url, width, force) {
-  const values = { url, width, ...(force && { force }) };
+  const params = { url, width, ...(force && { force }) };
   const options = { headers: { Accept: "image/webp" }, cache: "no-cache" };
-  const response = await request("1/display/resize", values, options);
-  const source = URL.createObjectURL(await response.blob());
-  image.src = source;
-  await image.decode().finally(() => URL.revokeObjectURL(source));
+  const response = await fetchWithRetry("1/display/resize", params, options);
+  const objectUrl = URL.createObjectURL(await response.blob());
+  image.src = objectUrl;
+  await image.decode().finally(() => URL.revokeObjectURL(objectUrl));
 }

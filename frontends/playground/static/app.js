@@ -1,75 +1,78 @@
-// The form, the address bar, and which state the page is in.
+// The playground's entry point. It handles the form, the browser history and the page's state.
 
 import { farm } from "./api.js";
 import { Card } from "./card.js";
 import { byId, el, fill, link, set, skeleton, webUrl } from "./dom.js";
 import { failureCard } from "./failure.js";
-import { clock, query } from "./format.js";
-import { listen } from "./live.js";
+import { currentTime, queryString } from "./format.js";
+import { subscribe } from "./live.js";
 import { Lookup } from "./lookup.js";
 import { showResponse } from "./response.js";
-import { reasons, summary } from "./why.js";
+import { explanationDetails, explanationSummary } from "./explanation.js";
 
-let asking; // Aborts the look-up in hand.
+let abortController; // It aborts the lookup in progress.
 let url = "";
-let shown; // What `Lookup.read` last gave.
+let currentResult; // It holds the latest result of `Lookup.read`.
 let card;
-let listening;
+let subscription;
 
-const lacksKey = () => farm.keyed && !byId("key").value.trim();
+const isKeyMissing = () => farm.needsKey && !byId("key").value.trim();
 
-function enter(state) {
+function setPageState(state) {
   document.body.dataset.state = state;
   byId("preview").ariaBusy = state === "loading";
 }
 
-function begin(force) {
-  asking?.abort();
-  asking = new AbortController();
-  const lookup = new Lookup(url, force, asking.signal);
+function startLookup(force) {
+  abortController?.abort();
+  abortController = new AbortController();
+  const lookup = new Lookup(url, force, abortController.signal);
   showResponse(lookup);
   return lookup;
 }
 
-async function open(next) {
-  byId("url").value = next;
+async function openUrl(newUrl) {
+  byId("url").value = newUrl;
   url = byId("url").value.trim();
-  card = shown = undefined;
-  follow();
+  card = currentResult = undefined;
+  syncLiveStream();
   fill(byId("preview"), el("div.card", skeleton(4)));
   for (const sample of byId("samples").children) sample.ariaCurrent = sample.title === url && !!url;
   if (!url) {
-    asking?.abort();
+    abortController?.abort();
     byId("url").focus();
-    return enter("empty");
+    return setPageState("empty");
   }
-  fill(byId("said"), link(url));
-  fill(byId("sent"), clock("short"));
+  fill(byId("message-url"), link(url));
+  fill(byId("message-time"), currentTime("short"));
   fill(byId("kind"));
   fill(byId("why"), skeleton(3));
   await unfurl(false);
 }
 
 async function unfurl(force) {
-  enter("loading");
+  setPageState("loading");
   fill(byId("summary"), el("span.status.busy", force ? "Refreshing" : "Unfurling"));
-  const result = await begin(force).read();
+  const result = await startLookup(force).read();
   card = undefined;
-  show(result, force);
-  if (lacksKey() || result.why.failure?.cause === "wrong_key") byId("key").select();
-  follow();
+  showResult(result, force);
+  if (isKeyMissing() || result.explanation.failure?.cause === "wrong_key") byId("key").select();
+  syncLiveStream();
 }
 
-function show(result, force) {
-  shown = result;
-  const { why, oembed, article } = result;
-  enter(why.failure ? "failed" : "shown");
-  fill(byId("summary"), summary(why));
-  fill(byId("why"), reasons(why, oembed, article));
+function showResult(result, force) {
+  currentResult = result;
+  const { explanation, oembed, article } = result;
+  setPageState(explanation.failure ? "failed" : "shown");
+  fill(byId("summary"), explanationSummary(explanation));
+  fill(byId("why"), explanationDetails(explanation, oembed, article));
   fill(byId("kind"), result.feed ? "feed" : oembed?.type);
-  if (why.failure) {
+  if (explanation.failure) {
     card = undefined;
-    return fill(byId("preview"), failureCard(lacksKey() ? { cause: "no_key" } : why.failure));
+    return fill(
+      byId("preview"),
+      failureCard(isKeyMissing() ? { cause: "no_key" } : explanation.failure),
+    );
   }
   if (!card) {
     card = new Card(force);
@@ -85,74 +88,78 @@ function show(result, force) {
   });
 }
 
-/** Make the stream match the switch and the URL on show. */
-function follow() {
-  const wanted = Boolean(shown) && byId("live").ariaChecked === "true";
-  byId("updates").hidden = !wanted;
-  // The card is oEmbed's, but only extract has a feed's entries.
-  const endpoint = shown?.feed ? "extract" : "oembed";
-  const suits = listening?.endpoint === endpoint || shown?.why.failure;
-  if (wanted && listening && suits && !listening.refused()) return;
-  listening?.stop();
-  listening = wanted ? listen(url, endpoint, update) : undefined;
+/** Starts or stops the live stream, so that it matches the Live switch and the current URL. */
+function syncLiveStream() {
+  const isLive = Boolean(currentResult) && byId("live").ariaChecked === "true";
+  byId("updates").hidden = !isLive;
+  // The card is built from oEmbed, but a feed's entries come only from extract.
+  const endpoint = currentResult?.feed ? "extract" : "oembed";
+  const canReuse = subscription?.endpoint === endpoint || currentResult?.explanation.failure;
+  if (isLive && subscription && canReuse && !subscription.isClosed()) return;
+  subscription?.stop();
+  subscription = isLive ? subscribe(url, endpoint, onLiveUpdate) : undefined;
 }
 
-async function update({ fields, failure }) {
-  const lookup = begin(false);
-  if (failure) return show({ why: { failure } });
-  show(await lookup.read({ [listening.endpoint]: fields }));
-  follow();
+async function onLiveUpdate({ fields, failure }) {
+  const lookup = startLookup(false);
+  if (failure) return showResult({ explanation: { failure } });
+  showResult(await lookup.read({ [subscription.endpoint]: fields }));
+  syncLiveStream();
 }
 
-function go(next) {
-  // An address gets shared and remembered, so a password in the URL stays out of it.
-  const search = `?${query({ url: next.replace(/^([a-z]+:\/\/)[^/?#]*@/i, "$1") })}`;
+function navigate(newUrl) {
+  // The page's address may be shared or kept in history, so any password is removed from it.
+  const search = `?${queryString({ url: newUrl.replace(/^([a-z]+:\/\/)[^/?#]*@/i, "$1") })}`;
   if (search !== location.search) history.pushState(null, "", search);
-  open(next);
+  openUrl(newUrl);
 }
 
-function openAddress() {
-  const asked = new URLSearchParams(location.search).get("url");
-  history.replaceState(null, "", asked ? `?${query({ url: asked })}` : location.pathname);
-  open(asked ?? "");
+function openFromLocation() {
+  const urlParam = new URLSearchParams(location.search).get("url");
+  history.replaceState(
+    null,
+    "",
+    urlParam ? `?${queryString({ url: urlParam })}` : location.pathname,
+  );
+  openUrl(urlParam ?? "");
 }
 
 function sampleButton(sample, _, all) {
   const { host, pathname, search } = webUrl(sample) ?? { host: "", pathname: sample, search: "" };
   const oneSite = all.every((other) => webUrl(other)?.host === host);
   const label = (oneSite ? "" : host) + pathname + search;
-  return set(el("button", label), { title: sample, onclick: () => go(sample) });
+  return set(el("button", label), { title: sample, onclick: () => navigate(sample) });
 }
 
-byId("ask").onsubmit = (event) => {
+byId("lookup-form").onsubmit = (event) => {
   event.preventDefault();
-  go(byId("url").value.trim());
+  navigate(byId("url").value.trim());
 };
 byId("refresh").onclick = () => unfurl(true);
 byId("live").onclick = ({ currentTarget: toggle }) => {
   toggle.ariaChecked = toggle.ariaChecked !== "true";
-  follow();
+  syncLiveStream();
 };
-addEventListener("popstate", openAddress);
+addEventListener("popstate", openFromLocation);
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input") || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   byId("url").select();
 });
-// A look-up that another has replaced ends by being aborted.
+// A lookup is aborted when a newer one replaces it, which is not an error.
 addEventListener("unhandledrejection", (event) => {
   if (event.reason?.name === "AbortError") event.preventDefault();
 });
 
 byId("samples").append(...farm.samples.map(sampleButton));
 byId("samples").hidden = !farm.samples.length;
-if (farm.keyed) {
+if (farm.needsKey) {
   byId("key-field").hidden = false;
   try {
     byId("key").value = sessionStorage.getItem("key") ?? "";
     byId("key").oninput = () => sessionStorage.setItem("key", byId("key").value);
   } catch {
-    // Storage is switched off, so the key lasts only until a reload.
+    // Storage is disabled, so the key lasts only until the page is reloaded.
   }
 }
-openAddress();
+openFromLocation();

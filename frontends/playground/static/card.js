@@ -1,22 +1,22 @@
-// The card, as a chat app would show it.
+// Renders the preview card, as a chat app would show it.
 
 import { loadImage } from "./api.js";
-import { el, fill, link, prose, set } from "./dom.js";
-import { embed } from "./embed.js";
-import { count, day, names } from "./format.js";
+import { bidiText, el, fill, link, set } from "./dom.js";
+import { renderEmbed } from "./embed.js";
+import { authorNames, formatDate, plural } from "./format.js";
 
-const ENTRIES_SHOWN = 5;
-const NARROWEST_BANNER = 400;
+const MAX_ENTRIES = 5;
+const MIN_BANNER_WIDTH = 400;
 
 export class Card {
-  #words = el("div.words");
+  #text = el("div.card-text");
   #media = el("div.media");
   #entries = el("div.entries");
-  #shown;
+  #currentMedia;
   #icon;
-  node = el("article.card", this.#words, this.#media, this.#entries);
+  node = el("article.card", this.#text, this.#media, this.#entries);
 
-  /** With `force`, images are fetched again too. */
+  /** With `force`, the card's images also bypass the cache. */
   constructor(force) {
     this.force = force;
   }
@@ -26,24 +26,24 @@ export class Card {
     const { favicon_url, thumbnail_url } = card;
     this.#icon ??= favicon_url && this.#image(favicon_url, { width: 16, height: 16 }, 32);
     fill(
-      this.#words,
-      el("p.site", this.#icon, prose("span", card.provider_name)),
-      prose("h3", link(card.url, card.title || card.url)),
-      card.description && prose("p.description", card.description),
+      this.#text,
+      el("p.site", this.#icon, bidiText("span", card.provider_name)),
+      bidiText("h3", link(card.url, card.title || card.url)),
+      card.description && bidiText("p.description", card.description),
       byline(card.author_name, card.published),
     );
-    fill(this.#entries, entries(card.entries ?? []));
-    // A player that is playing must outlast a new title.
+    fill(this.#entries, entryList(card.entries ?? []));
+    // The media is replaced only if it changed, so that a new title does not interrupt a player.
     const media = card.html ?? (card.type === "photo" ? card.url : thumbnail_url);
-    if (media !== this.#shown) fill(this.#media, media && this.#mediaOf(card, media));
-    this.#shown = media;
-    const small = card.type === "link" && card.thumbnail_width < NARROWEST_BANNER;
+    if (media !== this.#currentMedia) fill(this.#media, media && this.#renderMedia(card, media));
+    this.#currentMedia = media;
+    const small = card.type === "link" && card.thumbnail_width < MIN_BANNER_WIDTH;
     this.node.classList.toggle("compact", small);
   }
 
-  #mediaOf(card, url) {
+  #renderMedia(card, url) {
     if (card.html) {
-      return embed(card, () => card.thumbnail_url && this.#image(card.thumbnail_url));
+      return renderEmbed(card, () => card.thumbnail_url && this.#image(card.thumbnail_url));
     }
     const { width = card.thumbnail_width, height = card.thumbnail_height } = card;
     const photo = card.type === "photo";
@@ -63,7 +63,7 @@ export class Card {
 }
 
 function byline(author, published) {
-  const parts = [author, day(published)].filter(Boolean);
+  const parts = [author, formatDate(published)].filter(Boolean);
   return (
     parts.length > 0 &&
     el(
@@ -73,19 +73,19 @@ function byline(author, published) {
   );
 }
 
-function entries(all) {
+function entryList(all) {
   const items = all
-    .slice(0, ENTRIES_SHOWN)
+    .slice(0, MAX_ENTRIES)
     .map((entry) =>
       el(
         "li",
-        prose("p", link(entry.url, entry.title || entry.description || entry.url || "Untitled")),
-        byline(names(entry.authors), entry.published),
+        bidiText("p", link(entry.url, entry.title || entry.description || entry.url || "Untitled")),
+        byline(authorNames(entry.authors), entry.published),
       ),
     );
   const more = all.length - items.length;
   return [
     items.length > 0 && el("ol", items),
-    more > 0 && el("p.note", `and ${count(more, "more entry", "more entries")}`),
+    more > 0 && el("p.note", `and ${plural(more, "more entry", "more entries")}`),
   ];
 }

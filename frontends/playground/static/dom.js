@@ -1,8 +1,8 @@
-// Every node is made here, and a string only ever becomes text.
+// DOM helpers. They insert strings only as text, so untrusted content cannot inject HTML.
 
 export const byId = (id) => document.getElementById(id);
 
-/** `el("p.note", "text", node)`. Children that are false, null or empty are left out. */
+/** Creates an element, as in `el("p.note", "text", node)`. Falsy children are skipped. */
 export function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);
@@ -18,10 +18,10 @@ export function fill(node, ...children) {
 
 export const set = Object.assign;
 
-/** A page's own words, which may run right to left. */
-export const prose = (selector, ...children) => set(el(selector, ...children), { dir: "auto" });
+/** Creates an element for text from a page, which may be written right to left. */
+export const bidiText = (selector, ...children) => set(el(selector, ...children), { dir: "auto" });
 
-/** The URL, if it is an absolute http or https one. */
+/** Returns the parsed URL if it is an absolute http or https one, and otherwise null. */
 export function webUrl(text) {
   try {
     const url = new URL(text);
@@ -31,8 +31,8 @@ export function webUrl(text) {
   }
 }
 
-export function link(address, text = address) {
-  const url = webUrl(address);
+export function link(href, text = href) {
+  const url = webUrl(href);
   if (!url) return el("span", text);
   return set(el("a", text), { href: url.href, target: "_blank", rel: "noopener noreferrer" });
 }

@@ -1,29 +1,33 @@
-// Embed HTML never enters this document. A player's address is taken from it and framed
-// afresh; anything else goes to a frame that has no origin and runs none of its script.
+// Shows embeds in sandboxed iframes, because their HTML must never enter this document.
+// A player gets a new iframe with the same URL. Any other HTML goes to frame.html, which has an
+// opaque origin and runs none of the embed's scripts.
 
 import { el, set, webUrl } from "./dom.js";
 
 const PLAYER_SANDBOX = "allow-scripts allow-same-origin allow-popups allow-presentation";
 const MARKUP_SANDBOX = "allow-scripts allow-popups allow-popups-to-escape-sandbox";
-const TALLEST = 560;
+const MAX_HEIGHT = 560;
 
-const inert = globalThis.trustedTypes?.createPolicy("inert", { createHTML: (html) => html });
+const inertPolicy = globalThis.trustedTypes?.createPolicy("inert", { createHTML: (html) => html });
 
 function parse(html) {
-  // Even a document that is never shown reports each inline style to the console.
-  const plain = html.replace(/(<|\s)style\b/gi, "$1x-style");
-  return new DOMParser().parseFromString(inert?.createHTML(plain) ?? plain, "text/html");
+  // Inline styles are renamed, because even a detached document logs a CSP violation for each.
+  const unstyled = html.replace(/(<|\s)style\b/gi, "$1x-style");
+  return new DOMParser().parseFromString(
+    inertPolicy?.createHTML(unstyled) ?? unstyled,
+    "text/html",
+  );
 }
 
-/** A stranger's player shows its `poster()`, and loads only when asked to. */
-export function embed(card, poster) {
+/** An untrusted player is click-to-load, and shows the image from `poster()` until then. */
+export function renderEmbed(card, poster) {
   const parsed = parse(card.html);
   const frames = parsed.querySelectorAll("iframe");
   const source = frames.length === 1 && webUrl(frames[0].getAttribute("src"));
-  // A player keeps its own origin, which it needs to play, and so that may not be ours.
+  // A player's sandbox has allow-same-origin, so a URL on our own origin must never get it.
   if (!source || source.origin === location.origin) {
     const note = "This embed has a script, which the playground does not run.";
-    return [markup(card.html), parsed.scripts.length > 0 && el("p.note", note)];
+    return [markupFrame(card.html), parsed.scripts.length > 0 && el("p.note", note)];
   }
   const frame = set(el("iframe"), {
     sandbox: PLAYER_SANDBOX,
@@ -31,16 +35,16 @@ export function embed(card, poster) {
     title: `Player from ${source.host}`,
     src: source.href,
   });
-  // The farm sandboxes every player that is not from a provider that it trusts.
-  const stranger = frames[0].hasAttribute("sandbox");
-  const player = el("div.player", stranger ? cover(frame, source.host, poster()) : frame);
+  // The farm adds `sandbox` to every player that does not come from a trusted provider.
+  const untrusted = frames[0].hasAttribute("sandbox");
+  const player = el("div.player", untrusted ? clickToLoad(frame, source.host, poster()) : frame);
   if (card.type === "rich" && card.height) set(player.style, { height: `${card.height}px` });
   else player.style.aspectRatio = card.width && card.height ? card.width / card.height : 16 / 9;
   return player;
 }
 
-function cover(frame, host, poster) {
-  const button = el("button.cover", poster, el("span", `Load the player from ${host}`));
+function clickToLoad(frame, host, poster) {
+  const button = el("button.click-to-load", poster, el("span", `Load the player from ${host}`));
   button.onclick = () => {
     button.replaceWith(frame);
     frame.focus();
@@ -48,7 +52,7 @@ function cover(frame, host, poster) {
   return button;
 }
 
-function markup(html) {
+function markupFrame(html) {
   const frame = set(el("iframe.markup"), {
     sandbox: MARKUP_SANDBOX,
     allow: "fullscreen *",
@@ -61,5 +65,6 @@ function markup(html) {
 
 addEventListener("message", ({ source, data }) => {
   const frame = document.querySelector("iframe.markup");
-  if (frame && source === frame.contentWindow) frame.style.height = `${Math.min(data, TALLEST)}px`;
+  if (frame && source === frame.contentWindow)
+    frame.style.height = `${Math.min(data, MAX_HEIGHT)}px`;
 });

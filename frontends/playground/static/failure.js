@@ -1,9 +1,9 @@
-// What each cause of failure means, and what to do about it.
+// Renders the error card, with a headline and advice for each cause of failure.
 
 import { el } from "./dom.js";
-import { duration } from "./format.js";
+import { formatDuration } from "./format.js";
 
-const CAUSES = {
+const TEXT_BY_CAUSE = {
   bad_url: ["That is not a URL we can fetch", "Give an http or https address."],
   no_key: ["This farm needs an API key", "Enter yours above. It stays in this tab."],
   wrong_key: ["That key was not accepted", "Check it against api.keys in the farm's settings."],
@@ -37,12 +37,12 @@ const CAUSES = {
 };
 
 export function failureCard({ cause, message, retry_after }) {
-  const [headline, advice] = CAUSES[cause] ?? ["This URL could not be unfurled"];
+  const [headline, advice] = TEXT_BY_CAUSE[cause] ?? ["This URL could not be unfurled"];
   const node = el(
     cause === "no_key" ? "div.card.failure.mild" : "div.card.failure",
     el("h3", headline),
     advice && el("p", advice),
-    retry_after > 0 && el("p", `Try again in ${duration(retry_after)}.`),
+    retry_after > 0 && el("p", `Try again in ${formatDuration(retry_after)}.`),
     message && el("code", message),
   );
   node.setAttribute("role", "alert");

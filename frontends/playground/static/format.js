@@ -1,9 +1,11 @@
-export function milliseconds(ms) {
+// Formats times, counts and query strings for display.
+
+export function formatMs(ms) {
   if (ms >= 1000) return `${(ms / 1000).toFixed(1)} s`;
   return `${ms < 10 ? ms.toFixed(1) : Math.round(ms)} ms`;
 }
 
-export function duration(seconds) {
+export function formatDuration(seconds) {
   const minutes = Math.round(seconds / 60);
   if (seconds < 60) return `${Math.ceil(seconds)} s`;
   if (minutes < 60) return `${minutes} min`;
@@ -11,15 +13,15 @@ export function duration(seconds) {
   return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
 }
 
-export const day = (epochMs) =>
+export const formatDate = (epochMs) =>
   epochMs == null ? "" : new Date(epochMs).toLocaleDateString([], { dateStyle: "medium" });
 
-export const clock = (timeStyle) => new Date().toLocaleTimeString([], { timeStyle });
+export const currentTime = (timeStyle) => new Date().toLocaleTimeString([], { timeStyle });
 
-export const names = (authors) => authors?.map((author) => author.name).join(", ");
+export const authorNames = (authors) => authors?.map((author) => author.name).join(", ");
 
-export const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
+export const plural = (number, one, many) => `${number} ${number === 1 ? one : many}`;
 
-/** A query that is easy to read, and has no character that a shell or curl would act on. */
-export const query = (values) =>
-  String(new URLSearchParams(values)).replace(/%3A|%2F/g, decodeURIComponent);
+/** Leaves `:` and `/` readable, but escapes what a shell or curl would treat specially. */
+export const queryString = (params) =>
+  String(new URLSearchParams(params)).replace(/%3A|%2F/g, decodeURIComponent);

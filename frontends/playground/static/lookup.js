@@ -1,38 +1,45 @@
-// One URL, and what the farm has said about it so far.
+// The lookup of one URL. It memoises each endpoint's reply, so that the panels share requests.
 
-import { call, PATHS } from "./api.js";
+import { callApi, PATHS } from "./api.js";
 
-const FEEDS = ["rss", "atom"];
+const FEED_KINDS = ["rss", "atom"];
 
 export class Lookup {
-  #answers = new Map();
+  #replies = new Map();
 
   constructor(url, force, signal) {
     Object.assign(this, { url, signal });
-    this.#answers.set("explain", call(PATHS.explain, { url, ...(force && { force }) }, signal));
+    this.#replies.set("explain", callApi(PATHS.explain, { url, ...(force && { force }) }, signal));
   }
 
-  /** The others wait for the explanation, so that it tells of the real fetch and they share it. */
-  answer(endpoint) {
-    if (!this.#answers.has(endpoint)) {
-      const ask = ({ failure }) =>
+  /** Other endpoints wait for /1/explain, so that it describes the fetch and they hit the cache. */
+  reply(endpoint) {
+    if (!this.#replies.has(endpoint)) {
+      const request = ({ failure }) =>
         failure
-          ? this.#answers.get("explain")
-          : call(PATHS[endpoint], { url: this.url }, this.signal);
-      this.#answers.set(endpoint, this.#answers.get("explain").then(ask));
+          ? this.#replies.get("explain")
+          : callApi(PATHS[endpoint], { url: this.url }, this.signal);
+      this.#replies.set(endpoint, this.#replies.get("explain").then(request));
     }
-    return this.#answers.get(endpoint);
+    return this.#replies.get(endpoint);
   }
 
-  /** All that the card and the reasons are drawn from. What was `pushed` needs no request. */
+  /** Returns the data for the card and the Why panel. `pushed` has replies from the live stream. */
   async read(pushed = {}) {
-    const explained = await this.answer("explain");
-    const why = explained.failure ? { failure: explained.failure } : explained.body;
-    if (why.failure) return { why };
-    const latest = (name) => (pushed[name] ? { body: pushed[name] } : this.answer(name));
+    const explainReply = await this.reply("explain");
+    const explanation = explainReply.failure
+      ? { failure: explainReply.failure }
+      : explainReply.body;
+    if (explanation.failure) return { explanation };
+    const latest = (name) => (pushed[name] ? { body: pushed[name] } : this.reply(name));
     const [oembed, extract] = await Promise.all(["oembed", "extract"].map(latest));
-    if (oembed.failure) return { why: { failure: oembed.failure } };
+    if (oembed.failure) return { explanation: { failure: oembed.failure } };
     const article = extract.failure ? {} : extract.body;
-    return { why, oembed: oembed.body, article, feed: FEEDS.includes(why.kind) };
+    return {
+      explanation,
+      oembed: oembed.body,
+      article,
+      feed: FEED_KINDS.includes(explanation.kind),
+    };
   }
 }

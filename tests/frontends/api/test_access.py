@@ -24,7 +24,7 @@ def status(farm, url, key, headers=None):
     return farm.get("/1/oembed", headers, url=url, key=key).status
 
 
-def limited(name):
+def rate_limited_config(name):
     key = f'{{name = "{name}", key = "k", urls_per_second = 0.001, burst_urls = 10}}'
     return f"{ONLY_LOOPBACK}[api]\nkeys = [{key}]"
 
@@ -38,7 +38,7 @@ def test_with_no_keys_any_key_will_do(api, url):
     assert [status(api, url, key) for key in ([], "", "anything")] == [200] * 3
 
 
-def test_a_key_is_held_to_its_referrers(keyed, url):
+def test_a_key_works_only_from_its_referrers(keyed, url):
     assert status(keyed, url, "for-blog", {"Referer": "https://www.blog.example/post"}) == 200
     assert status(keyed, url, "for-blog", {"Referer": "https://other.example/"}) == 403
     assert status(keyed, url, "for-blog") == 403
@@ -56,7 +56,7 @@ def test_a_key_is_held_to_its_referrers(keyed, url):
         ("*", "", True),
     ],
 )
-def test_a_referrer_s_site_and_path_are_matched_apart(glob, referrer, allowed):
+def test_a_referrer_s_site_and_path_are_matched_separately(glob, referrer, allowed):
     assert allows_referrer(referrer, (glob,)) is allowed
 
 
@@ -64,12 +64,12 @@ def test_a_referrer_s_site_and_path_are_matched_apart(glob, referrer, allowed):
     ("forwarded", "expected"),
     [("192.0.2.7", 200), ("2001:db8::1, 127.0.0.1", 200), ("192.0.2.7, 10.0.0.1", 403), ("", 403)],
 )
-def test_a_key_is_held_to_the_address_that_our_proxy_saw(keyed, url, forwarded, expected):
+def test_a_key_is_checked_against_the_forwarded_address(keyed, url, forwarded, expected):
     assert status(keyed, url, "for-office", {"X-Forwarded-For": forwarded}) == expected
 
 
 def test_a_reload_changes_keys_and_no_proxy_is_trusted_by_default(start_farm, url):
-    farm = start_farm(config=limited("old"))
+    farm = start_farm(config=rate_limited_config("old"))
     assert status(farm, url, "k") == 200
 
     farm.config.write_text('[[api.keys]]\nname = "new"\nkey = "n"\naddresses = ["192.0.2.*"]')
@@ -95,7 +95,9 @@ def test_a_batch_counts_each_of_its_urls(keyed, url):
 @pytest.mark.parametrize("store", ["redis_server", "redis_cluster"])
 def test_boxes_that_share_redis_share_a_limit(start_farm, request, url, store):
     server = request.getfixturevalue(store)
-    first, second = (start_farm("--tier", server.url, config=limited(store)) for _ in range(2))
+    first, second = (
+        start_farm("--tier", server.url, config=rate_limited_config(store)) for _ in range(2)
+    )
 
     assert first.get("/1/oembed", urls=[url] * 20, key="k").status == 200
     wait_until(lambda: status(second, url, "k") == 429)
@@ -105,7 +107,9 @@ def test_boxes_that_share_redis_share_a_limit(start_farm, request, url, store):
 
 def test_a_frozen_redis_leaves_the_box_its_own_limit(start_farm, own_server, url):
     server = own_server(start_redis)
-    farm = start_farm("--tier", "memory://", "--tier", server.url, config=limited("frozen"))
+    farm = start_farm(
+        "--tier", "memory://", "--tier", server.url, config=rate_limited_config("frozen")
+    )
     server.process.send_signal(signal.SIGSTOP)
 
     assert [status(farm, url, "k") for _ in range(12)] == [200] * 10 + [429] * 2
@@ -151,7 +155,7 @@ def test_with_no_keys_other_websites_are_refused(api, url, headers, arguments, e
     assert (reply.status, reply.headers["Access-Control-Allow-Origin"]) == (expected, None)
 
 
-def test_listening_beyond_loopback_needs_keys_or_saying_so():
+def test_listening_beyond_loopback_needs_keys_or_open_to_all():
     with pytest.raises(OperatorError, match="open_to_all"):
         check_exposure(Settings(host="0.0.0.0"))
     for api in ApiSettings(open_to_all=True), ApiSettings(keys=(KeySettings(name="a", key="b"),)):

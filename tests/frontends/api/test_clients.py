@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.frontends.api.sealed import run_sealed
+from tests.frontends.api.network_namespace import run_in_namespace
 from tests.support.needs import TOOLS, missing, program
 
 SCRIPTS = Path(__file__).with_name("clients")
@@ -14,7 +14,7 @@ SCHEMATHESIS = """
 auth.openapi.key.api_key = "K"
 
 [checks]
-# The contract has 500 for a target's fault. One of our own would leave a traceback in the log.
+# The API returns 500 when a target fails. A bug of our own is caught by its traceback in the log.
 not_a_server_error.enabled = false
 # No schema can say which strings are URLs, and unknown or empty arguments are ignored.
 positive_data_acceptance.enabled = false
@@ -33,7 +33,7 @@ enabled = false  # A stream never ends.
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
     command = CLIENTS / "python/bin/python", SCRIPTS / "python_clients.py"
-    return json.loads(run_sealed(tmp_path_factory.mktemp("python"), *command))
+    return json.loads(run_in_namespace(tmp_path_factory.mktemp("python"), *command))
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def node(tmp_path_factory):
     if not (CLIENTS / "node_modules").exists():
         missing("npm's embedly")
     command = program("node"), SCRIPTS / "node_clients.mjs", CLIENTS
-    return json.loads(run_sealed(tmp_path_factory.mktemp("node"), *command))
+    return json.loads(run_in_namespace(tmp_path_factory.mktemp("node"), *command))
 
 
 def is_sized_player(reply):
@@ -81,7 +81,7 @@ def test_oembed_extractor_works_unchanged(node):
 
 def test_the_service_does_what_its_openapi_document_says(tmp_path):
     (tmp_path / "schemathesis.toml").write_text(SCHEMATHESIS)
-    report = run_sealed(
+    report = run_in_namespace(
         tmp_path,
         TOOLS / "schemathesis/venv/bin/schemathesis",
         *("run", "http://127.0.0.1/openapi.json", "--seed", "1", "--max-examples", "25"),

@@ -12,7 +12,7 @@ def opened(reply):
     return Image.open(io.BytesIO(reply.body))
 
 
-def test_plain_display_gives_the_original_bytes_with_no_powers(api, origin):
+def test_plain_display_gives_the_original_bytes_in_a_sandbox(api, origin):
     reply = api.get("/1/display", url=origin.image())
 
     assert (reply.body, reply.headers["Content-Type"]) == (picture(), "image/jpeg")
@@ -46,7 +46,7 @@ def test_fill_pads_with_the_colour(api, origin):
 @pytest.mark.parametrize(
     ("accept", "form"), [("image/webp,*/*", "WEBP"), ("*/*", "JPEG"), ("image/webp;q=0", "JPEG")]
 )
-def test_webp_is_offered_to_those_who_name_it(api, origin, accept, form):
+def test_webp_is_offered_only_if_accept_lists_it(api, origin, accept, form):
     reply = api.get("/1/display/resize", {"Accept": accept}, url=origin.image(), width=40)
 
     assert (opened(reply).format, reply.headers["Vary"]) == (form, "Accept")

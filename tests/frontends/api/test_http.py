@@ -39,17 +39,17 @@ def response(client):
     return reply
 
 
-def rest(client):
-    """Everything until the farm closes the connection."""
+def read_to_end(client):
+    """Read everything until the farm closes the connection."""
     return b"".join(iter(lambda: client.recv(65536), b""))
 
 
-def held_page(origin):
+def blocked_page(origin):
     release = threading.Event()
     return origin.route(lambda asked: release.wait(20) and asked.reply(card())), release
 
 
-def test_a_reply_says_how_long_it_keeps_and_which_tier_had_it(api, origin):
+def test_a_reply_gives_its_max_age_and_its_cache_tier(api, origin):
     url = origin.page(card())
     replies = [api.get("/1/oembed", url=url) for _ in range(3)]
 
@@ -67,17 +67,17 @@ def test_shared_caches_may_not_keep_what_needed_a_key(keyed, origin):
 
 def test_an_etag_gives_304_only_for_the_same_content(api, origin):
     url = origin.page(card())
-    held = {"If-None-Match": api.get("/1/oembed", url=url).headers["ETag"]}
+    conditional = {"If-None-Match": api.get("/1/oembed", url=url).headers["ETag"]}
 
-    assert api.get("/1/oembed", held, url=url)[::2] == (304, b"")
-    assert api.get("/1/oembed", held, url=url, chars=9).status == 200
+    assert api.get("/1/oembed", conditional, url=url)[::2] == (304, b"")
+    assert api.get("/1/oembed", conditional, url=url, chars=9).status == 200
 
 
 def test_head_has_the_length_and_no_body(api, origin, connect):
     url, client = origin.page(card()), connect(api)
     length = len(api.get("/1/oembed", url=url).body)
     client.sendall(get(f"/1/oembed?url={url}", "Connection: close\r\n").replace(b"GET", b"HEAD"))
-    head = rest(client)
+    head = read_to_end(client)
 
     assert f"Content-Length: {length}\r\n".encode() in head
     assert head.endswith(b"\r\n\r\n")
@@ -110,7 +110,7 @@ def test_pipelined_requests_are_answered_in_order_with_their_own_headers(api, or
     same = get("/health", "X-Request-Id: r2\r\n")
     client.sendall(slow + same + same + get("/health", "X-Request-Id: r3\r\nConnection: close\r\n"))
 
-    assert [part[:2] for part in rest(client).split(b"X-Request-Id: ")[1:]] == [
+    assert [part[:2] for part in read_to_end(client).split(b"X-Request-Id: ")[1:]] == [
         *(b"r1", b"r2", b"r2", b"r3")
     ]
 
@@ -121,7 +121,7 @@ def test_http_1_0_is_kept_alive_only_on_request(api, connect):
     assert response(client).headers["Connection"] == "keep-alive"
 
     client.sendall(b"GET /health HTTP/1.0\r\n\r\n")
-    assert rest(client).endswith(b'{"status":"ok"}')
+    assert read_to_end(client).endswith(b'{"status":"ok"}')
 
 
 def test_an_oversized_request_is_told_the_limit(api, connect):
@@ -141,8 +141,8 @@ def test_an_oversized_request_is_told_the_limit(api, connect):
         get("/health", "No colon\r\n"),
         get("/health", "Content-Length: 99999999999\r\n"),
         get("/health", "Content-Length: -1\r\n"),
-        pytest.param(get("/health", "A: b\r\n" * 5000), id="countless headers"),
-        pytest.param(get("/health?" + "a&" * 5000), id="countless arguments"),
+        pytest.param(get("/health", "A: b\r\n" * 5000), id="too many headers"),
+        pytest.param(get("/health?" + "a&" * 5000), id="too many arguments"),
         get("/1/oembed?url=%&urls=%u&=&&maxwidth=%FF%00"),
     ],
 )
@@ -156,7 +156,7 @@ def test_a_malformed_request_gets_a_json_400_and_no_traceback(api, connect, sent
 
 
 def test_a_client_that_has_stopped_sending_still_gets_its_replies(api, origin, connect):
-    url, release = held_page(origin)
+    url, release = blocked_page(origin)
     client = connect(api)
     client.sendall(get(f"/1/oembed?url={url}") + get("/health"))
     client.shutdown(socket.SHUT_WR)
@@ -167,12 +167,12 @@ def test_a_client_that_has_stopped_sending_still_gets_its_replies(api, origin, c
     assert api.get("/health").status == 200
     release.set()
 
-    assert rest(client).count(b"HTTP/1.1 200 ") == 2
-    assert rest(alone).count(b"HTTP/1.1 200 ") == 1
+    assert read_to_end(client).count(b"HTTP/1.1 200 ") == 2
+    assert read_to_end(alone).count(b"HTTP/1.1 200 ") == 1
 
 
-def test_a_hang_up_costs_the_next_caller_nothing(api, origin, connect):
-    url, release = held_page(origin)
+def test_a_disconnect_does_not_cancel_the_fetch(api, origin, connect):
+    url, release = blocked_page(origin)
     client = connect(api)
     client.sendall(get(f"/1/oembed?url={url}"))
     wait_until(lambda: origin.hits(url))
@@ -187,14 +187,14 @@ def test_a_hang_up_costs_the_next_caller_nothing(api, origin, connect):
 def test_silent_slow_and_idle_connections_are_closed_but_not_one_that_waits(
     strict, origin, connect
 ):
-    url, release = held_page(origin)
+    url, release = blocked_page(origin)
     waiting, silent, slow, idle = (connect(strict) for _ in range(4))
     waiting.sendall(get(f"/1/oembed?url={url}"))
     slow.sendall(b"GET /hea")
     idle.sendall(get("/health"))
     response(idle)
 
-    assert [rest(client) for client in (silent, slow, idle)] == [b""] * 3
+    assert [read_to_end(client) for client in (silent, slow, idle)] == [b""] * 3
     release.set()
     assert response(waiting).status == 200
 
@@ -206,7 +206,7 @@ def test_a_client_that_never_reads_is_closed(strict, connect):
 
     wait_until(lambda: strict.status()["frontends"][0]["connections"] == 0)
     with suppress(ConnectionResetError):
-        assert rest(client).count(b"HTTP/1.1 200") < 200
+        assert read_to_end(client).count(b"HTTP/1.1 200") < 200
 
 
 def test_slow_clients_cannot_hold_more_than_their_share_of_memory(start_farm, connect):
@@ -229,7 +229,7 @@ def test_idle_connections_cannot_crowd_out_a_caller(strict, connect):
     assert "Traceback" not in strict.log.read_text()
 
 
-def test_ready_replies_stay_within_their_budget(strict, origin):
+def test_the_render_cache_stays_within_its_budget(strict, origin):
     url = origin.page(card())
     for number in range(100):
         assert strict.oembed(f"{url}#{number}")["url"] == f"{url}#{number}"
@@ -237,9 +237,9 @@ def test_ready_replies_stay_within_their_budget(strict, origin):
     assert 16_000 < strict.status()["frontends"][0]["ready_bytes"] <= 32_000
 
 
-def test_a_drain_answers_what_is_in_hand_and_tells_clients_to_move_on(start_farm, origin, connect):
+def test_a_drain_finishes_requests_in_progress_and_ends_keep_alive(start_farm, origin, connect):
     farm = start_farm(config=ONLY_LOOPBACK)
-    url, release = held_page(origin)
+    url, release = blocked_page(origin)
     waiting, kept, silent = (connect(farm) for _ in range(3))
     waiting.sendall(get(f"/1/oembed?url={url}"))
     wait_until(lambda: origin.hits(url))
@@ -250,7 +250,7 @@ def test_a_drain_answers_what_is_in_hand_and_tells_clients_to_move_on(start_farm
         return response(kept).headers["Connection"] == "close"
 
     wait_until(told_to_close)
-    assert rest(silent) == b""
+    assert read_to_end(silent) == b""
     release.set()
     reply = response(waiting)
     assert (reply.status, reply.headers["Connection"]) == (200, "close")

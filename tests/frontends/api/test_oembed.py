@@ -39,7 +39,7 @@ def test_each_caller_gets_their_own_fragment_and_tracking_back(api, origin):
 
 
 @pytest.mark.parametrize("path", ["/v1/api/oembed", "/oembed/api/v1", "/1/oembed/"])
-def test_older_spellings_are_served_without_a_redirect(api, origin, path):
+def test_legacy_paths_are_served_without_a_redirect(api, origin, path):
     assert api.get(path, url=origin.page(card())).json["title"] == "Tide tables"
 
 
@@ -49,7 +49,7 @@ def test_a_batch_has_one_item_for_each_input_in_order(api, origin, separator):
     urls = [comma, origin.base + "/missing", "", origin.base.replace("http", "ftp"), comma]
     query = separator.join(quote(url, safe="/") for url in urls)
 
-    for _ in range(3):  # From the origin, from the coffer, and from ready bytes.
+    for _ in range(3):  # From the origin, from the coffer, and from the render cache.
         reply = api.get(f"/1/oembed?urls={query}&")
         assert reply.status == 200
         assert [item.get("error_code") for item in reply.json] == [None, 404, 400, 400, None]
@@ -173,7 +173,7 @@ def test_lang_reaches_the_origin_and_has_answers_of_its_own(api, origin):
         assert api.oembed(url, lang="de-AT")["title"] == "de-AT"
 
 
-def test_ready_bytes_give_way_to_force_and_purge(api, origin):
+def test_force_and_purge_invalidate_the_render_cache(api, origin):
     url = origin.page(card("Old"), "/changing")
     for _ in range(3):
         api.oembed(url)

@@ -18,7 +18,7 @@ FLAGS = [
 ]
 
 
-@pytest.fixture(scope="package")  # No wider: while it is open, no other event loop can run.
+@pytest.fixture(scope="package")  # While Playwright is open, no other event loop can run.
 def browser():
     path = program("chromium")
     with sync_playwright() as playwright:

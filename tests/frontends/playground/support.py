@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 
 class Playground:
-    """The page, as someone who uses it sees it."""
+    """A page object for the playground."""
 
     def __init__(self, page, address):
         self.page = page

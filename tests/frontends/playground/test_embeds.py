@@ -1,4 +1,4 @@
-"""Players play, and nothing else from a page runs."""
+"""Checks that players work, and that no other script from a page runs."""
 
 import io
 import json
@@ -16,7 +16,7 @@ from tests.support.farm import Farm
 from tests.support.site import Site
 from tests.support.web import Authority
 
-# Real players need script and an origin of their own. This one also tries to get out.
+# Real players need script and an origin of their own. This one also tests the sandbox.
 PLAYER = """<body><script>
 const attempt = (act) => { try { act(); return "done" } catch { return "refused" } };
 document.body.append(
@@ -65,7 +65,7 @@ def discovered(site, html, page="", **fields):
 
 
 def markup(site):
-    """Each piece says so in the console if it runs."""
+    """Return HTML in which each script logs to the console if it runs."""
     run = "console.log('RAN')"
     script = site.file(run, "text/javascript", "/run.js")
     page = site.page(f"<script>{run}</script>", "/run.html")
@@ -86,7 +86,7 @@ def assert_nothing_ran(playground, site):
     expect(playground.page.locator("main :is(script, meta, [onerror], [onload])")).to_have_count(0)
 
 
-# With the policy off too, so that neither line of defence hides a hole in the other.
+# It also runs with the CSP off, so that the CSP cannot hide a bug in the escaping.
 @pytest.mark.parametrize("bypass_csp", [False, True])
 def test_markup_in_a_title_description_or_discovered_embed_stays_text(
     visit, farm, site, bypass_csp
@@ -156,7 +156,7 @@ def test_a_trusted_player_runs_in_its_own_origin_only(playground, provider, secu
     assert not [line for line in playground.console if "Content Security Policy" in line]
 
 
-def test_a_strangers_player_loads_only_when_asked(playground, site, secure_site):
+def test_an_untrusted_player_loads_only_on_a_click(playground, site, secure_site):
     playground.unfurl(discovered(site, f'<iframe src="{secure_site.page(PLAYER)}"></iframe>'))
     expect(playground.page.locator("iframe")).to_have_count(0)
 

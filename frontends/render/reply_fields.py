@@ -1,23 +1,48 @@
-"""Extract, preview and objectify. Every key is always there; the caller adds `cache_age`."""
+"""The fields of the oembed, extract, preview and objectify replies, as Embedly defines them.
+
+oEmbed omits unknown values. The others always have every key, and their callers add `cache_age`.
+"""
 
 import re
 from html import escape, unescape
 from typing import Any
 
-from unfurld.frontends.render.oembed import oembed
 from unfurld.frontends.render.view import RecordView
-from unfurld.records import Article, Author, Color, Embed, FeedEntry, Image
+from unfurld.records import Author, Color, Embed, FeedEntry, Image
 from unfurld.urls import host_of
 
 Fields = dict[str, Any]
 
-_NO_ARTICLE = Article()
-_CONTENT_IMAGE = re.compile(r'(?<=<img src=")[^"]+')  # Sanitised content has no other spelling.
+_IMAGE_SRC = re.compile(r'(?<=<img src=")[^"]+')  # The sanitiser always writes this form.
+
+
+def oembed(view: RecordView) -> Fields:
+    card, embed = view.record.card, view.main_embed()
+    fields: Fields = {
+        "type": embed.type if embed else "link",
+        "version": "1.0",
+        "url": embed.url if embed and embed.type == "photo" else view.url,
+        "title": card.title,
+        "description": view.shorten(card.description),
+        "provider_name": view.provider_name,
+        "provider_url": view.provider_url,
+        "cache_age": view.record.max_age,
+    }
+    if card.authors:
+        fields["author_name"] = ", ".join([author.name for author in card.authors])
+        fields["author_url"] = card.authors[0].url
+    if thumbnail := card.thumbnail:
+        fields["thumbnail_url"] = view.image_url(thumbnail.url)
+        fields["thumbnail_width"] = thumbnail.width
+        fields["thumbnail_height"] = thumbnail.height
+    if embed:
+        fields |= {"html": embed.html, "width": embed.width, "height": embed.height}
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def extract(view: RecordView) -> Fields:
-    article = view.record.article or _NO_ARTICLE
-    return _common(view, article) | {
+    article = view.article
+    return _common_fields(view) | {
         "images": [
             _image(view, image)
             | {
@@ -26,15 +51,15 @@ def extract(view: RecordView) -> Fields:
                 "entropy": image.entropy,
                 "colors": _colors(image.colors),
             }
-            for image in _images(view, article)
+            for image in _images(view)
         ],
         "favicon_colors": _colors(article.favicon_colors),
-        "media": _embed(view.media()),
+        "media": _embed(view.main_embed()),
         "authors": _authors(article.authors or view.record.card.authors),
         "published": article.published,
         "offset": article.offset,
         "language": article.language,
-        "content": _content(view, article),
+        "content": _content(view, article.content),
         "lead": article.lead,
         "keywords": [{"name": name, "score": score} for name, score in article.keywords.items()],
         "entities": [],
@@ -45,11 +70,11 @@ def extract(view: RecordView) -> Fields:
 
 
 def preview(view: RecordView) -> Fields:
-    article = view.record.article or _NO_ARTICLE
+    article = view.article
     authors = article.authors or view.record.card.authors
-    return _common(view, article) | {
-        "images": [_image(view, image) | {"size": image.size} for image in _images(view, article)],
-        "object": _embed(view.media()),
+    return _common_fields(view) | {
+        "images": [_image(view, image) | {"size": image.size} for image in _images(view)],
+        "object": _embed(view.main_embed()),
         "author_name": ", ".join(author.name for author in authors) or None,
         "author_url": authors[0].url if authors else None,
         "content": None,
@@ -59,9 +84,9 @@ def preview(view: RecordView) -> Fields:
 
 
 def objectify(view: RecordView) -> Fields:
-    article = view.record.article or _NO_ARTICLE
-    return _common(view, article) | {
-        "images": [_image(view, image) for image in _images(view, article)],
+    article = view.article
+    return _common_fields(view) | {
+        "images": [_image(view, image) for image in _images(view)],
         "place": article.place,
         "event": article.event,
         "oembed": oembed(view),
@@ -73,9 +98,9 @@ def objectify(view: RecordView) -> Fields:
     }
 
 
-def _common(view: RecordView, article: Article) -> Fields:
-    card, favicon = view.record.card, article.favicon_url
-    embeds = (view.present(embed, index=index) for index, embed in enumerate(article.embeds))
+def _common_fields(view: RecordView) -> Fields:
+    card, article = view.record.card, view.article
+    embeds = (view.adapt(embed, index=index) for index, embed in enumerate(article.embeds))
     return {
         "original_url": view.original_url,
         "url": view.url,
@@ -85,24 +110,22 @@ def _common(view: RecordView, article: Article) -> Fields:
         "provider_name": article.site_name or view.provider_name,
         "provider_url": view.provider_url,
         "provider_display": host_of(view.record.url),
-        "favicon_url": favicon and view.image_url(favicon, resized=False),
+        "favicon_url": article.favicon_url and view.image_url(article.favicon_url, resized=False),
         "title": article.title or card.title,
         "description": view.shorten(article.description or card.description),
         "embeds": [_embed(embed) for embed in embeds if embed],
     }
 
 
-def _content(view: RecordView, article: Article) -> str | None:
-    if not (article.content and view.options.images):
-        return article.content
-    return _CONTENT_IMAGE.sub(
-        lambda url: escape(view.image_url(unescape(url[0]), resized=False)), article.content
-    )
+def _content(view: RecordView, html: str | None) -> str | None:
+    if not (html and view.options.images):
+        return html
+    return _IMAGE_SRC.sub(lambda src: escape(view.image_url(unescape(src[0]), resized=False)), html)
 
 
-def _images(view: RecordView, article: Article) -> list[Image]:
+def _images(view: RecordView) -> list[Image]:
     thumbnail = view.record.card.thumbnail
-    return [thumbnail] if thumbnail and view.record.article is None else article.images
+    return [thumbnail] if thumbnail and view.record.article is None else view.article.images
 
 
 def _image(view: RecordView, image: Image) -> Fields:

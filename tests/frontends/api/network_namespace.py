@@ -1,6 +1,6 @@
-"""Runs a command beside a farm and its origin, in a network that has nothing else.
+"""Runs a command in a network namespace that holds only a farm and its origin server.
 
-Embedly's clients default to the real service. Here its name leads to the farm, on port 80.
+Embedly's clients default to the real service. Here its name resolves to the farm, on port 80.
 The command finds the origin's URLs in PAGE, PLAYER and MISSING, and the API key is K.
 """
 
@@ -17,10 +17,10 @@ from tests.frontends.api.conftest import ADDRESSES, ONLY_LOOPBACK, Provider, art
 from tests.support.farm import Farm
 from tests.support.needs import missing, program
 
-SET_FLAGS, UP_AND_RUNNING = 0x8914, 0x41
+SIOCSIFFLAGS, IFF_UP_AND_RUNNING = 0x8914, 0x41
 
 
-def run_sealed(folder, *command):
+def run_in_namespace(folder, *command):
     unshare = [program("unshare"), "--map-root-user", "--net", "--mount"]
     if subprocess.run([*unshare, "true"]).returncode:
         missing("unshare that may make namespaces")
@@ -39,7 +39,7 @@ def run_sealed(folder, *command):
 
 def main(folder, command):
     with socket.socket() as handle:
-        fcntl.ioctl(handle, SET_FLAGS, struct.pack("16sH22x", b"lo", UP_AND_RUNNING))
+        fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP_AND_RUNNING))
     (folder / "hosts").write_text("127.0.0.1 localhost api.embed.ly\n")
     subprocess.run(["mount", "--bind", folder / "hosts", "/etc/hosts"], check=True)
     origin = Provider()

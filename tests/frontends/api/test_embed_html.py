@@ -65,7 +65,7 @@ def test_a_page_s_own_player_needs_videosrc(api, origin):
     assert element(api.oembed(url, videosrc="true")["html"]).get("src") == tags["video"]
 
 
-def test_a_video_file_can_start_by_itself(api, origin):
+def test_a_video_file_can_autoplay(api, origin):
     url = origin.file(b"\0\0\0\x18ftypmp42" + bytes(64), "video/mp4")
 
     assert "autoplay" not in element(api.oembed(url)["html"]).attrib

@@ -1,4 +1,4 @@
-"""The pure parts, for records and hosts that a farm on loopback cannot produce."""
+"""Tests rendering directly, with records and hosts that a farm on loopback cannot produce."""
 
 from urllib.parse import parse_qsl, urlsplit
 
@@ -72,7 +72,7 @@ def test_nostyle_and_secure_alter_the_player():
     assert (altered.get("style"), altered.get("src")) == (None, "https://player.example/1")
 
 
-def test_a_player_of_open_width_takes_the_maximum_and_keeps_its_height():
+def test_a_player_of_unknown_width_takes_the_maximum_and_keeps_its_height():
     reply = render(player(height=152), query="maxwidth=300")
 
     assert (reply["width"], reply["height"], iframe(reply).get("width")) == (300, 152, "300")
@@ -81,7 +81,7 @@ def test_a_player_of_open_width_takes_the_maximum_and_keeps_its_height():
 def test_secure_and_frame_reach_inside_an_article(tmp_path):
     content = '<div><img src="http://images.example/?a=1&amp;b=2"></div>'
     article = Article(content=content, embeds=[player(height=90).embed])
-    answer = Resolved(
+    resolved = Resolved(
         Record(url=URL, kind="html", card=Card(), article=article), Redirects(), "", 0, 0, ()
     )
     addresses = {
@@ -91,12 +91,14 @@ def test_secure_and_frame_reach_inside_an_article(tmp_path):
     }
     one_box, another = (Signer(ApiSettings(**addresses), tmp_path / name) for name in "ab")
 
-    reply = render_one("extract", URL, answer, "secure=1&frame=1", one_box)
+    reply = render_one("extract", URL, resolved, "secure=1&frame=1", one_box)
 
     image = dict(parse_qsl(urlsplit(lxml.html.fromstring(reply["content"])[0].get("src")).query))
     assert image["url"] == "http://images.example/?a=1&b=2"
     assert another.verifies("/1/display", image)
-    assert "&embed=1&" in iframe(reply["embeds"][0]).get("src")
+    frame = iframe(reply["embeds"][0])
+    assert "&embed=1&" in frame.get("src")
+    assert frame.get("allow") == "autoplay; encrypted-media; fullscreen; picture-in-picture"
 
 
 def test_an_abbreviation_does_not_end_a_sentence():

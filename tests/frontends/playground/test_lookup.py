@@ -1,4 +1,4 @@
-"""Looking a URL up, and reading the answer."""
+"""Tests looking up a URL in the playground, and the panels that show the result."""
 
 import json
 import re
@@ -69,7 +69,7 @@ def test_why_tells_the_redirects_the_rules_the_tier_and_the_timings(playground, 
     expect(playground.summary).to_contain_text("From the memory tier")
 
 
-def test_refresh_goes_past_the_cache(playground, site):
+def test_refresh_bypasses_the_cache(playground, site):
     url = site.page("<title>Ebb</title>")
     playground.unfurl(url)
     replace(site, url, "<title>Flood</title>")
