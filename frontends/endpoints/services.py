@@ -10,7 +10,8 @@ from unfurld.frontends.access.origin_policy import OriginPolicy
 from unfurld.frontends.web.formats import parse_format
 from unfurld.frontends.web.reply import Reply
 from unfurld.frontends.web.request import Request
-from unfurld.registry import Provider, providers
+from unfurld.registry import Provider
+from unfurld.registry.configured import configured_providers
 from unfurld.settings.embeds import EmbedSettings
 from unfurld.urls import host_of, origin_of
 
@@ -34,7 +35,7 @@ class ServicesEndpoint:
 
     def _describe(self, language: str) -> list[dict[str, Any]]:
         services: dict[str, dict[str, Any]] = {}
-        for provider in providers(self._settings):
+        for provider in configured_providers(self._settings):
             if not (hosts := _paths_by_host(provider)):
                 continue  # An empty pattern would match every URL.
             name = stem = re.sub(r"[^a-z0-9]+", "", provider.name.lower()) or "provider"

@@ -17,12 +17,12 @@ with atheris.instrument_imports(include=["unfurld"]):
 FOLDER = Path("reports/fuzz")
 
 
-def mutate(data, most, seed):
+def mutate(data, max_size, seed):
     random = Random(seed)
     if random.random() < 0.25:
-        return atheris.Mutate(data, most)
+        return atheris.Mutate(data, max_size)
     for _ in range(random.randint(1, 4)):
-        data = spliced(data, random)[:most]
+        data = spliced(data, random)[:max_size]
     return data
 
 

@@ -1,4 +1,4 @@
-"""Good input for each target, and awkward pieces to splice into it."""
+"""The seed corpus for each fuzz target, and the mutator that splices edge cases into it."""
 
 import json
 import re
@@ -7,7 +7,7 @@ import zlib
 import brotli
 from msgspec import msgpack
 
-from tests.fuzz.promises import URL
+from tests.fuzz.invariants import URL
 from tests.fuzz.targets import RECORD
 from tests.workers.extract.reading import PROSE, UTF_8, linked, page, tags
 from tests.workers.files import samples as files
@@ -16,7 +16,7 @@ from unfurld import wire
 from unfurld.cache import entries
 from unfurld.records import Redirects, Transform
 
-AWKWARD = [
+EDGE_CASES = [
     *(piece.encode() for piece in "² ٣ İ ß \u2028 \ufeff \uffff \xa0 😀 é".split(" ")),
     *rb"""\ud800 \u0000 &#xD800; &#0; &#1; &#99999999999; &amp; &lt; %00 %ud800 %ff %0d%0a 1e999
     NaN null true [] {} -1 0 99999999999999999999 0000-00-00 9999-12-31T23:59:60-23:59 +99:99
@@ -27,7 +27,7 @@ AWKWARD = [
     *(b"\0", b"\x0b", b"\x0c", b"\r\n", b" ", b"\xff\xfe", b"\xed\xa0\x80", b"\xff" * 4, b"9" * 40),
 ]
 
-_PARTS = [
+_VALUE_PATTERNS = [
     re.compile(pattern)
     for pattern in (rb'"([^"<>]*)"', rb">([^<]*)<", rb"=([^&\s]*)", rb"(\d+)", rb"(\w+)", rb"(.?)")
 ]
@@ -35,15 +35,17 @@ _PARTS = [
 
 def spliced(data, random):
     """Put a piece in place of a whole value, or beside one, so that the rest still parses."""
-    spans = [found.span(1) for found in random.choice(_PARTS).finditer(data)] or [(0, 0)]
+    spans = [found.span(1) for found in random.choice(_VALUE_PATTERNS).finditer(data)] or [(0, 0)]
     start, end = random.choice(spans)
-    piece = random.choice([random.choice(AWKWARD)] * 4 + [b"", data[slice(*random.choice(spans))]])
+    piece = random.choice(
+        [random.choice(EDGE_CASES)] * 4 + [b"", data[slice(*random.choice(spans))]]
+    )
     start, end = random.choice([(start, end), (start, end), (start, start), (end, end)])
     rest = data[end:] if random.random() < 0.95 else b""
     return data[:start] + piece * random.choice((1, 1, 1, 1, 2, 200)) + rest
 
 
-_LINKED = {
+_JSON_LD = {
     "@type": ["NewsArticle", "Event", "Place"],
     "headline": "Pruning pears",
     "author": [{"@type": "Person", "name": "Ann Lee", "url": "/ann"}],
@@ -64,7 +66,7 @@ _HEADS = [
     '<link rel="alternate" type="application/json+oembed" href="/oembed?url=a">',
     tags(og_title="Pears", og_image="/p.jpg", og_image_width="800", og_description="In winter.")
     + tags(twitter_player="https://v.test/1", twitter_player_width="640", al_ios_url="a://b"),
-    linked(json.dumps(_LINKED)),
+    linked(json.dumps(_JSON_LD)),
     '<meta http-equiv="refresh" content="0; url=/next">',
 ]
 _PAGES = [f"{UTF_8}\n{page(head, body)}" for head in _HEADS for body in ("", _BODY)]
@@ -79,7 +81,7 @@ _REPLY = {
     "cache_age": 60,
     "html": "<iframe src='https://player.vimeo.com/video/1' style='width:640px'></iframe>",
 }
-_WORK = wire.JobResult(wire.Unfurled(RECORD, Redirects(hops=[URL]), True), 1.0, "policy")
+_JOB_RESULT = wire.JobResult(wire.Unfurled(RECORD, Redirects(hops=[URL]), True), 1.0, "policy")
 _TASKS = wire.Unfurl(URL), wire.Display(URL, Transform(width=9))
 _STORED = msgpack.encode({"type": "record", "record": RECORD})
 
@@ -117,7 +119,7 @@ _SEEDS = {
     "inflating": [PROSE, zlib.compress(PROSE.encode(), 9, 31), brotli.compress(PROSE.encode())],
     "message": [
         msgpack.encode([wire.Job(1, b"1:", task, 1.0, 2.0) for task in _TASKS]),
-        msgpack.encode([wire.JobReply(1, 2, _WORK), wire.Heartbeat(1, False, False)]),
+        msgpack.encode([wire.JobReply(1, 2, _JOB_RESULT), wire.Heartbeat(1, False, False)]),
     ],
     "stored": [
         _STORED,

@@ -1,4 +1,4 @@
-"""Each target takes any bytes, does no I/O, and raises only if a promise is broken."""
+"""Fuzz targets. Each takes any bytes, does no I/O, and raises only if an invariant fails."""
 
 import io
 import json
@@ -11,8 +11,8 @@ import brotli
 import msgspec
 from PIL import Image
 
-from tests.fuzz import promises
-from tests.fuzz.promises import URL
+from tests.fuzz import invariants
+from tests.fuzz.invariants import URL
 from unfurld import wire
 from unfurld.cache import entries
 from unfurld.cache.coffer import Hit
@@ -25,15 +25,15 @@ from unfurld.records import Card, Record, Transform
 from unfurld.urls import host_of, link_for, parse_target, web_url
 from unfurld.workers.extract.article import read_article
 from unfurld.workers.extract.card import read_card
+from unfurld.workers.extract.embed_html import iframe_embed
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.head import HeadFinder
+from unfurld.workers.extract.links import from_link_header
 from unfurld.workers.fetch.download import ByteBudget, Download
 from unfurld.workers.files import read_file
 from unfurld.workers.files.sniff import image_format, sniff
 from unfurld.workers.images.measure import measure
 from unfurld.workers.images.transform import transform
-from unfurld.workers.providers.discovery import from_link_header
-from unfurld.workers.providers.markup import iframe_embed
 from unfurld.workers.providers.replies import read_reply
 
 _PLAYER = iframe_embed("https://www.youtube.com/embed/a?b=1", "video", 640, 360)
@@ -47,12 +47,12 @@ def _document(data):
     return Document(URL, content_type.decode(errors="replace"), body)
 
 
-def _cuts(data):
-    """Where the network might split these bytes."""
+def _chunk_offsets(data):
+    """Return offsets at which the network might split these bytes."""
     return [*range(0, len(data), len(data) % 7 + 1 + len(data) // 200), len(data)]
 
 
-def _at_once(coroutine):
+def _run_without_waiting(coroutine):
     try:
         coroutine.send(None)
     except StopIteration as done:
@@ -65,8 +65,8 @@ def query(data):
     url, arguments = decode(pieces[0]) if pieces else URL, parse_arguments(options)
     try:
         formats.parse_format(arguments, xml_allowed=True)
-        asked = parse_options("oembed", arguments)
-        fields = promises.check_rendering(RECORD, options, url)
+        parsed_options = parse_options("oembed", arguments)
+        fields = invariants.check_rendering(RECORD, options, url)
     except Failure as failure:
         assert failure.status in (400, 501)
         form = formats.error_format(arguments, xml_allowed=True)
@@ -76,54 +76,54 @@ def query(data):
         else:
             assert json.loads(body[len(form.callback) :].strip(b"()"))["type"] == "error"
         return
-    promises.check_markup(fields["html"])
-    assert 0 < fields["width"] <= (asked.maxwidth or fields["width"])
-    assert 0 < fields["height"] <= (asked.maxheight or fields["height"])
-    assert 0 < len(fields["description"]) <= (asked.chars or 100)
+    invariants.check_markup(fields["html"])
+    assert 0 < fields["width"] <= (parsed_options.maxwidth or fields["width"])
+    assert 0 < fields["height"] <= (parsed_options.maxheight or fields["height"])
+    assert 0 < len(fields["description"]) <= (parsed_options.chars or 100)
 
 
 def url(data):
     text = data.decode(errors="replace")
     for link in filter(None, (web_url(URL, text), from_link_header(text, URL))):
-        promises.check_url(link)
+        invariants.check_url(link)
     with suppress(Failure):
         target = parse_target(text)
-        promises.check_url(target.url)
+        invariants.check_url(target.url)
         assert "#" not in target.url and host_of(target.url) in target.url.split("/")[2]
         assert parse_target(target.url) == (target.url, (), "")
-        promises.check_url(link_for(target, target.url))
+        invariants.check_url(link_for(target, target.url))
 
 
 def head(data):
     end, finder = HeadFinder().find(data), HeadFinder()
-    ends = (finder.find(data[:cut]) for cut in _cuts(data))
+    ends = (finder.find(data[:cut]) for cut in _chunk_offsets(data))
     assert next((found for found in ends if found is not None), None) == end
     assert end is None or data[end:].lower().startswith((b"</head", b"<body", b"<frameset"))
 
 
 def card(data):
-    with promises.nothing_logged():
+    with invariants.nothing_logged():
         for whole in (False, True):
-            promises.check_finding(read_card(_document(data), whole))
+            invariants.check_extraction(read_card(_document(data), whole))
 
 
 def article(data):
-    with promises.nothing_logged():
-        promises.check_finding(read_article(_document(data)))
+    with invariants.nothing_logged():
+        invariants.check_extraction(read_article(_document(data)))
 
 
 def file(data):
     document = _document(data)
     form = sniff(document.content_type, document.body[:1024])
-    promises.check_finding(read_file(form, document))
+    invariants.check_extraction(read_file(form, document))
 
 
 def oembed(data):
-    if finding := read_reply(_document(data), trusted=False):
-        promises.check_finding(finding)
-    if finding := read_reply(_document(data), trusted=True):
-        record = Record(url=URL, kind="html", card=finding.card)
-        promises.check_rendering(record, "autoplay=true&width=300&secure=true&nostyle=true")
+    if extraction := read_reply(_document(data), trusted=False):
+        invariants.check_extraction(extraction)
+    if extraction := read_reply(_document(data), trusted=True):
+        record = Record(url=URL, kind="html", card=extraction.card)
+        invariants.check_rendering(record, "autoplay=true&width=300&secure=true&nostyle=true")
 
 
 def image(data):
@@ -143,16 +143,16 @@ def _inflated(encoding, data, cuts):
     for start, end in pairwise(cuts):
         download.on_data(data[start:end])
     download.on_end(None)
-    body = _at_once(download.read(200_000))
+    body = _run_without_waiting(download.read(200_000))
     assert len(download.body) < 1_000_000
     return body
 
 
 def inflating(data):
-    """Damage gives a failure, and what is whole inflates to itself however it arrives."""
+    """Damaged input raises `Failure`. Valid input round-trips however it is split."""
     for encoding in ("gzip", "deflate", "br"):
         with suppress(Failure):
-            _inflated(encoding, data, _cuts(data))
+            _inflated(encoding, data, _chunk_offsets(data))
     plain = data * (len(data) % 40 + 1)
     first, second = (zlib.compress(part, 1, 31) for part in (plain[:50], plain[50:]))
     for encoding, packed in (
@@ -161,26 +161,28 @@ def inflating(data):
         ("deflate", zlib.compress(plain, 1, -15)),
         ("br", brotli.compress(plain, quality=1)),
     ):
-        for cuts in (_cuts(packed), (0, len(packed))):
+        for cuts in (_chunk_offsets(packed), (0, len(packed))):
             assert _inflated(encoding, packed, cuts) == plain[:200_000]
 
 
 def message(data):
     for read in (wire.decode_jobs, wire.decode_worker_messages):
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):  # What an inbox drops.
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):  # The receiver drops these.
             again = msgspec.msgpack.encode(read(data))
             assert msgspec.msgpack.encode(read(again)) == again
 
 
 def stored(data):
-    """Damage is a miss, even where the checksum happens to be right."""
+    """A damaged entry is a cache miss, even if its checksum happens to be right."""
     entries.decode("key", data + zlib.crc32(b"key" + data).to_bytes(4))
-    held = entries.StoredEntry(entries.Entry("page", data, 1, 2, 3), 1, 3)
-    written = entries.encode("key", held)
-    assert entries.decode("key", written) == held
+    stored_entry = entries.StoredEntry(entries.Entry("page", data, 1, 2, 3), 1, 3)
+    written = entries.encode("key", stored_entry)
+    assert entries.decode("key", written) == stored_entry
     assert entries.decode("other", written) is entries.decode("key", written[:-1]) is None
-    if record := getattr(record_cache._decode(Hit(held.entry, "memory", 3)), "record", None):
-        promises.check_rendering(record, "videosrc=true&maxwidth=300&image_width=9")
+    if record := getattr(
+        record_cache._decode(Hit(stored_entry.entry, "memory", 3)), "record", None
+    ):
+        invariants.check_rendering(record, "videosrc=true&maxwidth=300&image_width=9")
 
 
 TARGETS = {

@@ -9,7 +9,7 @@ from tests.fuzz.targets import TARGETS
 @pytest.mark.parametrize("name", TARGETS)
 @settings(max_examples=150)
 @given(random=st.randoms(use_true_random=True))
-def test_good_input_with_awkward_pieces_spliced_in_breaks_no_promise(name, random):
+def test_mutated_seeds_break_no_invariant(name, random):
     data = random.choice(SEEDS[name])
     for _ in range(random.randrange(8)):
         data = spliced(data, random)
@@ -28,5 +28,5 @@ def test_good_input_with_awkward_pieces_spliced_in_breaks_no_promise(name, rando
         ("oembed", b"\n<meta"),
     ],
 )
-def test_input_that_once_broke_a_promise_no_longer_does(name, data):
+def test_input_that_once_broke_an_invariant_no_longer_does(name, data):
     TARGETS[name](data)

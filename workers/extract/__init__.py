@@ -1,1 +1,1 @@
-"""What a page says about itself. Everything here is pure: bytes in, a finding out."""
+"""Metadata and article extraction from HTML. It does no I/O, so it can run in any process."""

@@ -1,4 +1,4 @@
-"""Everything that a whole page adds to its card."""
+"""Extracts the article fields. They need a full parse, so they are read only on request."""
 
 from html import escape
 from itertools import islice
@@ -6,31 +6,31 @@ from itertools import islice
 from unfurld.records import Article, Card
 from unfurld.urls import origin_of
 from unfurld.workers.extract import places, raw_metadata
-from unfurld.workers.extract.article_header import WholePage
-from unfurld.workers.extract.body import Body, find_body
+from unfurld.workers.extract.article_page import ArticlePage
+from unfurld.workers.extract.body import ArticleBody, find_body
 from unfurld.workers.extract.bylines import AUTHORS
-from unfurld.workers.extract.content import write_content
+from unfurld.workers.extract.content_html import content_html
 from unfurld.workers.extract.descriptions import DECLARED_DESCRIPTION
-from unfurld.workers.extract.embeds import shown_embeds
+from unfurld.workers.extract.embeds import body_embeds
 from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.headlines import HEADLINE
-from unfurld.workers.extract.images import candidates
+from unfurld.workers.extract.images import image_candidates
 from unfurld.workers.extract.keywords import keywords
-from unfurld.workers.extract.language import LANGUAGE, written_in
-from unfurld.workers.extract.page import Element, shown_text
+from unfurld.workers.extract.language import LANGUAGE, detect_language
+from unfurld.workers.extract.page import Element, visible_text
 from unfurld.workers.extract.published import read_published
-from unfurld.workers.extract.rules import attempt
+from unfurld.workers.extract.rules import try_read
 from unfurld.workers.extract.text import words
-from unfurld.workers.extract.titles import SITE_NAME, is_front_page
+from unfurld.workers.extract.titles import SITE_NAME, is_home_page
 
-# Characters of prose that make an article of a page that claims to be one, and of any other.
-_SHORTEST_CLAIMED, _SHORTEST = 40, 250
-_SHORTEST_LEAD = 60
-_TEXT_READ = 20_000  # Characters that keywords and the language are taken from.
+# A page needs this many characters of prose to be an article, and fewer if it says it is one.
+_MIN_PROSE_IF_DECLARED, _MIN_PROSE = 40, 250
+_MIN_LEAD_BYTES = 60
+_SAMPLE_CHARS = 20_000  # Keywords and the language are taken from this much text.
 
 
 def read_article(document: Document) -> Extraction:
-    page = WholePage(document, document.body)
+    page = ArticlePage(document)
     rules: dict[str, str] = {}
     published, offset = read_published(page, rules) or (None, None)
     article = Article(
@@ -39,63 +39,63 @@ def read_article(document: Document) -> Extraction:
         published=published,
         offset=offset,
         language=LANGUAGE.read(page, rules),
-        favicon_url=attempt(raw_metadata.favicon_url, page, None),
-        embeds=attempt(shown_embeds, page, []),
-        app_links=attempt(raw_metadata.app_links, page, []),
-        meta=attempt(raw_metadata.meta_tags, page, {}),
-        open_graph=attempt(raw_metadata.open_graph, page, {}),
-        microformats=attempt(raw_metadata.microformats, page, {}),
-        place=attempt(places.place, page, {}),
-        event=attempt(places.event, page, {}),
+        favicon_url=try_read(raw_metadata.favicon_url, page, None),
+        embeds=try_read(body_embeds, page, []),
+        app_links=try_read(raw_metadata.app_links, page, []),
+        meta=try_read(raw_metadata.meta_tags, page, {}),
+        open_graph=try_read(raw_metadata.open_graph, page, {}),
+        microformats=try_read(raw_metadata.microformats, page, {}),
+        place=try_read(places.place, page, {}),
+        event=try_read(places.event, page, {}),
         rules=rules,
     )
     if guessed_favicon := not article.favicon_url:
         article.favicon_url, rules["favicon"] = origin_of(page.url) + "/favicon.ico", "default"
-    images = candidates(page, most=12, most_shown=10)
+    images = image_candidates(page, limit=12, body_limit=10)
 
-    def add_text(page: WholePage) -> None:
+    def add_text(page: ArticlePage) -> None:
         _add_text(page, article)
 
-    attempt(add_text, page, None)  # Last, because it takes the page apart.
+    try_read(add_text, page, None)  # This comes last, because it modifies the page's tree.
     return Extraction(
         card=Card(), article=article, candidates=images, guessed_favicon=guessed_favicon
     )
 
 
-def _add_text(page: WholePage, article: Article) -> None:
-    headline = next(HEADLINE.offers(page), None)
-    is_described = DECLARED_DESCRIPTION.read(page, {}) is not None
-    is_claimed = _claims_article(page, article)
+def _add_text(page: ArticlePage, article: Article) -> None:
+    headline_rule, headline = next(HEADLINE.matches(page), (None, None))
+    has_description = DECLARED_DESCRIPTION.read(page, {}) is not None
+    is_declared = _declares_article(page, article)
     body = find_body(page)
-    if body is None or not _is_article(page, body, is_claimed):
+    if body is None or not _is_article(page, body, is_declared):
         return
-    article.content = write_content(page, body.element)
-    if headline:
-        article.rules["title"], article.title = headline
-    if lead := _lead(body.element):
+    article.content = content_html(page, body.element)
+    if headline_rule:
+        article.title, article.rules["title"] = headline, headline_rule.name
+    if lead := _lead_paragraph(body.element):
         article.lead = f"<p>{escape(lead, quote=False)}</p>"
-        if not is_described:
+        if not has_description:
             article.description, article.rules["description"] = lead, "lead"
-    text_words = words(" ".join(map(str, body.element.itertext()))[:_TEXT_READ])
-    # Themes are left set to English whatever their owners write, so the text has the last word.
-    language = written_in(text_words) if article.language in (None, "English") else None
+    text_words = words(" ".join(map(str, body.element.itertext()))[:_SAMPLE_CHARS])
+    # Many themes declare English whatever the text is in, so detection overrides English.
+    language = detect_language(text_words) if article.language in (None, "English") else None
     if language and language != article.language:
         article.language, article.rules["language"] = language, "text"
     article.keywords = keywords(text_words, page.title, article.language)
 
 
-def _claims_article(page: WholePage, article: Article) -> bool:
-    kind = (page.first("og:type") or "").lower()
-    return bool("article" in kind or page.linked_data.articles or article.published)
+def _declares_article(page: ArticlePage, article: Article) -> bool:
+    kind = (page.first_meta("og:type") or "").lower()
+    return bool("article" in kind or page.json_ld.articles or article.published)
 
 
-def _is_article(page: WholePage, body: Body, is_claimed: bool) -> bool:
-    if is_claimed:
-        return body.prose >= _SHORTEST_CLAIMED
-    # A front page has a paragraph or two about its site.
-    return body.prose >= _SHORTEST * (3 if is_front_page(page) else 1)
+def _is_article(page: ArticlePage, body: ArticleBody, is_declared: bool) -> bool:
+    if is_declared:
+        return body.prose >= _MIN_PROSE_IF_DECLARED
+    # Even a home page has a paragraph or two about its site.
+    return body.prose >= _MIN_PROSE * (3 if is_home_page(page) else 1)
 
 
-def _lead(body: Element) -> str | None:
-    paragraphs = (shown_text(paragraph) for paragraph in islice(body.iter("p"), 20))
-    return next((text for text in paragraphs if len(text.encode()) >= _SHORTEST_LEAD), None)
+def _lead_paragraph(body: Element) -> str | None:
+    paragraphs = (visible_text(paragraph) for paragraph in islice(body.iter("p"), 20))
+    return next((text for text in paragraphs if len(text.encode()) >= _MIN_LEAD_BYTES), None)

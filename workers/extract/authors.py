@@ -1,4 +1,4 @@
-"""Who wrote a page, by its own account. Its site, a handle or "admin" is nobody."""
+"""Rules for authors in metadata. Sites also put "admin" or their own name there, so we filter."""
 
 import re
 from collections.abc import Iterator
@@ -6,16 +6,16 @@ from itertools import islice
 
 from unfurld.records import Author
 from unfurld.workers.extract.json_ld import Node
-from unfurld.workers.extract.page import Element, Page, shown_text
+from unfurld.workers.extract.page import Element, Page, visible_text
 from unfurld.workers.extract.rules import Field, Rule
 from unfurld.workers.extract.text import one_line
-from unfurld.workers.extract.titles import is_site, without_site
+from unfurld.workers.extract.titles import is_site_name, strip_site_name
 
-Credit = list[tuple[str, str | None]]  # Each line of names, and the link that it carries.
+Bylines = list[tuple[str, str | None]]  # Each item is a line of names and its link.
 
 _MAX_AUTHORS = 20
 _MAX_LINE = 300
-BY = re.compile(
+BY_PREFIX = re.compile(
     r"(?:(?:written|posted|published|story|words|text|reporting|analysis|review|recipe"
     r"|geschrieben|verfasst|erstellt"
     r"|veröffentlicht|gepostet|(?:ein )?(?:artikel|beitrag|gastbeitrag|kommentar|interview)"
@@ -23,19 +23,19 @@ BY = re.compile(
     r"|(?:authors?|autor(?:in|en|a)?|auteur|text|автор|作者|记者|责任编辑) ?[:：] ?",
     re.IGNORECASE,
 )
-_BETWEEN_NAMES = re.compile(r" ?[,;&/、] ?(?:and )?| (?:and|und|et) ")
+_NAME_SEPARATOR = re.compile(r" ?[,;&/、] ?(?:and )?| (?:and|und|et) ")
 _AFTER_NAMES = re.compile(
     r" [-–—] |[|·•(@]|\b\d|(?<=\w{5})\. "
     r"| (?:on|am|in|at|for|für|vom|from|under|[Uu]pdated|[Pp]ublished|Stand)\b"
 )
-_NOBODY = re.compile(
+_PLACEHOLDER = re.compile(
     r"(?:\w*admin(?:istrator)?\d*|(?:guest |staff |no )?(?:authors?|autor(?:in)?|writer)|user|staff"
     r"|unknown|anonym\w*|webmaster|root|publisher|super user|null|undefined|none|by|von"
     r"|text|posted|published|veröffentlicht|cc.by.*|(?:about|über|view|more|all|alle) .*"
     r"|jr|sr|ph\.?d|m\.?d)\.?",
     re.IGNORECASE,
 )
-_ROLE = re.compile(
+_JOB_OR_COMPANY = re.compile(
     r"\b(?:editor|reporter|correspondent|writer|contributor|columnist|redakteur\w*|gmbh|inc|ltd"
     r"|korrespondent\w*)\b",
     re.IGNORECASE,
@@ -48,30 +48,27 @@ def split_names(line: str) -> list[str]:
     line = one_line(line, _MAX_LINE) or ""
     if "://" in line or ("@" in line and " " not in line):
         return []
-    if by := BY.match(line):
-        line = line[by.end() :]
+    if prefix := BY_PREFIX.match(line):
+        line = line[prefix.end() :]
     line = _AFTER_NAMES.split(line, maxsplit=1)[0].strip()
     if reversed_name := _SURNAME_FIRST.fullmatch(line):
         line = f"{reversed_name[2]} {reversed_name[1]}"
-    parts = (part.strip(" ,:") for part in _BETWEEN_NAMES.split(line))
+    parts = (part.strip(" ,:") for part in _NAME_SEPARATOR.split(line))
     names = list(filter(_is_name, parts))
-    if names and " " in names[0]:  # After a full name, a lone word is a town or an agency.
+    if names and " " in names[0]:  # After a full name, a single word is a town or an agency.
         names = [name for name in names if " " in name]
     return names
 
 
 def _is_name(text: str) -> bool:
-    return (
-        2 <= len(text) <= 60
-        and text.count(" ") <= 5
-        and text[0].isalpha()
-        and not (_NOBODY.fullmatch(text) or _ROLE.search(text) or _NOT_IN_A_NAME.search(text))
-    )
+    if _PLACEHOLDER.fullmatch(text) or _JOB_OR_COMPANY.search(text) or _NOT_IN_A_NAME.search(text):
+        return False
+    return 2 <= len(text) <= 60 and text.count(" ") <= 5 and text[0].isalpha()
 
 
-def clean_credit(page: Page, credit: Credit) -> list[Author]:
+def parse_authors(page: Page, bylines: Bylines) -> list[Author]:
     authors: dict[str, Author] = {}
-    for line, link in credit[:_MAX_AUTHORS]:
+    for line, link in bylines[:_MAX_AUTHORS]:
         names = split_names(line)
         url = page.resolve(link) if len(names) == 1 else None
         for name in names:
@@ -79,71 +76,70 @@ def clean_credit(page: Page, credit: Credit) -> list[Author]:
     return list(authors.values())[:_MAX_AUTHORS]
 
 
-def credit_of(element: Element) -> tuple[str, str | None]:
+def byline_of(element: Element) -> tuple[str, str | None]:
     link = next(element.iter("a"), element.getparent())
     href = None if link is None else link.get("href")
-    return element.get("content") or shown_text(element, _MAX_LINE), href
+    return element.get("content") or visible_text(element, _MAX_LINE), href
 
 
-def _less_the_site(page: Page, credit: Credit) -> Credit:
-    lines = ((line[:_MAX_LINE], link) for line, link in credit[:_MAX_AUTHORS])
-    return [(without_site(page, line), link) for line, link in lines if not is_site(page, line)]
+def _without_site_name(page: Page, bylines: Bylines) -> Bylines:
+    cut = ((line[:_MAX_LINE], url) for line, url in bylines[:_MAX_AUTHORS])
+    return [(strip_site_name(page, line), url) for line, url in cut if not is_site_name(page, line)]
 
 
-def _meta(key: str) -> Rule[Page, Credit]:
-    def find(page: Page) -> list[Credit]:
+def _meta(key: str) -> Rule[Page, Bylines]:
+    def find(page: Page) -> list[Bylines]:
         lines = page.meta.get(key)
-        return [_less_the_site(page, [(line, None) for line in lines])] if lines else []
+        return [_without_site_name(page, [(line, None) for line in lines])] if lines else []
 
     return Rule(key, find)
 
 
-def _linked_authors(page: Page) -> Iterator[list[Node]]:
-    data = page.linked_data
+def _author_nodes(page: Page) -> Iterator[list[Node]]:
+    data = page.json_ld
     for node in data.subjects:
         for key in ("author", "creator"):
             if key in node:
-                named = (
-                    {"name": who} if isinstance(who, str) else who for who in data.values(node, key)
-                )
-                yield [who for who in named if isinstance(who, dict)]
+                values = data.values(node, key)
+                nodes = ({"name": value} if isinstance(value, str) else value for value in values)
+                yield [author for author in nodes if isinstance(author, dict)]
 
 
-def _linked_credit(page: Page, who: Node) -> tuple[str, str | None]:
-    data = page.linked_data
-    parts = (data.text(who, key) or "" for key in ("givenName", "familyName"))
-    return ", ".join(data.texts(who, "name")) or " ".join(parts), data.text(who, "url")
+def _node_byline(page: Page, node: Node) -> tuple[str, str | None]:
+    data = page.json_ld
+    parts = (data.text(node, key) or "" for key in ("givenName", "familyName"))
+    return ", ".join(data.texts(node, "name")) or " ".join(parts), data.text(node, "url")
 
 
-def _linked_data(page: Page) -> Iterator[Credit]:
-    for authors in _linked_authors(page):
-        yield _less_the_site(page, [_linked_credit(page, who) for who in authors])
+def _json_ld(page: Page) -> Iterator[Bylines]:
+    for authors in _author_nodes(page):
+        yield _without_site_name(page, [_node_byline(page, node) for node in authors])
 
 
-def _linked_owner(page: Page) -> Iterator[Credit]:
-    """A person may well have a site that is named after them."""
-    for authors in _linked_authors(page):
-        yield [_linked_credit(page, who) for who in authors if "Person" in str(who.get("@type"))]
+def _json_ld_people(page: Page) -> Iterator[Bylines]:
+    """Keep a person even if the name is also the site's, as it is on a personal site."""
+    for authors in _author_nodes(page):
+        yield [_node_byline(page, node) for node in authors if "Person" in str(node.get("@type"))]
 
 
-def _microdata(page: Page) -> Iterator[Credit]:
-    marked = page.items.get("author") or page.items.get("creator") or []
-    if elements := list(filter(page.is_own, marked[:_MAX_AUTHORS])):
-        ours = (tag for tag in elements if _item_of(tag) is _item_of(elements[0]))
-        yield _less_the_site(page, [credit_of(_name_within(tag)) for tag in ours])
+def _microdata(page: Page) -> Iterator[Bylines]:
+    marked = page.microdata.get("author") or page.microdata.get("creator") or []
+    if elements := list(filter(page.is_content, marked[:_MAX_AUTHORS])):
+        same_item = (tag for tag in elements if _item_scope(tag) is _item_scope(elements[0]))
+        yield _without_site_name(page, [byline_of(_name_element(tag)) for tag in same_item])
 
 
-def _item_of(element: Element) -> Element | None:
+def _item_scope(element: Element) -> Element | None:
     return next((tag for tag in element.iterancestors() if "itemscope" in tag.attrib), None)
 
 
-def _name_within(element: Element) -> Element:
+def _name_element(element: Element) -> Element:
     inner = (tag for tag in islice(element.iter("*"), 30) if tag.get("itemprop") == "name")
     return next(inner, element)
 
 
-PRECISE_RULES = (
-    Rule("json-ld:author", _linked_data),
+RELIABLE_RULES = (
+    Rule("json-ld:author", _json_ld),
     _meta("citation_author"),
     _meta("article:author"),
     _meta("parsely-author"),
@@ -151,12 +147,12 @@ PRECISE_RULES = (
     _meta("byl"),
     Rule("microdata:author", _microdata),
 )
-# Sites often put their owner or their web agency here, so a visible byline goes first.
-LOOSE_RULES = (
+# Sites often name their owner or their web agency in these, so a visible byline ranks higher.
+FALLBACK_RULES = (
     _meta("author"),
     _meta("dc.creator"),
     _meta("dcterms.creator"),
-    Rule("json-ld:author", _linked_owner),
+    Rule("json-ld:author", _json_ld_people),
 )
 
-DECLARED_AUTHORS = Field("authors", clean=clean_credit, rules=PRECISE_RULES + LOOSE_RULES)
+DECLARED_AUTHORS = Field("authors", clean=parse_authors, rules=RELIABLE_RULES + FALLBACK_RULES)

@@ -1,22 +1,23 @@
-"""Finds the article in a page: the element with the most prose and the least of anything else."""
+"""Boilerplate removal: finds the element with the most prose and the least of anything else."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unfurld.workers.extract.article_header import WholePage
-from unfurld.workers.extract.authors import BY
+from unfurld.workers.extract.article_page import ArticlePage
+from unfurld.workers.extract.authors import BY_PREFIX
 from unfurld.workers.extract.dates import parse_date
-from unfurld.workers.extract.outline import HEADINGS, INLINE, Box, Role, outline
-from unfurld.workers.extract.page import Element, shown_text
+from unfurld.workers.extract.page import HEADING_TAGS, INLINE_TAGS, Element, visible_text
+from unfurld.workers.extract.text_density import ContentRole, DomNode, measure_nodes
 
-# What a character costs an element, where one of prose earns it 1.
-_LINK_COST, _CLUTTER_COST = 0.6, 0.2
-_NEARLY_ALL = 0.8
-_FEW_LINES = 400  # Characters.
-_NEARBY = 300  # Elements.
-_PARTS = frozenset("p ul ol a table tbody tr blockquote pre".split())  # Never a whole article.
-_SIGNPOST = re.compile(
+# Each character of prose scores 1. Each one in a link or in boilerplate costs this much.
+_LINK_COST, _BOILERPLATE_COST = 0.6, 0.2
+_DOMINANT_SHARE = 0.8
+_SHORT_TEXT_CHARS = 400
+_NEARBY_NODES = 300
+# These tags are only ever part of an article.
+_FRAGMENT_TAGS = frozenset("p ul ol a table tbody tr blockquote pre".split())
+_BOILERPLATE_LINE = re.compile(
     r"\W*+(?:(?:read (?:more|also|next)|see also|also read|related(?: \w+)?|more|tags?"
     r"|lesen sie auch|mehr (?:zum thema|dazu|themen)|auch interessant|(?:à )?lire aussi"
     r"|lee también|(?:czytaj|zobacz) (?:też|także)|(?:photo|image|foto|bild)s?(?: credits?)?"
@@ -28,188 +29,186 @@ _SIGNPOST = re.compile(
 _SENTENCE_ENDS = tuple('.!?”"»。')
 
 
-class Body(NamedTuple):
+class ArticleBody(NamedTuple):
     element: Element
-    prose: int  # Roughly its characters of running text.
+    prose: int  # This is the approximate length of its running text.
 
 
-def find_body(page: WholePage) -> Body | None:
-    """Return the article, with its clutter taken out. This takes the page apart."""
-    search = _Search(page)
-    if (box := search.richest()) is None:
+def find_body(page: ArticlePage) -> ArticleBody | None:
+    """Return the article without its boilerplate. This modifies the page's tree."""
+    finder = _BodyFinder(page)
+    if (node := finder.best_node()) is None:
         return None
     article = page.root.makeelement("div")
-    parts = [*search.standfirst(box), box]
-    for unwanted in list(search.unwanted(box)):
+    parts = [*finder.summary(node), node]
+    for unwanted in list(finder.removable(node)):
         unwanted.element.clear(keep_tail=True)
     for part in parts:
         part.element.tail = None
         article.append(part.element)
-    return Body(article, sum(part.prose for part in parts))
+    return ArticleBody(article, sum(part.prose for part in parts))
 
 
-class _Search:
-    def __init__(self, page: WholePage) -> None:
+class _BodyFinder:
+    def __init__(self, page: ArticlePage) -> None:
         headline = page.headline
-        self._boxes = outline(page)
-        self._title = next((box for box in self._boxes if box.element is headline), None)
-        self._clutter = self._named_clutter()
-        self._clutter.update(self._above_title(), self._other_articles())
-        self._prose = [0] * len(self._boxes)  # Of each box, less its clutter.
+        self._nodes = measure_nodes(page)
+        self._headline = next((node for node in self._nodes if node.element is headline), None)
+        self._boilerplate = self._boilerplate_by_class()
+        self._boilerplate.update(self._above_headline(), self._other_articles())
+        self._prose = [0] * len(self._nodes)  # These counts leave out boilerplate.
 
-    def richest(self) -> Box | None:
-        scores, prose = [0.0] * len(self._boxes), self._prose
-        best, best_worth = None, 0.0
-        for box in self._boxes[:0:-1]:  # Children first.
-            at = box.place
-            if box in self._clutter:
-                scores[at] -= min(box.own, _FEW_LINES / 2) * _CLUTTER_COST
-            elif box.tag == "a" and box.linked:
-                scores[at], prose[at] = -box.linked * _LINK_COST, 0
+    def best_node(self) -> DomNode | None:
+        scores, prose = [0.0] * len(self._nodes), self._prose
+        best, best_score = None, 0.0
+        for node in self._nodes[:0:-1]:  # Children are scored before their parents.
+            index = node.index
+            if node in self._boilerplate:
+                scores[index] -= min(node.own_text, _SHORT_TEXT_CHARS / 2) * _BOILERPLATE_COST
+            elif node.tag == "a" and node.links:
+                scores[index], prose[index] = -node.links * _LINK_COST, 0
             else:
-                scores[at] += box.own_prose or -box.own_linked * _LINK_COST
-                prose[at] += box.own_prose
-            if prose[at] and self._is_teaser(box):
-                self._clutter.update(self._boxes[at : box.end + 1])
-                scores[at], prose[at] = min(scores[at], 0), 0
-            scores[box.parent.place] += scores[at]
-            prose[box.parent.place] += prose[at]
-            if prose[at] and box.tag != "p":
-                worth = scores[at] * self._favour(box)
-                if worth > best_worth:
-                    best, best_worth = box, worth
+                scores[index] += node.own_prose or -node.own_links * _LINK_COST
+                prose[index] += node.own_prose
+            if prose[index] and self._is_teaser(node):
+                self._boilerplate.update(self._nodes[index : node.end + 1])
+                scores[index], prose[index] = min(scores[index], 0), 0
+            scores[node.parent.index] += scores[index]
+            prose[node.parent.index] += prose[index]
+            if prose[index] and node.tag != "p":
+                score = scores[index] * self._weight(node)
+                if score > best_score:
+                    best, best_score = node, score
         return best and self._innermost(best)
 
-    def standfirst(self, body: Box) -> list[Box]:
-        """The summary that stands between the headline and the body."""
-        between = self._boxes[self._title.end + 1 : body.place] if self._title else []
+    def summary(self, body: DomNode) -> list[DomNode]:
+        """Return the summary paragraphs between the headline and the body."""
+        between = self._nodes[self._headline.end + 1 : body.index] if self._headline else []
         return [
-            box
-            for box in between[:_NEARBY]
-            if box.own == box.text > 80 + box.own_linked
-            and box.own_linked < box.own * 0.3
-            and box not in self._clutter
-            and box.tag != "li"
-            and box.parent.tag != "a"
-            and not box.holds(body)
+            node
+            for node in between[:_NEARBY_NODES]
+            if node.own_text == node.text > 80 + node.own_links
+            and node.own_links < node.own_text * 0.3
+            and node not in self._boilerplate
+            and node.tag != "li"
+            and node.parent.tag != "a"
+            and not node.contains(body)
         ][:2]
 
-    def unwanted(self, body: Box) -> Iterator[Box]:
-        labels: list[Box] = []  # Headings and short lines that have had no text under them yet.
-        has_begun = False
-        at = body.place + 1
-        while at <= body.end:
-            box = self._boxes[at]
-            at += 1
-            if box in self._clutter or box is self._title or self._leads_away(box):
-                yield box
-                at = box.end + 1
-                if labels and box.linked > 20 and box.role is not Role.FURNITURE:
+    def removable(self, body: DomNode) -> Iterator[DomNode]:
+        labels: list[DomNode] = []  # These headings and labels have no text under them yet.
+        text_started = False
+        index = body.index + 1
+        while index <= body.end:
+            node = self._nodes[index]
+            index += 1
+            if node in self._boilerplate or node is self._headline or self._is_mostly_links(node):
+                yield node
+                index = node.end + 1
+                if labels and node.links > 20 and node.role is not ContentRole.BOILERPLATE:
                     yield labels.pop()
-            elif box.own:
-                line = shown_text(box.element) if box.own == box.text and box.own < 200 else ""
-                if _SIGNPOST.match(line) or (not has_begun and _is_preamble(line)):
-                    yield box
-                elif _is_label(box, line):
-                    labels.append(box)
+            elif node.own_text:
+                line = visible_text(node.element) if node.own_text == node.text < 200 else ""
+                if _BOILERPLATE_LINE.match(line) or (not text_started and _is_byline_or_date(line)):
+                    yield node
+                elif _is_label(node, line):
+                    labels.append(node)
                 else:
-                    labels, has_begun = [], True
+                    labels, text_started = [], True
         yield from labels
 
-    def _named_clutter(self) -> set[Box]:
-        """Names mislead, so whatever holds the headline or most of the prose is not clutter."""
-        all_prose = self._boxes[0].prose
-        bodies = [box for box in self._boxes if box.role is Role.BODY and box.prose > all_prose / 4]
-        clutter: set[Box] = set()
-        for box in self._boxes:
-            if box.parent in clutter:
-                clutter.add(box)
-            elif box.role >= Role.FURNITURE and not box.holds(self._title):
-                matters = box.prose > all_prose / 2 or any(map(box.holds, bodies[:20]))
-                if not matters or (box.role is Role.OTHERS and all_prose > 100):
-                    clutter.add(box)
-        return clutter
+    def _boilerplate_by_class(self) -> set[DomNode]:
+        """Classes can mislead, so a node with the headline or most of the prose is kept."""
+        all_prose = self._nodes[0].prose
+        marked = (node for node in self._nodes if node.role is ContentRole.BODY)
+        bodies = [node for node in marked if node.prose > all_prose / 4]
+        boilerplate: set[DomNode] = set()
+        for node in self._nodes:
+            if node.parent in boilerplate:
+                boilerplate.add(node)
+            elif node.role >= ContentRole.BOILERPLATE and not node.contains(self._headline):
+                is_content = node.prose > all_prose / 2 or any(map(node.contains, bodies[:20]))
+                if not is_content or (node.role is ContentRole.UNRELATED and all_prose > 100):
+                    boilerplate.add(node)
+        return boilerplate
 
-    def _above_title(self) -> list[Box]:
+    def _above_headline(self) -> list[DomNode]:
         """An article begins at its headline, provided that some text follows it."""
-        if not (title := self._title):
+        if not (headline := self._headline):
             return []
-        below = (box.own_prose for box in self._boxes[title.place :] if box not in self._clutter)
-        above = [box for box in self._boxes[: title.place] if box.end < title.place]
-        enough = max(
-            _FEW_LINES, sum(box.own_prose for box in above if box not in self._clutter) / 2
+        above = [node for node in self._nodes[: headline.index] if node.end < headline.index]
+        prose_above, prose_below = (
+            sum(node.own_prose for node in nodes if node not in self._boilerplate)
+            for nodes in (above, self._nodes[headline.index :])
         )
-        return above if sum(below) > enough else []
+        return above if prose_below > max(_SHORT_TEXT_CHARS, prose_above / 2) else []
 
-    def _other_articles(self) -> list[Box]:
-        """Once the headline's own `article` has a full text, those after it are other stories."""
-        home = self._title
-        while home and home.tag != "article" and home.place:
-            home = home.parent
-        if not home or home.prose < _FEW_LINES * 2:
+    def _other_articles(self) -> list[DomNode]:
+        """If the headline's `article` has a full text, later `article` tags are other stories."""
+        article = self._headline
+        while article and article.tag != "article" and article.index:
+            article = article.parent
+        if not article or article.prose < _SHORT_TEXT_CHARS * 2:
             return []
-        others: set[Box] = set()
-        for box in self._boxes[home.end + 1 :]:
-            if box.tag == "article" or box.parent in others:
-                others.add(box)
+        others: set[DomNode] = set()
+        for node in self._nodes[article.end + 1 :]:
+            if node.tag == "article" or node.parent in others:
+                others.add(node)
         return list(others)
 
-    def _is_teaser(self, box: Box) -> bool:
-        """A few lines under a heading that is a link."""
-        if not box.linked or box.text > _FEW_LINES or box.end - box.place > 40:
+    def _is_teaser(self, node: DomNode) -> bool:
+        """A teaser for another article is a few lines under a heading that is a link."""
+        if not node.links or node.text > _SHORT_TEXT_CHARS or node.end - node.index > 40:
             return False
-        return not box.holds(self._title) and any(
-            inner.tag in HEADINGS
-            and inner.own
-            and (inner.own_linked == inner.own or inner.parent.tag == "a")
-            for inner in self._boxes[box.place + 1 : box.end + 1]
+        return not node.contains(self._headline) and any(
+            inner.tag in HEADING_TAGS
+            and inner.own_text
+            and (inner.own_links == inner.own_text or inner.parent.tag == "a")
+            for inner in self._nodes[node.index + 1 : node.end + 1]
         )
 
-    def _favour(self, box: Box) -> float:
-        favour = 1.3 if box.role is Role.BODY else 1.1 if box.tag == "article" else 1
-        title = self._title
-        is_far = title and (box.end < title.place or box.place > title.place + _NEARBY)
-        return favour / 2 if is_far else favour
+    def _weight(self, node: DomNode) -> float:
+        weight = 1.3 if node.role is ContentRole.BODY else 1.1 if node.tag == "article" else 1
+        headline = self._headline
+        is_far = headline and not (node.index - _NEARBY_NODES <= headline.index <= node.end)
+        return weight / 2 if is_far else weight
 
-    def _innermost(self, box: Box) -> Box:
-        """Step into a child with nearly all of the prose, unless the rest is more of the same."""
+    def _innermost(self, node: DomNode) -> DomNode:
+        """Descend into a child with nearly all the prose, unless a sibling shares its class."""
         prose = self._prose
-        while children := [child for child in self._children(box) if prose[child.place]]:
-            richest = max(children, key=lambda child: prose[child.place])
-            kind = richest.element.get("class")
-            if (
-                richest.tag in _PARTS
-                or prose[richest.place] < prose[box.place] * _NEARLY_ALL
-                or (kind and sum(child.element.get("class") == kind for child in children) > 1)
-            ):
+        while children := [child for child in self._children(node) if prose[child.index]]:
+            largest = max(children, key=lambda child: prose[child.index])
+            name = largest.element.get("class")
+            repeats = name and sum(child.element.get("class") == name for child in children) > 1
+            is_dominant = prose[largest.index] >= prose[node.index] * _DOMINANT_SHARE
+            if largest.tag in _FRAGMENT_TAGS or repeats or not is_dominant:
                 break
-            box = richest
-        return box
+            node = largest
+        return node
 
-    def _children(self, box: Box) -> Iterator[Box]:
-        at = box.place + 1
-        while at <= box.end:
-            yield self._boxes[at]
-            at = self._boxes[at].end + 1
+    def _children(self, node: DomNode) -> Iterator[DomNode]:
+        index = node.index + 1
+        while index <= node.end:
+            yield self._nodes[index]
+            index = self._nodes[index].end + 1
 
-    def _leads_away(self, box: Box) -> bool:
-        """A block that is mostly links. Items and cells are judged with their list or table."""
+    def _is_mostly_links(self, node: DomNode) -> bool:
+        """List items and table cells are excluded, because they are judged with their parent."""
         return (
-            box.linked > box.text * 0.6
-            and self._prose[box.place] < 100
-            and box.tag not in INLINE
-            and box.tag not in ("li", "td", "tr")
+            node.links > node.text * 0.6
+            and self._prose[node.index] < 100
+            and node.tag not in INLINE_TAGS
+            and node.tag not in ("li", "td", "tr")
         )
 
 
-def _is_preamble(line: str) -> bool:
-    """A byline or a date."""
+def _is_byline_or_date(line: str) -> bool:
     is_short = 0 < len(line) < 100 and not line.endswith(_SENTENCE_ENDS)
-    return is_short and bool(BY.match(line) or parse_date(line, day_first=True))
+    return is_short and bool(BY_PREFIX.match(line) or parse_date(line, day_first=True))
 
 
-def _is_label(box: Box, line: str) -> bool:
-    if box.tag in HEADINGS or (line.endswith(":") and len(line) < 60):
+def _is_label(node: DomNode, line: str) -> bool:
+    if node.tag in HEADING_TAGS or (line.endswith(":") and len(line) < 60):
         return True
-    is_scrap = 0 < len(line) < 40 and not line.endswith(_SENTENCE_ENDS)
-    return is_scrap and box.tag not in ("li", "td", "th", "dd", "dt", "pre")
+    is_fragment = 0 < len(line) < 40 and not line.endswith(_SENTENCE_ENDS)
+    return is_fragment and node.tag not in ("li", "td", "th", "dd", "dt", "pre")

@@ -1,146 +1,135 @@
-"""Authors as a whole page shows them."""
+"""Rules for authors in the visible byline, because many pages have none in their metadata."""
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from unfurld.workers.extract.article_header import WholePage
-from unfurld.workers.extract.authors import (
-    BY,
-    LOOSE_RULES,
-    PRECISE_RULES,
-    Credit,
-    clean_credit,
-    credit_of,
-    split_names,
-)
+from unfurld.workers.extract import authors
+from unfurld.workers.extract.article_page import ArticlePage
+from unfurld.workers.extract.authors import BY_PREFIX, Bylines, byline_of, split_names
 from unfurld.workers.extract.dates import parse_date
-from unfurld.workers.extract.page import Element, names_of, shown_text
+from unfurld.workers.extract.page import Element, class_and_id, visible_text
 from unfurld.workers.extract.rules import Field, Rule
 
-_BYLINE_NAMES = re.compile(r"author|byline|by-line|autor|auteur|posted-?by|writer")
-_NOT_A_BYLINE = re.compile(r"(?<!\S)comment|photo|image|credit|caption|twitter|quote|descr|bio\b")
-_PROFILE = re.compile(
+_BYLINE_CLASS = re.compile(r"author|byline|by-line|autor|auteur|posted-?by|writer")
+_OTHER_CLASS = re.compile(r"(?<!\S)comment|photo|image|credit|caption|twitter|quote|descr|bio\b")
+_PROFILE_URL = re.compile(
     r"/(?:authors?|autor(?:en|in)?|auteurs?|staff|by|contributors?)/[^/]|[?&]author=\d", re.I
 )
 _BY_IN_LINE = re.compile(r"(?:[\d|·•,–-]\.?|Uhr|[ap]m) (?=(?:[Bb]y|[Vv]on|[Pp]ar|[Pp]or) )")
-_NAME = re.compile(r"(?<!first.)(?<!last.)name\b|\bfn\b")
-_NAME_ITSELF = re.compile(r"vcard|(?<!\S)(?:\w+[-_]+)?author(?:[-_]+(?:link|name))?(?!\S)")
-_SIGNATURE = re.compile(r"\b(?:Author|Autor(?:in)?|Auteur|Text|Redaktion): ?")
-_DIVIDER = re.compile(r" [-–|·•/] ")
+_NAME_CLASS = re.compile(r"(?<!first.)(?<!last.)name\b|\bfn\b")
+_EXACT_AUTHOR_CLASS = re.compile(r"vcard|(?<!\S)(?:\w+[-_]+)?author(?:[-_]+(?:link|name))?(?!\S)")
+_AUTHOR_LABEL = re.compile(r"\b(?:Author|Autor(?:in)?|Auteur|Text|Redaktion): ?")
+_SEPARATOR = re.compile(r" [-–|·•/] ")
 _FULL_NAME = re.compile(r"[^\W\d]+(?: [^\W\d]+){1,2}")
-_JOINT = re.compile(r",|,? ?(?:and|und|et|&)")
-_PARTICLES = frozenset("von van de der den da di du del la le zu bin al el dos".split())
+_CONJUNCTION = re.compile(r",|,? ?(?:and|und|et|&)")
+_NAME_PARTICLES = frozenset("von van de der den da di du del la le zu bin al el dos".split())
 
 
 def _is_profile(link: Element) -> bool:
-    return "author" in link.get("rel", "").split() or bool(
-        _PROFILE.search(link.get("href", "")[:300])
-    )
+    relations, href = link.get("rel", "").split(), link.get("href", "")[:300]
+    return "author" in relations or bool(_PROFILE_URL.search(href))
 
 
-def _profile_links(page: WholePage) -> Iterator[Credit]:
-    start = page.headline_place
-    near = page.elements[max(0, start - 20) : start + 120] if start else page.tags("a")
-    links = [tag for tag in near if tag.tag == "a" and _is_profile(tag) and page.is_own(tag)]
+def _profile_links(page: ArticlePage) -> Iterator[Bylines]:
+    start = page.headline_index
+    near = page.elements[max(0, start - 20) : start + 120] if start else page.find_all("a")
+    links = [tag for tag in near if tag.tag == "a" and _is_profile(tag) and page.is_content(tag)]
     for link in links[:5]:
-        family = set(islice(link.iterancestors(), 2))
-        together = [tag for tag in links if family.intersection(islice(tag.iterancestors(), 2))]
-        yield _people(together, lone_word=True)
+        parents = set(islice(link.iterancestors(), 2))
+        group = [tag for tag in links if parents.intersection(islice(tag.iterancestors(), 2))]
+        yield _bylines_in(group, one_word_ok=True)
 
 
-def _named_elements(page: WholePage) -> Iterator[Credit]:
-    for element in islice(page.named(_BYLINE_NAMES), 15):
-        if element.tag in ("body", "article") or _NOT_A_BYLINE.search(names_of(element)):
+def _byline_classes(page: ArticlePage) -> Iterator[Bylines]:
+    for element in islice(page.find_by_class(_BYLINE_CLASS), 15):
+        if element.tag in ("body", "article") or _OTHER_CLASS.search(class_and_id(element)):
             continue
-        inner = [
-            tag for tag in islice(element.iterdescendants("*"), 40) if _NAME.search(names_of(tag))
-        ]
+        descendants = islice(element.iterdescendants("*"), 40)
+        inner = [tag for tag in descendants if _NAME_CLASS.search(class_and_id(tag))]
         links = list(islice(element.iter("a"), 6))
-        marked = bool(_NAME_ITSELF.search(names_of(element)))
-        yield _people(inner, lone_word=True)
-        yield _people(links, lone_word=marked)
-        yield _people([element], lone_word=marked)
+        is_exact = bool(_EXACT_AUTHOR_CLASS.search(class_and_id(element)))
+        yield _bylines_in(inner, one_word_ok=True)
+        yield _bylines_in(links, one_word_ok=is_exact)
+        yield _bylines_in([element], one_word_ok=is_exact)
 
 
-def _by_line(page: WholePage) -> Iterator[Credit]:
+def _prefixed_lines(page: ArticlePage) -> Iterator[Bylines]:
     for element, line in page.lines_near_headline:
-        if BY.fullmatch(line) and (parent := element.getparent()) is not None:
-            line = shown_text(parent, 200)
-        elif BY.fullmatch((element.text or "").strip()) and len(element):
-            yield _people(_listed_links(element[0]), lone_word=True)
-        if within := _BY_IN_LINE.search(line):
-            line = line[within.end() :]
-        if by := BY.match(line):
-            is_vouched = bool(within) or len(by[0]) > len("von ")
-            if _reads_as_people(line, lone_word=is_vouched):
+        if BY_PREFIX.fullmatch(line) and (parent := element.getparent()) is not None:
+            line = visible_text(parent, 200)
+        elif BY_PREFIX.fullmatch((element.text or "").strip()) and len(element):
+            yield _bylines_in(_listed_links(element[0]), one_word_ok=True)
+        if inline_by := _BY_IN_LINE.search(line):
+            line = line[inline_by.end() :]
+        if prefix := BY_PREFIX.match(line):
+            is_certain = bool(inline_by) or len(prefix[0]) > len("von ")
+            if _looks_like_names(line, one_word_ok=is_certain):
                 yield [(line, None)]
 
 
 def _listed_links(first: Element) -> Iterator[Element]:
-    """Links joined by commas or "and". What follows them is a job title or a section."""
+    """Yield links joined by commas or "and". Any later link is a job title or a section."""
     for link in islice(chain([first], first.itersiblings()), 10):
         if link.tag != "a":
             return
         yield link
-        if not _JOINT.fullmatch((link.tail or "").strip()):
+        if not _CONJUNCTION.fullmatch((link.tail or "").strip()):
             return
 
 
-def _beside_date(page: WholePage) -> Iterator[Credit]:
-    """A line such as "11 May 2024 | Ada Lind"."""
+def _beside_date(page: ArticlePage) -> Iterator[Bylines]:
+    """Find a name in a line such as "11 May 2024 | Ada Lind"."""
     for _, line in page.lines_near_headline[:4]:
-        parts = _DIVIDER.split(line)
+        parts = _SEPARATOR.split(line)
         if len(parts) > 1 and any(map(parse_date, parts)):
             names = (part for part in parts if _FULL_NAME.fullmatch(part) and part.istitle())
             yield [(name, None) for name in islice(names, 1)]
 
 
-def _signature(page: WholePage) -> Iterator[Credit]:
-    """A line such as "Text: Ada Lind", above or below the article."""
-    nearby = page.elements[max(0, page.headline_place - 20) :]
-    signed = (
-        tag
-        for tag in nearby
-        if (text := tag.text) and len(text) < 120 and ":" in text and _SIGNATURE.search(text)
-    )
-    for element in filter(page.is_own, islice(signed, 10)):
+def _labelled_lines(page: ArticlePage) -> Iterator[Bylines]:
+    """Find a name in a line such as "Text: Ada Lind", above or below the article."""
+    nearby = page.elements[max(0, page.headline_index - 20) :]
+    labels = (tag for tag in nearby if (text := tag.text) and len(text) < 120 and ":" in text)
+    labelled = (tag for tag in labels if _AUTHOR_LABEL.search(tag.text or ""))
+    for element in filter(page.is_content, islice(labelled, 10)):
         parent = element.getparent()
-        line = _SIGNATURE.split(shown_text(element, 200))[-1]
+        line = _AUTHOR_LABEL.split(visible_text(element, 200))[-1]
         if not line and parent is not None:
-            line = _SIGNATURE.split(shown_text(parent, 200))[-1]
-        if _reads_as_people(line, lone_word=False):
+            line = _AUTHOR_LABEL.split(visible_text(parent, 200))[-1]
+        if _looks_like_names(line, one_word_ok=False):
             yield [(line, None)]
 
 
-def _people(elements: Iterable[Element], *, lone_word: bool) -> Credit:
+def _bylines_in(elements: Iterable[Element], *, one_word_ok: bool) -> Bylines:
     return [
         (line, url)
-        for line, url in map(credit_of, elements)
-        if _reads_as_people(line, lone_word=lone_word or bool(BY.match(line)))
+        for line, url in map(byline_of, elements)
+        if _looks_like_names(line, one_word_ok=one_word_ok or bool(BY_PREFIX.match(line)))
     ]
 
 
-def _reads_as_people(line: str, *, lone_word: bool) -> bool:
-    """Free text must look like names: capitalised, and two words unless "by" vouches for one."""
+def _looks_like_names(line: str, *, one_word_ok: bool) -> bool:
+    """Names in free text must be capitalised, and have two words unless `one_word_ok` is set."""
     names = [name.split() for name in split_names(line)]
     return bool(names) and all(
-        (len(name) > 1 or lone_word or not name[0].isascii())
-        and (len(name) == 1 or all(not word[0].islower() or word in _PARTICLES for word in name))
+        all(not word[0].islower() or word in _NAME_PARTICLES for word in name)
+        if len(name) > 1
+        else one_word_ok or not name[0].isascii()
         for name in names
     )
 
 
 AUTHORS = Field(
     "authors",
-    clean=clean_credit,
+    clean=authors.parse_authors,
     rules=(
-        *PRECISE_RULES,
+        *authors.RELIABLE_RULES,
         Rule("profile link", _profile_links),
-        Rule("by line", _by_line),
-        Rule("byline class", _named_elements),
-        Rule("signature", _signature),
+        Rule("by line", _prefixed_lines),
+        Rule("byline class", _byline_classes),
+        Rule("signature", _labelled_lines),
         Rule("beside the date", _beside_date),
-        *LOOSE_RULES,
+        *authors.FALLBACK_RULES,
     ),
 )

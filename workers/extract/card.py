@@ -1,61 +1,62 @@
-"""The card of a page, from as little of it as gives the right answer."""
+"""Extracts a page's card. It parses as little as it can, because parsing is the main cost."""
 
 from unfurld.records import Card
 from unfurld.workers.extract.authors import DECLARED_AUTHORS
 from unfurld.workers.extract.descriptions import DESCRIPTION
 from unfurld.workers.extract.embeds import PLAYER
 from unfurld.workers.extract.extraction import Document, Extraction
-from unfurld.workers.extract.images import candidates
-from unfurld.workers.extract.interstitials import may_be_wall, wall
-from unfurld.workers.extract.links import oembed_url, refresh, stub_target
+from unfurld.workers.extract.images import image_candidates
+from unfurld.workers.extract.interstitials import detect_interstitial, may_be_interstitial
+from unfurld.workers.extract.links import meta_refresh, oembed_url, redirect_target
 from unfurld.workers.extract.page import Page
-from unfurld.workers.extract.prefilter import skim
-from unfurld.workers.extract.rules import attempt
+from unfurld.workers.extract.prefilter import prefilter
+from unfurld.workers.extract.rules import try_read
 from unfurld.workers.extract.titles import SITE_NAME, TITLE
 
-_OPENING_BYTES = 8_000  # Enough markup for a headline, a lead image and a paragraph.
-_LARGEST_WALL_BYTES = 150_000  # Without its scripts and styles.
+_EXCERPT_BYTES = 8_000  # This is enough for a headline, a lead image and a paragraph.
+_MAX_INTERSTITIAL_BYTES = 150_000  # This does not count scripts and styles.
 
 
 def read_card(document: Document, whole: bool) -> Extraction:
-    """Read a page's head, or all of it once a reading of the head has set `needs_body`."""
-    parts = skim(document.body)
+    """Read only the head, or the `whole` page after a read of the head has set `needs_body`."""
+    parts = prefilter(document.body)
     if not whole:
-        page = Page(document, parts.declared)
-        finding = _describe(page)
-        complete = finding.card.title and finding.card.description and finding.candidates
-        finding.needs_body = not complete or _is_doubtful(page)
-        return finding
+        page = Page(document, parts.metadata)
+        result = _read_fields(page)
+        complete = result.card.title and result.card.description and result.candidates
+        result.needs_body = not complete or _needs_full_parse(page)
+        return result
 
-    page = Page(document, parts.markup(_OPENING_BYTES))
-    parsed_in_full = len(parts.shown) <= _OPENING_BYTES
-    if not parsed_in_full and len(parts.shown) <= _LARGEST_WALL_BYTES and _is_doubtful(page):
-        page, parsed_in_full = Page(document, parts.markup(_LARGEST_WALL_BYTES)), True
-    finding = _describe(page)
+    page = Page(document, parts.markup(_EXCERPT_BYTES))
+    parsed_in_full = len(parts.visible) <= _EXCERPT_BYTES
+    if _EXCERPT_BYTES < len(parts.visible) <= _MAX_INTERSTITIAL_BYTES and _needs_full_parse(page):
+        page, parsed_in_full = Page(document, parts.markup(_MAX_INTERSTITIAL_BYTES)), True
+    result = _read_fields(page)
     if parsed_in_full:
-        finding.interstitial = attempt(wall, page, None)
-        finding.refresh_url = None if finding.interstitial else attempt(stub_target, page, None)
-    return finding
+        result.interstitial = try_read(detect_interstitial, page, None)
+        result.refresh_url = None if result.interstitial else try_read(redirect_target, page, None)
+    return result
 
 
-def _is_doubtful(page: Page) -> bool:
-    return attempt(may_be_wall, page, False) or bool(attempt(refresh, page, None))
+def _needs_full_parse(page: Page) -> bool:
+    """Only the full text can confirm that a page is an interstitial or a mere redirect."""
+    return try_read(may_be_interstitial, page, False) or bool(try_read(meta_refresh, page, None))
 
 
-def _describe(page: Page) -> Extraction:
-    rules: dict[str, str] = {}
+def _read_fields(page: Page) -> Extraction:
+    title_rule, title = next(TITLE.matches(page), (None, None))
+    rules = {"title": title_rule.name} if title_rule else {}
     card = Card(
-        title=TITLE.read(page, rules),
+        title=title,
         description=DESCRIPTION.read(page, rules),
         site_name=SITE_NAME.read(page, rules),
         authors=DECLARED_AUTHORS.read(page, rules) or [],
         declared_player=PLAYER.read(page, rules),
         rules=rules,
     )
-    images = candidates(page, most=5, most_shown=2)
     return Extraction(
         card=card,
-        candidates=images,
-        oembed_url=attempt(oembed_url, page, None),
-        declares_title=rules.get("title") not in (None, "title", "h1"),
+        candidates=image_candidates(page, limit=5, body_limit=2),
+        oembed_url=try_read(oembed_url, page, None),
+        declares_title=bool(title_rule and title_rule.is_declared),
     )

@@ -1,10 +1,10 @@
-"""Dates as machines and people write them. A missing or ambiguous part is never guessed."""
+"""Parses dates in many formats and languages. It never guesses a missing or ambiguous part."""
 
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-Moment = tuple[int, int | None]  # Milliseconds since the epoch, and east of UTC if known.
+Timestamp = tuple[int, int | None]  # Unix time and the UTC offset if known, both in milliseconds.
 
 _MONTH_NAMES = (
     "january jan januar jänner janvier janv enero ene gennaio gen janeiro januari stycznia"
@@ -33,58 +33,58 @@ _ZONES = (
 _ZONE_HOURS = {name: int(hours) for name, hours in (zone.split("=") for zone in _ZONES.split())}
 
 _YEAR = r"(?P<year>(?:1[6-9]|2\d)\d\d)"
-_NAME = r"(?P<name>[^\W\d_]{3,12})\.?"
+_MONTH = r"(?P<name>[^\W\d_]{3,12})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º)?"
-_TWO = r"(?P<day>\d\d?){0}(?P<month>\d\d?){0}"
-_DAYS = tuple(
+_DAY_MONTH = r"(?P<day>\d\d?){0}(?P<month>\d\d?){0}"
+_DATE_PATTERNS = tuple(
     re.compile(pattern + r"(?!\d)")
     for pattern in (
         rf"(?<!\d){_YEAR} ?[-/.年년] ?(?P<month>\d\d?) ?[-/.月월] ?(?P<day>\d\d?)[日일]?",
         rf"^{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?=T|$|\d{{6}}$)(?:\d{{6}}$)?",
-        rf"(?<![\d:]){_DAY} ?[./,-]? ?(?:de |of )?{_NAME} ?[,/-]? ?(?:del? )?{_YEAR}",
-        rf"\b{_NAME} {_DAY}(?: ?, ?|\.? )(?:(?P<clock>\d\d:\d\d:\d\d(?: \S{{1,5}})?) )?{_YEAR}",
-        rf"^(?:\w{{3}}, )?{_DAY} {_NAME} (?P<year>[0-6]\d)(?= \d\d:)",
-        r"(?<![\d.])" + _TWO.format(r" ?\. ?") + _YEAR,
+        rf"(?<![\d:]){_DAY} ?[./,-]? ?(?:de |of )?{_MONTH} ?[,/-]? ?(?:del? )?{_YEAR}",
+        rf"\b{_MONTH} {_DAY}(?: ?, ?|\.? )(?:(?P<clock>\d\d:\d\d:\d\d(?: \S{{1,5}})?) )?{_YEAR}",
+        rf"^(?:\w{{3}}, )?{_DAY} {_MONTH} (?P<year>[0-6]\d)(?= \d\d:)",
+        r"(?<![\d.])" + _DAY_MONTH.format(r" ?\. ?") + _YEAR,
         r"(?<![\d.])(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>[0-3]\d)(?!\.\d)",
         r"(?<![\w/])(?P<day>\d\d)/(?P<month>\d\d)/(?P<year>[0-3]\d)(?!/)(?P<either_order>)",
-        r"(?<![\d/-])" + _TWO.format("[/-]") + _YEAR + "(?P<either_order>)",
+        r"(?<![\d/-])" + _DAY_MONTH.format("[/-]") + _YEAR + "(?P<either_order>)",
     )
 )
-_CLOCK = re.compile(
+_TIME = re.compile(
     r"(?:[Tt]|[ ,|·@–-]{1,4}(?:(?:at|um|à|a las|om) )?|)"
     r"(?P<hour>\d\d?)(?::|(?<=T\d\d))(?P<minute>\d\d)"
     r"(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?(?: ?(?P<half>[AaPp])\.?[Mm]\b\.?)?"
     r"(?: Uhr)? ?(?P<zone>[A-Z]{1,4}\b|z$)?"
     r"(?:(?P<sign>[+−-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?(?![\d:]))?"
 )
-_EPOCH = re.compile(r"(1\d{9})(\d{3})?")
+_UNIX_TIME = re.compile(r"(1\d{9})(\d{3})?")
 _MAX_LENGTH = 300
 
 
-def parse_date(text: str, *, day_first: bool | None = None) -> Moment | None:
-    """Find the first date in a short text. One with no zone is taken as UTC.
+def parse_date(text: str, *, day_first: bool | None = None) -> Timestamp | None:
+    """Find the first date in a short text. A date without a time zone is taken as UTC.
 
-    `day_first` settles 01/02/2024, which is otherwise no date.
+    An ambiguous date such as 01/02/2024 is ignored unless `day_first` gives the order.
     """
     text = " ".join(text[: _MAX_LENGTH * 4].split())[:_MAX_LENGTH]
-    if epoch := _EPOCH.fullmatch(text):
-        return int(epoch[1]) * 1000 + int(epoch[2] or 0), None
-    first = min(_moments(text, day_first), key=lambda found: found[0], default=None)
+    if unix_time := _UNIX_TIME.fullmatch(text):
+        return int(unix_time[1]) * 1000 + int(unix_time[2] or 0), None
+    first = min(_find_dates(text, day_first), key=lambda match: match[0], default=None)
     return first and first[1]
 
 
-def _moments(text: str, day_first: bool | None) -> Iterator[tuple[int, Moment]]:
-    for pattern in _DAYS:
-        for found in pattern.finditer(text):
-            parts = found.groupdict()
-            if day := _day(parts, day_first):
-                clock = _CLOCK.match(parts.get("clock") or text[found.end() :])
-                yield found.start(), _at(day, clock)
-                if found.start() == 0:
+def _find_dates(text: str, day_first: bool | None) -> Iterator[tuple[int, Timestamp]]:
+    for pattern in _DATE_PATTERNS:
+        for match in pattern.finditer(text):
+            parts = match.groupdict()
+            if day := _to_date(parts, day_first):
+                time = _TIME.match(parts.get("clock") or text[match.end() :])
+                yield match.start(), _add_time(day, time)
+                if match.start() == 0:
                     return
 
 
-def _day(parts: dict[str, str], day_first: bool | None) -> datetime | None:
+def _to_date(parts: dict[str, str], day_first: bool | None) -> datetime | None:
     year, day = int(parts["year"]), int(parts["day"])
     month = _MONTHS.get(parts["name"].lower(), 0) if "name" in parts else int(parts["month"])
     if "either_order" in parts and day <= 12 and day != month:
@@ -98,23 +98,24 @@ def _day(parts: dict[str, str], day_first: bool | None) -> datetime | None:
         return None
 
 
-def _at(day: datetime, clock: re.Match[str] | None) -> Moment:
+def _add_time(day: datetime, time: re.Match[str] | None) -> Timestamp:
     midnight = int(day.timestamp()) * 1000
-    if not clock or int(clock["hour"]) > 23 or int(clock["minute"]) > 59:
+    if not time or int(time["hour"]) > 23 or int(time["minute"]) > 59:
         return midnight, None
-    hour = int(clock["hour"])
-    if clock["half"] and hour <= 12:
-        hour = hour % 12 + (12 if clock["half"] in "Pp" else 0)
-    seconds = hour * 3600 + int(clock["minute"]) * 60 + int(clock["second"] or 0)
-    local = midnight + seconds * 1000 + int((clock["fraction"] or "").ljust(3, "0")[:3])
-    offset = _offset(clock)
+    hour = int(time["hour"])
+    if time["half"] and hour <= 12:
+        hour = hour % 12 + (12 if time["half"] in "Pp" else 0)
+    seconds = hour * 3600 + int(time["minute"]) * 60 + int(time["second"] or 0)
+    local = midnight + seconds * 1000 + int((time["fraction"] or "").ljust(3, "0")[:3])
+    offset = _utc_offset(time)
     return local - (offset or 0), offset
 
 
-def _offset(clock: re.Match[str]) -> int | None:
-    is_range = not (clock[0].startswith("T") or clock["second"] or clock["zone"])  # "10:00-12:00"
-    if clock["sign"] and not is_range and int(clock["hours"]) <= 14:
-        minutes = int(clock["hours"]) * 60 + int(clock["minutes"] or 0)
-        return minutes * (60_000 if clock["sign"] == "+" else -60_000)
-    hours = _ZONE_HOURS.get((clock["zone"] or "").upper())
+def _utc_offset(time: re.Match[str]) -> int | None:
+    # In "10:00-12:00", the second time is not an offset.
+    is_range = not (time[0].startswith("T") or time["second"] or time["zone"])
+    if time["sign"] and not is_range and int(time["hours"]) <= 14:
+        minutes = int(time["hours"]) * 60 + int(time["minutes"] or 0)
+        return minutes * (60_000 if time["sign"] == "+" else -60_000)
+    hours = _ZONE_HOURS.get((time["zone"] or "").upper())
     return None if hours is None else hours * 3_600_000

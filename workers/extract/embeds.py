@@ -1,93 +1,97 @@
-"""Players that a page declares in its tags, or shows in its text."""
+"""Finds the video and audio players that a page declares in meta tags or has in its body."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from unfurld.records import Embed
-from unfurld.workers.extract.images import source_of
+from unfurld.registry.players import player_controls
+from unfurld.workers.extract.embed_html import iframe_embed, media_embed
+from unfurld.workers.extract.images import source_url
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.rules import Field, Rule
-from unfurld.workers.extract.text import pixels
-from unfurld.workers.providers.markup import controls_of, iframe_embed, media_embed
+from unfurld.workers.extract.text import parse_pixels
 
 _MAX_EMBEDS = 10
-_DETAILS = ("type", "width", "height")
-_FILE = re.compile(
+_PROPERTIES = ("type", "width", "height")
+_MEDIA_EXTENSION = re.compile(
     r"\.(?:(?P<video>mp4|m4v|webm|ogv|mov)|(?P<audio>mp3|m4a|ogg|oga|opus|wav|flac)"
     r"|(?P<unplayable>swf|flv|m3u8|mpd))(?:$|[?#])",
     re.IGNORECASE,
 )
-_PLAYER_ADDRESS = re.compile(r"[/.](?:embed|player|video)s?\b", re.IGNORECASE)
-_SOUND = re.compile(r"soundcloud|spotify|podcast|bandcamp|audio|/maps\b")
+_PLAYER_URL = re.compile(r"[/.](?:embed|player|video)s?\b", re.IGNORECASE)
+_NON_VIDEO_URL = re.compile(r"soundcloud|spotify|podcast|bandcamp|audio|/maps\b")
 
 
-class Source(NamedTuple):
-    reference: str | None
+class RawPlayer(NamedTuple):
+    url: str | None
     media_type: str = ""
     width: str | None = None
     height: str | None = None
 
 
-def _tags(prefix: str, *addresses: str, joint: str = ":") -> Callable[[Page], Iterator[Source]]:
-    def find(page: Page) -> Iterator[Source]:
-        for key in filter(page.meta.__contains__, addresses):
-            for place, reference in enumerate(page.meta[key][:5]):
-                details = (page.meta.get(prefix + joint + name, ()) for name in _DETAILS)
-                media_type, *size = (told[place] if place < len(told) else "" for told in details)
-                yield Source(reference, media_type.lower(), *size)
+def _meta_rule(name: str, prefix: str, *url_keys: str) -> Rule[Page, RawPlayer]:
+    """Read a URL from each of `url_keys`, and its type and size from the tags with `prefix`."""
 
-    return find
+    def find(page: Page) -> Iterator[RawPlayer]:
+        for key in filter(page.meta.__contains__, url_keys):
+            for index, url in enumerate(page.meta[key][:5]):
+                details = (page.meta.get(prefix + suffix, ()) for suffix in _PROPERTIES)
+                media_type, *size = (each[index] if index < len(each) else "" for each in details)
+                yield RawPlayer(url, media_type.lower(), *size)
+
+    return Rule(name, find)
 
 
-def _video_src(page: Page) -> Iterator[Source]:
+def _video_src(page: Page) -> Iterator[RawPlayer]:
     for link in page.links("video_src"):
-        media_type = page.first("video_type") or link.get("type", "")
-        size = page.first("video_width"), page.first("video_height")
-        yield Source(link.get("href"), media_type.lower(), *size)
+        media_type = page.first_meta("video_type") or link.get("type", "")
+        size = page.first_meta("video_width"), page.first_meta("video_height")
+        yield RawPlayer(link.get("href"), media_type.lower(), *size)
 
 
-def _embed(page: Page, source: Source) -> Embed | None:
-    url = page.resolve(source.reference)
-    if not url or "flash" in source.media_type or "mpegurl" in source.media_type:
+def _to_embed(page: Page, player: RawPlayer) -> Embed | None:
+    url = page.resolve(player.url)
+    if not url or "flash" in player.media_type or "mpegurl" in player.media_type:
         return None
-    width, height = pixels(source.width), pixels(source.height)
-    suffix = _FILE.search(url)
-    kind = suffix.lastgroup if suffix and "html" not in source.media_type else None
-    kind = kind or source.media_type.partition("/")[0]
+    width, height = parse_pixels(player.width), parse_pixels(player.height)
+    suffix = _MEDIA_EXTENSION.search(url)
+    kind = suffix.lastgroup if suffix and "html" not in player.media_type else None
+    kind = kind or player.media_type.partition("/")[0]
     if kind == "unplayable":
         return None
     if kind in ("video", "audio"):
         return media_embed(url, "video" if kind == "video" else "audio", width, height)
-    shape: Literal["video", "rich"] = "rich" if _SOUND.search(url) and height else "video"
-    return iframe_embed(url, shape, width, height)
+    is_rich = height and _NON_VIDEO_URL.search(url)
+    return iframe_embed(url, "rich" if is_rich else "video", width, height)
 
 
 PLAYER = Field(
     "declared_player",
-    clean=_embed,
+    clean=_to_embed,
     rules=(
-        Rule("twitter:player", _tags("twitter:player", "twitter:player")),
-        Rule("og:video", _tags("og:video", "og:video:secure_url", "og:video", "og:video:url")),
+        _meta_rule("twitter:player", "twitter:player:", "twitter:player"),
+        _meta_rule("og:video", "og:video:", "og:video:secure_url", "og:video", "og:video:url"),
         Rule("video_src", _video_src),
-        Rule("meta:video_src", _tags("video", "video_src", joint="_")),
-        Rule("og:audio", _tags("og:audio", "og:audio:secure_url", "og:audio", "og:audio:url")),
+        _meta_rule("meta:video_src", "video_", "video_src"),
+        _meta_rule("og:audio", "og:audio:", "og:audio:secure_url", "og:audio", "og:audio:url"),
     ),
 )
 
 
-def shown_embeds(page: Page) -> list[Embed]:
-    """Players in the page's own matter. Other frames are mostly advertising and tracking."""
+def body_embeds(page: Page) -> list[Embed]:
+    """List the players in the main content. Other iframes are mostly advertising and tracking."""
     found: dict[str | None, Embed] = {}
-    for tag in islice(page.tags("iframe", "video", "audio"), 100):
-        holders = (tag, *islice(tag.iter("source"), 5))
-        url = page.resolve(next(filter(None, map(source_of, holders)), None))
-        if not url or page.is_aside(tag) or tag.get("width") in ("0", "1"):
+    for tag in islice(page.find_all("iframe", "video", "audio"), 100):
+        sources = (tag, *islice(tag.iter("source"), 5))
+        url = page.resolve(next(filter(None, map(source_url, sources)), None))
+        if not url or page.is_boilerplate(tag) or tag.get("width") in ("0", "1"):
             continue
-        if tag.tag == "iframe" and not (_PLAYER_ADDRESS.search(url) or any(controls_of(url))):
+        if tag.tag == "iframe" and not (_PLAYER_URL.search(url) or any(player_controls(url))):
             continue
         media_type = "text/html" if tag.tag == "iframe" else f"{tag.tag!s}/"
-        if embed := _embed(page, Source(url, media_type, tag.get("width"), tag.get("height"))):
+        player = RawPlayer(url, media_type, tag.get("width"), tag.get("height"))
+        if embed := _to_embed(page, player):
             found.setdefault(url, embed)
     return list(found.values())[:_MAX_EMBEDS]

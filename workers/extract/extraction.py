@@ -8,15 +8,15 @@ from unfurld.records import Article, Card, Kind, Validators
 
 
 class Document(Struct, frozen=True):
-    """Fetched bytes, already decompressed. They may stop short of the end."""
+    """A fetched body, already decompressed. It may be truncated."""
 
     url: str
-    content_type: str  # The header as it was sent, or "".
+    content_type: str  # This is the header as it was sent, or "" if there was none.
     body: bytes
 
 
 class ImageCandidate(Struct, frozen=True):
-    """An image that a document names. It may not exist, and its size is only claimed."""
+    """An image that a document refers to. Neither its existence nor its size is verified."""
 
     url: str
     rule: str
@@ -28,7 +28,7 @@ class ImageCandidate(Struct, frozen=True):
 
 
 class Interstitial(Enum):
-    """A page that stands in front of the one asked for. Error messages quote the value."""
+    """A page that is served in place of the requested one. Error messages quote the value."""
 
     CHALLENGE = "a bot challenge"
     CONSENT = "a consent wall"
@@ -41,13 +41,13 @@ class Extraction(Struct, kw_only=True):
     card: Card
     kind: Kind = "html"
     article: Article | None = None
-    candidates: list[ImageCandidate] = []  # For the card's thumbnail, best first.
-    article_candidates: list[ImageCandidate] | None = None  # None if they are the card's.
-    oembed_url: str | None = None  # Discovered in a link tag or a Link header.
-    refresh_url: str | None = None  # Where a stub page sends its reader at once.
+    candidates: list[ImageCandidate] = []  # These are possible thumbnails, best first.
+    article_candidates: list[ImageCandidate] | None = None  # None means the same as `candidates`.
+    oembed_url: str | None = None  # It comes from a `<link>` tag or a Link header.
+    refresh_url: str | None = None  # This is the target of a page that only redirects.
     interstitial: Interstitial | None = None
     needs_body: bool = False  # Only the head was read, and the rest could improve the card.
-    declares_title: bool = False  # The title is from metadata, and not from <title> or <h1>.
+    declares_title: bool = False  # It is from metadata, not <title>, <h1> or a file name.
     guessed_favicon: bool = False  # The page names no favicon, so /favicon.ico is assumed.
     max_age: int | None = None
     validators: Validators | None = None

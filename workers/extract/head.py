@@ -1,16 +1,16 @@
-"""Finds where a page's head ends while its bytes are still arriving."""
+"""Scans a download incrementally for the end of `<head>`, so that the rest can be skipped."""
 
 import re
 
-from unfurld.workers.extract.tokens import NAME_END
+from unfurld.workers.extract.prefilter import NAME_END
 
 _RAW_TEXT = (b"script", b"style", b"title", b"noscript", b"template")
 _ENDS = rb"/head|body|frameset"
-# Stops before ">", or before a quoted value that has not all arrived.
+# This stops before ">", or before a quoted value that has not fully arrived.
 _ATTRIBUTES = rb"""(?:[^>=]++|=\s{0,8}+(?:"[^"]*+"|'[^']*+'|(?=[^"'])))*+"""
 
-# Text and whole tags of no interest, passed over in one call.
-_DULL = re.compile(
+# This skips text and complete tags that cannot affect where the head ends.
+_SKIPPABLE = re.compile(
     rb"(?:[^<]++|<(?=[^a-z/!])|<(?!!--|(?:%b|%b)%b)%b>)*+"
     % (_ENDS, b"|".join(_RAW_TEXT), NAME_END, _ATTRIBUTES),
     re.IGNORECASE,
@@ -30,49 +30,49 @@ _LONGEST_CLOSER = len(b"</noscript>")
 
 
 class HeadFinder:
-    """Reads each byte about once, however the page is cut into chunks."""
+    """Keeps its position between calls, so that each byte is scanned only about once."""
 
     def __init__(self) -> None:
-        self._at = 0
+        self._offset = 0
         self._in_tag = False
-        self._closer: re.Pattern[bytes] | None = None  # Ends the comment, script or value.
+        self._closer: re.Pattern[bytes] | None = None  # It ends a comment, script or value.
         self._after_tag: re.Pattern[bytes] | None = None
 
     def find(self, body: bytes | bytearray) -> int | None:
         """Take all of the page so far. Return the offset of its `</head>` or `<body>`, if seen."""
         while True:
             if self._closer:
-                if not (found := self._closer.search(body, self._at)):
-                    self._at = max(self._at, len(body) - _LONGEST_CLOSER)
+                if not (match := self._closer.search(body, self._offset)):
+                    self._offset = max(self._offset, len(body) - _LONGEST_CLOSER)
                     return None
-                self._at, self._closer = found.end(), None
+                self._offset, self._closer = match.end(), None
             elif self._in_tag:
                 if not self._read_tag(body):
                     return None
             else:
-                self._at = _end_of(_DULL, body, self._at).end()
-                if not (found := _OPENING.match(body, self._at)):
+                self._offset = _must_match(_SKIPPABLE, body, self._offset).end()
+                if not (match := _OPENING.match(body, self._offset)):
                     return None
-                if found["end"]:
-                    return self._at
-                self._at = found.end()
-                if found["comment"]:
+                if match["end"]:
+                    return self._offset
+                self._offset = match.end()
+                if match["comment"]:
                     self._closer = _CLOSERS[b"!"]
                 else:
                     self._in_tag = True
-                    self._after_tag = _CLOSERS.get(bytes(found["raw"] or b"").lower())
+                    self._after_tag = _CLOSERS.get(bytes(match["raw"] or b"").lower())
 
     def _read_tag(self, body: bytes | bytearray) -> bool:
-        found = _end_of(_IN_TAG, body, self._at)
-        self._at = found.end()
-        if found["closed"]:
+        match = _must_match(_IN_TAG, body, self._offset)
+        self._offset = match.end()
+        if match["closed"]:
             self._in_tag, self._closer = False, self._after_tag
-        elif found["quote"]:
-            self._closer = _CLOSERS[bytes(found["quote"])]
-        return found.lastgroup is not None
+        elif match["quote"]:
+            self._closer = _CLOSERS[bytes(match["quote"])]
+        return match.lastgroup is not None
 
 
-def _end_of(pattern: re.Pattern[bytes], body: bytes | bytearray, start: int) -> re.Match[bytes]:
-    found = pattern.match(body, start)
-    assert found, "these patterns also match nothing at all"
-    return found
+def _must_match(pattern: re.Pattern[bytes], body: bytes | bytearray, start: int) -> re.Match[bytes]:
+    match = pattern.match(body, start)
+    assert match, "these patterns also match the empty string"
+    return match

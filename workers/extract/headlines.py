@@ -1,50 +1,49 @@
-"""An article's visible headline, where it may take the place of the declared title."""
+"""The rule that lets an article's visible headline replace a declared title that resembles it."""
 
 import re
 from collections.abc import Iterator
 from itertools import islice
 
-from unfurld.workers.extract.article_header import WholePage, likeness
-from unfurld.workers.extract.page import Element, shown_text
+from unfurld.workers.extract.article_page import ArticlePage, similarity
+from unfurld.workers.extract.page import Element, visible_text
 from unfurld.workers.extract.rules import Field, Rule
-from unfurld.workers.extract.text import letters, one_line
-from unfurld.workers.extract.titles import MAX_TITLE, is_site
+from unfurld.workers.extract.text import comparison_key, one_line
+from unfurld.workers.extract.titles import MAX_TITLE_CHARS, is_site_name
 
-_CLOSELY = 0.5  # Half of all the words are shared.
-_CLAUSE = re.compile(r": | [-–—|] ")
-_MERE_EMPHASIS = frozenset("em i b u sub sup code abbr q cite mark wbr".split())
+_MIN_SIMILARITY = 0.5
+_CLAUSE_SEPARATOR = re.compile(r": | [-–—|] ")
+_EMPHASIS_TAGS = frozenset("em i b u sub sup code abbr q cite mark wbr".split())
 
 
-def _readings(headline: Element) -> list[str]:
-    """The heading's text, and each of its parts: it may hold a kicker, a date or a subtitle."""
-    whole = shown_text(headline, MAX_TITLE)
+def _text_and_parts(headline: Element) -> list[str]:
+    """Return the heading's text and its parts, as it may include a kicker, date or subtitle."""
+    text = visible_text(headline, MAX_TITLE_CHARS)
     parts: list[str | None] = []
     for element in islice(headline.iter("*"), 20):
-        if len(element) and not any(child.tag in _MERE_EMPHASIS for child in element):
+        if len(element) and not any(child.tag in _EMPHASIS_TAGS for child in element):
             parts.append(element.text)
             for child in islice(element, 10):
-                parts += shown_text(child, MAX_TITLE), child.tail
-    lines = (one_line(part, MAX_TITLE) for part in parts)
-    return [whole, *(line for line in lines if line and len(line) * 5 > len(whole) * 2)]
+                parts += visible_text(child, MAX_TITLE_CHARS), child.tail
+    lines = (one_line(part, MAX_TITLE_CHARS) for part in parts)
+    return [text, *(line for line in lines if line and len(line) * 5 > len(text) * 2)]
 
 
-def _resembling(page: WholePage) -> Iterator[str]:
+def _similar_headline(page: ArticlePage) -> Iterator[str]:
     if page.headline is None:
         return
-    whole, *parts = _readings(page.headline)
+    text, *parts = _text_and_parts(page.headline)
     declared = page.title
-    # A part that is the declared title shows that the rest of the heading is something else.
-    part = max(parts, key=lambda part: (likeness(part, declared), len(part)), default=whole)
-    if likeness(part, declared) > likeness(whole, declared) or _has_kicker(page.headline):
-        whole = part
-    shown, told = letters(whole), letters(declared)
-    clauses = [letters(clause) for clause in _CLAUSE.split(declared)]
-    is_part = (shown in clauses and len(shown) > 10) or (
-        shown in told and len(shown) * 2 > len(told)
-    )
-    is_part = is_part or (told in shown and len(told) * 3 > len(shown))
-    if likeness(whole, declared) >= _CLOSELY or is_part or is_site(page, declared):
-        yield whole
+    # If one part matches the declared title better, the rest of the heading is not the title.
+    part = max(parts, key=lambda part: (similarity(part, declared), len(part)), default=text)
+    if similarity(part, declared) > similarity(text, declared) or _has_kicker(page.headline):
+        text = part
+    visible_key, declared_key = comparison_key(text), comparison_key(declared)
+    clauses = [comparison_key(clause) for clause in _CLAUSE_SEPARATOR.split(declared)]
+    overlaps = visible_key in clauses and len(visible_key) > 10
+    overlaps |= visible_key in declared_key and len(visible_key) * 2 > len(declared_key)
+    overlaps |= declared_key in visible_key and len(declared_key) * 3 > len(visible_key)
+    if similarity(text, declared) >= _MIN_SIMILARITY or overlaps or is_site_name(page, declared):
+        yield text
 
 
 def _has_kicker(headline: Element) -> bool:
@@ -55,8 +54,8 @@ def _has_kicker(headline: Element) -> bool:
     )
 
 
-def _clean(page: WholePage, text: str) -> str | None:
-    return None if is_site(page, text) else text.rstrip(" ¶§")
+def _clean(page: ArticlePage, text: str) -> str | None:
+    return None if is_site_name(page, text) else text.rstrip(" ¶§")
 
 
-HEADLINE = Field("title", clean=_clean, rules=(Rule("headline", _resembling),))
+HEADLINE = Field("title", clean=_clean, rules=(Rule("headline", _similar_headline),))

@@ -1,103 +1,101 @@
-"""The images that a page declares or shows. Whether they exist is for the job to find out."""
+"""Rules for image candidates. Extraction does no I/O, so the pipeline checks that they exist."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from unfurld.workers.extract.extraction import ImageCandidate
-from unfurld.workers.extract.page import Element, Page, names_of, shown_text
+from unfurld.workers.extract.page import Element, Page, class_and_id, visible_text
 from unfurld.workers.extract.rules import Field, Rule
-from unfurld.workers.extract.text import one_line, pixels
+from unfurld.workers.extract.text import one_line, parse_pixels
 
-_SMALLEST_SHOWN = 120
-_NO_IMAGE = ("/undefined", "/null", ".mp4", ".webm")
-_LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "src")
-_SOURCE_SET = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|\s++(\d{1,5})[^,]*+|\s*+$)")
-_FURNITURE = re.compile(
+_MIN_SIDE_PIXELS = 120
+_NON_IMAGE_SUFFIXES = ("/undefined", "/null", ".mp4", ".webm")
+_SOURCE_ATTRIBUTES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "src")
+_SRCSET_ENTRY = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|\s++(\d{1,5})[^,]*+|\s*+$)")
+_DECORATIVE = re.compile(
     r"(?<![a-z])(?:logos?|icons?|avatars?|gravatar|sprites?|spacer|pixel|blank|badges?|buttons?"
     r"|emoji|smil(?:ey|ies)|spinner|load(?:er|ing)\.gif|placeholder|banner|flags?|ads?)(?![a-z])"
     r"|\.svg(?:$|\?)"
 )
 
 
-class Mention(NamedTuple):
-    reference: str | None
+class RawImage(NamedTuple):
+    url: str | None
     width: int | None = None
     height: int | None = None
     caption: str | None = None
 
 
-def _structured(prefix: str, *spellings: str) -> Rule[Page, Mention]:
-    """Sizes and captions belong to the image tag before them, as Open Graph has it."""
-    address_keys = (prefix, *(f"{prefix}:{spelling}" for spelling in spellings))
+def _meta_rule(prefix: str, *suffixes: str, lists_fallbacks: bool = False) -> Rule[Page, RawImage]:
+    """Read structured properties: in Open Graph, a size or caption belongs to the URL before it."""
+    url_keys = (prefix, *(f"{prefix}:{spelling}" for spelling in suffixes))
 
-    def find(page: Page) -> Iterator[Mention]:
+    def find(page: Page) -> Iterator[RawImage]:
         images: list[dict[str, str]] = [{}]
         for key, content in page.meta_tags:
             if key.startswith(prefix):
-                if key in address_keys and _starts_another(images[-1], key, content):
+                if key in url_keys and _is_new_image(images[-1], key, content):
                     images.append({})
                 images[-1].setdefault(key, content)
         for image in images:
-            width, height = image.get(prefix + ":width"), image.get(prefix + ":height")
-            for key in address_keys:
-                if key in image:
-                    alt = image.get(prefix + ":alt")
-                    yield Mention(image[key], pixels(width), pixels(height), alt)
+            width, height, alt = (image.get(prefix + key) for key in (":width", ":height", ":alt"))
+            for key in filter(image.__contains__, url_keys):
+                yield RawImage(image[key], parse_pixels(width), parse_pixels(height), alt)
 
-    def _starts_another(image: dict[str, str], key: str, content: str) -> bool:
+    def _is_new_image(image: dict[str, str], key: str, content: str) -> bool:
         if key.endswith("secure_url"):
             return image.get(key, content) != content
-        return next((image[known] for known in address_keys if known in image), content) != content
+        return next((image[known] for known in url_keys if known in image), content) != content
 
-    return Rule(prefix, find)
+    return Rule(prefix, find, lists_fallbacks=lists_fallbacks)
 
 
-def _linked_data(page: Page) -> Iterator[Mention]:
-    """Sizes in JSON-LD are often the template's and not the image's, so they are left out."""
-    data = page.linked_data
+def _json_ld(page: Page) -> Iterator[RawImage]:
+    """Sizes are ignored, because in JSON-LD they are often constants from the template."""
+    data = page.json_ld
     for node in data.subjects:
         for key in ("image", "primaryImageOfPage", "thumbnailUrl"):
             for image in data.values(node, key):
                 if isinstance(image, str):
-                    yield Mention(image)
+                    yield RawImage(image)
                 elif isinstance(image, dict):
                     url = data.text(image, "url") or data.text(image, "contentUrl")
-                    yield Mention(url, caption=data.text(image, "caption"))
+                    yield RawImage(url, caption=data.text(image, "caption"))
 
 
-def _image_src(page: Page) -> Iterator[Mention]:
-    return (Mention(link.get("href")) for link in page.links("image_src"))
+def _image_src(page: Page) -> Iterator[RawImage]:
+    return (RawImage(link.get("href")) for link in page.links("image_src"))
 
 
-def _microdata(page: Page) -> Iterator[Mention]:
-    for element in filter(page.is_own, page.items.get("image", [])[:20]):
-        yield Mention(element.get("content") or element.get("href") or source_of(element))
+def _microdata(page: Page) -> Iterator[RawImage]:
+    for element in filter(page.is_content, page.microdata.get("image", [])[:20]):
+        yield RawImage(element.get("content") or element.get("href") or source_url(element))
 
 
-def _shown(page: Page) -> Iterator[Mention]:
-    for image in islice(page.tags("img", "amp-img"), 150):
-        if (source := picture_source(image)) and not page.is_aside(image):
-            yield Mention(source, caption=_caption(image))
+def _img_tags(page: Page) -> Iterator[RawImage]:
+    for image in islice(page.find_all("img", "amp-img"), 150):
+        if (source := content_image_url(image)) and not page.is_boilerplate(image):
+            yield RawImage(source, caption=_caption(image))
 
 
-def picture_source(image: Element) -> str | None:
-    """The address of an image, unless it is a logo, a button, a counter or the like."""
-    sizes = filter(None, (pixels(image.get("width")), pixels(image.get("height"))))
-    if min(sizes, default=_SMALLEST_SHOWN) < _SMALLEST_SHOWN or not (source := source_of(image)):
+def content_image_url(image: Element) -> str | None:
+    """Return the image's URL, unless it is a logo, a button, a tracking pixel or the like."""
+    sizes = filter(None, (parse_pixels(image.get("width")), parse_pixels(image.get("height"))))
+    if min(sizes, default=_MIN_SIDE_PIXELS) < _MIN_SIDE_PIXELS or not (source := source_url(image)):
         return None
-    return None if _FURNITURE.search(f"{names_of(image)} {source[-200:].lower()}") else source
+    return None if _DECORATIVE.search(f"{class_and_id(image)} {source[-200:].lower()}") else source
 
 
-def source_of(image: Element) -> str | None:
-    """The address that a browser would end up loading, lazily or not."""
-    for attribute in _LAZY_SOURCES:
+def source_url(image: Element) -> str | None:
+    """Return the URL that a browser would finally load, allowing for lazy loading."""
+    for attribute in _SOURCE_ATTRIBUTES:
         if (source := image.get(attribute)) and not source.startswith("data:"):
             return source
-    choices = _SOURCE_SET.findall((image.get("data-srcset") or image.get("srcset", ""))[:4000])
+    choices = _SRCSET_ENTRY.findall((image.get("data-srcset") or image.get("srcset", ""))[:4000])
     widest = max(choices, key=lambda choice: int(choice[1] or 0), default=None)
     return widest[0].rstrip(",") if widest else None
 
@@ -107,47 +105,49 @@ def _caption(image: Element) -> str | None:
         if parent.tag == "figure" or "caption" in parent.get("class", ""):
             for child in islice(parent.iterdescendants(), 30):
                 if child.tag == "figcaption" or "caption-text" in child.get("class", ""):
-                    return shown_text(child)
+                    return visible_text(child)
     return None
 
 
-def _clean(page: Page, mention: Mention) -> Mention | None:
-    url = page.resolve((mention.reference or "").replace("&amp;", "&"))
-    if not url or url.partition("#")[0] == page.url or url.endswith(_NO_IMAGE):
+def _clean(page: Page, image: RawImage) -> RawImage | None:
+    url = page.resolve((image.url or "").replace("&amp;", "&"))
+    if not url or url.partition("#")[0] == page.url or url.endswith(_NON_IMAGE_SUFFIXES):
         return None
-    sized = mention.width and mention.height
-    width, height = (mention.width, mention.height) if sized else (None, None)
-    return Mention(url, width, height, one_line(mention.caption, 500))
+    has_size = image.width and image.height
+    width, height = (image.width, image.height) if has_size else (None, None)
+    return RawImage(url, width, height, one_line(image.caption, 500))
 
 
 IMAGE = Field(
     "image",
     clean=_clean,
     rules=(
-        _structured("og:image", "url", "secure_url"),
-        _structured("twitter:image", "src"),
-        Rule("json-ld:image", _linked_data),
+        _meta_rule("og:image", "url", "secure_url", lists_fallbacks=True),
+        _meta_rule("twitter:image", "src"),
+        Rule("json-ld:image", _json_ld),
         Rule("image_src", _image_src),
         Rule("microdata:image", _microdata),
-        Rule("img", _shown),
+        Rule("img", _img_tags, is_declared=False),
     ),
 )
 
 
-def candidates(page: Page, *, most: int, most_shown: int) -> list[ImageCandidate]:
+def image_candidates(page: Page, *, limit: int, body_limit: int) -> list[ImageCandidate]:
+    """Return up to `limit` images, best first. At most `body_limit` come from `<img>` tags."""
     found: dict[str, ImageCandidate] = {}
-    offers: Iterable[tuple[str, Mention]] = islice(IMAGE.offers(page), 200)
-    for rule, (url, width, height, caption) in offers:
+    fallback_chain = []
+    for rule, (url, width, height, caption) in islice(IMAGE.matches(page), 200):
         assert url
         if known := found.get(url):
-            rule, width, height = known.rule, known.width, known.height
-            caption = caption or known.caption
-        elif rule == "img" and (most_shown := most_shown - 1) < 0:
+            found[url] = replace(known, caption=caption or known.caption)
+            continue
+        if not rule.is_declared and (body_limit := body_limit - 1) < 0:
             break
-        found[url] = ImageCandidate(url, rule, width, height, caption, declared=rule != "img")
-        if len(found) == most:
+        found[url] = ImageCandidate(url, rule.name, width, height, caption, rule.is_declared)
+        if rule.lists_fallbacks:
+            fallback_chain.append(url)
+        if len(found) == limit:
             break
-    open_graph = [image for image in found.values() if image.rule == "og:image"]
-    for image in open_graph[:-1]:
-        found[image.url] = replace(image, has_fallback=True)
+    for url in fallback_chain[:-1]:
+        found[url] = replace(found[url], has_fallback=True)
     return list(found.values())

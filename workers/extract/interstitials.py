@@ -1,7 +1,7 @@
-"""Pages that stand in front of the one that was asked for.
+"""Detects interstitials: bot challenges, consent pages and login pages.
 
-A title alone proves nothing, since articles and songs are called "Just a moment" too. A wall
-also has little to read, and shows the means of getting past it.
+The title alone proves nothing, because articles and songs are also called "Just a moment". An
+interstitial must also have little text, and other evidence such as a form or a challenge script.
 """
 
 import re
@@ -12,7 +12,7 @@ from unfurld.workers.extract.page import Element, Page
 from unfurld.workers.extract.text import words
 from unfurld.workers.extract.titles import SEPARATOR, headings
 
-_BARE, _SPARSE, _WORDY = 200, 1200, 5000  # Characters of visible text.
+_TINY, _SHORT, _LONG = 200, 1200, 5000  # These are lengths of the visible text.
 
 _CHALLENGE_TITLE = re.compile(
     r"(?:just a|one|un) (?:moment|instant|momento)(?:,? please)?|(?:nur )?einen moment(?: bitte)?"
@@ -27,7 +27,7 @@ _CHALLENGE_TITLE = re.compile(
     r"|if the site).{0,60}|verif(?:ication required|ying)|(?:\w+ )?captcha(?: page)?|robot or human"
     r"|请稍候|しばらくお待ちください|один момент|вы не робот"
 )
-_CHALLENGE_WORDS = re.compile(
+_CHALLENGE_PHRASES = re.compile(
     r"(?:verif|confirm|prov|mak|check)\w* (?:sure )?(?:that |if )?you(?: are|['’]re) (?:not )?"
     r"(?:a )?(?:human|robot|bot)|checking (?:your browser|if the site connection)"
     r"|enable (?:javascript|js) and (?:cookies to continue|disable any ad)|unusual traffic from"
@@ -38,8 +38,8 @@ _CHALLENGE_HINT = re.compile(
     r"javascript|browser|verif|check|secur|denied|block|please wait|moment|bot\b|captcha|permission"
     r"|real person|puzzle|to continue|automatic|робот"
 )
-# Only what challenge pages carry. Their vendors put other scripts on every page that they guard.
-_CHALLENGE_CODE = re.compile(
+# These markers appear only on challenge pages. The vendors' other scripts are on every page.
+_CHALLENGE_SCRIPT = re.compile(
     rb"_cf_chl_opt|cf-browser-verification|/orchestrate/chl_|captcha-delivery\.com|px-captcha"
     rb"|_Incapsula_Resource\?(?:CWUDNSAI|SWUDNSAI)|gokuProps|anubis_challenge|/sgcaptcha/"
     rb"|validateCaptcha|sucuri_cloudproxy_js|bm-verify|ddos-guard/js-challenge|/_fs-ch-"
@@ -54,11 +54,11 @@ _CONSENT_TITLE = re.compile(
     r"|.{0,20} privacy gate|.{0,20} is (?:now )?(?:a )?part of .{0,20}family of brands"
     r"|(?:cookie-)?(?:zustimmung|einwilligung)|(?:cookie|datenschutz)-?einstellungen|cookiemuur"
 )
-_CONSENT_ADDRESS = re.compile(
+_CONSENT_URL = re.compile(
     r"^(?:consent|guce|myprivacy)\.|/(?:cookie-?|privacy-?|collect)?"
     r"(?:consent|zustimmung|cookiewall|privacy-?(?:gate|wall))(?:/|$)"
 )
-_ACCEPT = re.compile(
+_ACCEPT_LABEL = re.compile(
     r"\b(?:accept|agree|allow all|akzeptier|zustimm|einverstanden|acept|accett|aceit|akkoord)"
     r"|^\s*+(?:continue|ok|got it)\s*+$"
 )
@@ -74,117 +74,119 @@ _LOGIN_TITLE = re.compile(
     r"|(?:authentication|authorization|password) required|members only|welcome back"
 )
 _PLAIN_LOGIN_TITLE = re.compile(_SIGN_IN + r"(?: required| to (?:continue|view|your).*)?")
-_LOGIN_ADDRESS = re.compile(r"/(?:wp-)?(?:log|sign)[-_]?in(?:\.\w+)?(?:/|$)|/authwall|^login\.")
-_WAY_BACK = re.compile(r"[?&](?:next|continue|(?:return|redirect)\w*|\w+_redirect)=", re.IGNORECASE)
+_LOGIN_URL = re.compile(r"/(?:wp-)?(?:log|sign)[-_]?in(?:\.\w+)?(?:/|$)|/authwall|^login\.")
+_RETURN_URL = re.compile(
+    r"[?&](?:next|continue|(?:return|redirect)\w*|\w+_redirect)=", re.IGNORECASE
+)
 
 _ANY_TITLE = re.compile(
     "|".join(kind.pattern for kind in (_CHALLENGE_TITLE, _CONSENT_TITLE, _LOGIN_TITLE))
 )
 
 
-def may_be_wall(page: Page) -> bool:
-    """A quick look at the titles and address, to tell whether the page must be read in full."""
-    address = _address(page)
+def may_be_interstitial(page: Page) -> bool:
+    """Check only the titles and the URL, to decide cheaply whether to parse the whole page."""
+    host_path = _host_path(page)
     heading = next((line for _, line in headings(page, "h1")), "")
-    return bool(
-        _says(_ANY_TITLE, _phrases(page.title_tag, page.first("og:title") or "", heading))
-        or _CONSENT_ADDRESS.search(address)
-        or _LOGIN_ADDRESS.search(address)
-    )
+    titles = _title_parts(page.title_tag, page.first_meta("og:title") or "", heading)
+    by_url = _CONSENT_URL.search(host_path) or _LOGIN_URL.search(host_path)
+    return bool(by_url) or _any_match(_ANY_TITLE, titles)
 
 
-def wall(page: Page) -> Interstitial | None:
-    """Name the wall that a fully parsed page is, if it is one."""
-    text = page.prose
-    if len(text) > _WORDY:
+def detect_interstitial(page: Page) -> Interstitial | None:
+    """Classify a fully parsed page. An ordinary page gives None."""
+    text = page.body_text
+    if len(text) > _LONG:
         return None
-    titles = _phrases(page.title_tag, page.first("og:title") or "")
-    # A page that says what it is about may be named anything, and may hold a form.
-    described = page.first("og:title") and page.first("og:description", "og:image")
-    if not described:
-        own = (line for tag, line in headings(page, "h1", "h2") if _heads_page(page, tag))
-        titles += _phrases(next(own, ""))
-    if len(text) < _SPARSE and _is_challenge(page, titles, text.lower(), bool(described)):
+    titles = _title_parts(page.title_tag, page.first_meta("og:title") or "")
+    # On a page with Open Graph metadata, a suspicious heading or a form is not evidence.
+    if not page.has_open_graph:
+        lines = (line for tag, line in headings(page, "h1", "h2") if _is_main_heading(page, tag))
+        titles += _title_parts(next(lines, ""))
+    if len(text) < _SHORT and _is_challenge(page, titles, text.lower()):
         return Interstitial.CHALLENGE
-    if page.linked_data.articles:
+    if page.json_ld.articles:
         return None
     if _is_consent(page, titles):
         return Interstitial.CONSENT
-    return Interstitial.LOGIN if _is_login(page, titles, len(text), bool(described)) else None
+    return Interstitial.LOGIN if _is_login(page, titles, len(text)) else None
 
 
-def _heads_page(page: Page, heading: Element) -> bool:
-    """An `h2` may head a box on a page, so it counts only where there is next to nothing else."""
-    return heading.tag == "h1" or (len(page.prose) < _BARE and not any(headings(page, "h1")))
+def _is_main_heading(page: Page, heading: Element) -> bool:
+    """An `h2` may be the heading of a widget, so it counts only on an almost empty page."""
+    return heading.tag == "h1" or (len(page.body_text) < _TINY and not any(headings(page, "h1")))
 
 
-def _is_challenge(page: Page, titles: list[str], text: str, described: bool) -> bool:
-    named = _says(_CHALLENGE_TITLE, titles)
-    if described and not named:
+def _is_challenge(page: Page, titles: list[str], text: str) -> bool:
+    by_title = _any_match(_CHALLENGE_TITLE, titles)
+    if page.has_open_graph and not by_title:
         return False
-    worded = bool(_CHALLENGE_WORDS.search(text))
-    coded = bool(_CHALLENGE_CODE.search(page.document.body, 0, 100_000))
-    unlisted = "noindex" in (page.first("robots") or "").lower()
-    bare = len(text) < _BARE and not described and not page.first("description")
-    if named:
+    by_text = bool(_CHALLENGE_PHRASES.search(text))
+    by_script = bool(_CHALLENGE_SCRIPT.search(page.document.body, 0, 100_000))
+    noindex = "noindex" in (page.first_meta("robots") or "").lower()
+    is_tiny = len(text) < _TINY and not page.has_open_graph and not page.first_meta("description")
+    if by_title:
         rest = reduce(lambda left, title: left.replace(title, "", 1), titles, text)
         is_blank = len(text) < 20 or not words(rest)
-        is_blank &= not described or "bot" in page.title_tag.lower()
-        hinted = (bare or unlisted) and bool(_CHALLENGE_HINT.search(rest))
-        return worded or coded or is_blank or hinted or (unlisted and not described)
-    # With a title of its own and words of its own, it is a short page that mentions a check.
-    anonymous = not page.title_tag or page.title_tag.lower() in _address(page)
-    return (coded and (bare or worded)) or (worded and (anonymous or (bare and unlisted)))
+        is_blank &= not page.has_open_graph or "bot" in page.title_tag.lower()
+        by_hint = (is_tiny or noindex) and bool(_CHALLENGE_HINT.search(rest))
+        return by_text or by_script or is_blank or by_hint or (noindex and not page.has_open_graph)
+    # A short page with its own title and text may merely mention a bot check.
+    is_untitled = not page.title_tag or page.title_tag.lower() in _host_path(page)
+    if by_text:
+        return by_script or is_untitled or (is_tiny and noindex)
+    return by_script and is_tiny
 
 
 def _is_consent(page: Page, titles: list[str]) -> bool:
-    named, placed = _says(_CONSENT_TITLE, titles), _CONSENT_ADDRESS.search(_address(page))
-    if not (named or placed):
+    by_title, by_url = _any_match(_CONSENT_TITLE, titles), _CONSENT_URL.search(_host_path(page))
+    if not (by_title or by_url):
         return False
-    controls = [tag for tag in page.tags("button", "input", "a") if not _in_banner(page, tag)]
+    controls = [tag for tag in page.find_all("button", "input", "a") if not _in_banner(page, tag)]
     labels = (f"{tag.get('value', '')} {tag.xpath('string()')}".lower() for tag in controls[:200])
-    accepts = any(_ACCEPT.search(label) for label in labels if len(label.strip()) < 60)
-    text = page.prose.lower()
-    if len(text) < _BARE and named and placed:
+    accepts = any(_ACCEPT_LABEL.search(label) for label in labels if len(label.strip()) < 60)
+    text = page.body_text.lower()
+    if len(text) < _TINY and by_title and by_url:
         return True
     return accepts and any(word in text for word in ("cookie", "consent", "privacy", "tracking"))
 
 
 def _in_banner(page: Page, tag: Element) -> bool:
-    """The cookie banner of a page that has matter of its own is not the page."""
-    return page.is_aside(tag) and any(
+    """A cookie banner on a page with real content does not make it a consent page."""
+    return page.is_boilerplate(tag) and any(
         len(paragraph.text or "") > 80
         and "cookie" not in (paragraph.text or "").lower()
-        and not page.is_aside(paragraph)
-        for paragraph in list(page.tags("p"))[:10]
+        and not page.is_boilerplate(paragraph)
+        for paragraph in list(page.find_all("p"))[:10]
     )
 
 
-def _is_login(page: Page, titles: list[str], length: int, described: bool) -> bool:
-    named, placed = _says(_LOGIN_TITLE, titles), bool(_LOGIN_ADDRESS.search(_address(page)))
-    inputs = {tag.get("type", "text").lower() for tag in page.tags("input")}
-    plain = _says(_PLAIN_LOGIN_TITLE, titles)
-    if placed and length < _SPARSE and _WAY_BACK.search(page.url):
+def _is_login(page: Page, titles: list[str], length: int) -> bool:
+    by_title, by_url = _any_match(_LOGIN_TITLE, titles), bool(_LOGIN_URL.search(_host_path(page)))
+    inputs = {tag.get("type", "text").lower() for tag in page.find_all("input")}
+    by_exact_title = _any_match(_PLAIN_LOGIN_TITLE, titles)
+    if by_url and length < _SHORT and _RETURN_URL.search(page.url):
         return True
     if "password" in inputs:
-        is_only_form = length < _BARE and not described and next(page.tags("h1", "p"), None) is None
-        if plain or (named and placed) or is_only_form:
+        is_only_form = length < _TINY and next(page.find_all("h1", "p"), None) is None
+        if by_exact_title or (by_title and by_url) or (is_only_form and not page.has_open_graph):
             return True
-        return length < _SPARSE and (named or (placed and not described))
-    if named and placed:
-        return length < (_SPARSE if "email" in inputs else _BARE * 1.5)
-    # Some ask for the address first, or draw their form with a script.
-    return plain and length < (_SPARSE if "email" in inputs else _BARE) and not described
+        return length < _SHORT and (by_title or (by_url and not page.has_open_graph))
+    if by_title and by_url:
+        return length < (_SHORT if "email" in inputs else _TINY * 1.5)
+    # Some login pages ask for the email address first, or build their form with a script.
+    is_short = length < (_SHORT if "email" in inputs else _TINY)
+    return by_exact_title and is_short and not page.has_open_graph
 
 
-def _phrases(*titles: str) -> list[str]:
+def _title_parts(*titles: str) -> list[str]:
     parts = (part for title in titles if len(title) < 120 for part in SEPARATOR.split(title)[::2])
     return [part.lower().strip(" .…!?:") for part in parts if part]
 
 
-def _says(pattern: re.Pattern[str], phrases: list[str]) -> bool:
-    return any(map(pattern.fullmatch, phrases))
+def _any_match(pattern: re.Pattern[str], titles: list[str]) -> bool:
+    return any(map(pattern.fullmatch, titles))
 
 
-def _address(page: Page) -> str:
+def _host_path(page: Page) -> str:
     return page.url.partition("//")[2].partition("?")[0].lower()

@@ -1,4 +1,4 @@
-"""A page's JSON-LD, flattened into the nodes that describe the page itself."""
+"""Parses JSON-LD leniently and flattens it, because every site nests its nodes differently."""
 
 import json
 import re
@@ -15,67 +15,65 @@ Node = dict[str, Any]
 
 _MAX_NODES = 300
 _MAX_VALUES = 50
-# What templates leave: CDATA markers, spare commas, escaped apostrophes and lines of comment.
-_LITTER = re.compile(r"<!\[CDATA\[|,(?=\s*+[]}])|\\(?=')|^[ \t]*+//[^\n{]*+$", re.MULTILINE)
-_ARTICLES = ("article", "posting", "report", "recipe", "review", "blogpost", "howto")
+# Templates leave invalid JSON: CDATA markers, trailing commas, escaped apostrophes and comments.
+_INVALID_JSON = re.compile(r"<!\[CDATA\[|,(?=\s*+[]}])|\\(?=')|^[ \t]*+//[^\n{]*+$", re.MULTILINE)
+_ARTICLE_TYPES = ("article", "posting", "report", "recipe", "review", "blogpost", "howto")
+# These are schema.org's creative works and products, which a page can be about.
 _WORKS = frozenset(
     "videoobject audioobject podcastepisode episode movie book product productgroup course dataset"
     " creativework softwareapplication musicrecording musicalbum question".split()
 )
 
 
-class LinkedData:
+class JsonLd:
     def __init__(self, scripts: Iterable[str]) -> None:
-        nodes = [node for script in scripts for node in _listed(_parse(script))][:_MAX_NODES]
-        for node in nodes:  # Grows as it is walked, so deep nesting needs no recursion.
+        nodes = [node for script in scripts for node in _as_nodes(_parse(script))][:_MAX_NODES]
+        for node in nodes:  # The list grows as we iterate, so deep nesting needs no recursion.
             if len(nodes) < _MAX_NODES:
-                nodes += _listed(node.get("@graph")) + _listed(node.get("mainEntity"))
+                nodes += _as_nodes(node.get("@graph")) + _as_nodes(node.get("mainEntity"))
         self._typed = [(kind, node) for node in nodes for kind in _types(node)]
         self._nodes, self._by_id = nodes, _by_id(nodes)
-        # An article speaks for the page before the page does, and the page before what it shows.
-        self.articles = self.of_type(*_ARTICLES)
-        if self.of_type("product", "business", "restaurant"):  # Its reviews are not the page.
+        self.articles = self.of_type(*_ARTICLE_TYPES)
+        if self.of_type("product", "business", "restaurant"):  # Reviews of it are not the subject.
             self.articles = [node for node in self.articles if "review" not in _types(node)]
-        self.subjects = [
-            *self.articles,
-            *self.of_type("page"),
-            *(node for kind, node in self._typed if kind in _WORKS or kind.endswith("event")),
-        ]
+        works = (node for kind, node in self._typed if kind in _WORKS or kind.endswith("event"))
+        # These nodes may describe the page. They are ordered from most to least likely.
+        self.subjects = [*self.articles, *self.of_type("page"), *works]
 
-    def of_type(self, *endings: str) -> list[Node]:
-        return [node for kind, node in self._typed if kind.endswith(endings)]
+    def of_type(self, *suffixes: str) -> list[Node]:
+        return [node for kind, node in self._typed if kind.endswith(suffixes)]
 
     def values(self, node: Node, key: str) -> Iterator[Any]:
-        """Each value of a property, with references to other nodes followed."""
+        """Yield each value of a property, resolving `@id` references to other nodes."""
         value = node.get(key)
         for item in value[:_MAX_VALUES] if isinstance(value, list) else (value,):
             reference = item.get("@id") if isinstance(item, dict) else item
-            named = isinstance(reference, str) and self._by_id.get(reference)
-            if not named and isinstance(reference, str) and _is_reference(item):
-                named = self._nested_by_id.get(reference)
-            if named:
-                yield named | item if isinstance(item, dict) else named
+            target = isinstance(reference, str) and self._by_id.get(reference)
+            if not target and isinstance(reference, str) and _is_reference(item):
+                target = self._nested_by_id.get(reference)
+            if target:
+                yield target | item if isinstance(item, dict) else target
             elif item is not None:
                 yield item
 
-    def texts(self, node: Node, key: str, *deeper: str) -> Iterator[str]:
-        """The strings at a path of properties. A string met on the way stands for its node."""
+    def texts(self, node: Node, key: str, *path: str) -> Iterator[str]:
+        """Yield the strings at a property path. A string in place of a node ends the path."""
         for value in self.values(node, key):
             if isinstance(value, str):
                 yield decode_entities(value[:10_000])
             elif isinstance(value, dict):
-                yield from self.texts(value, *deeper) if deeper else _literal(value)
+                yield from self.texts(value, *path) if path else _literal(value)
             elif isinstance(value, int | float) and not isinstance(value, bool):
                 yield str(value)
 
-    def text(self, node: Node, key: str, *deeper: str) -> str | None:
-        return next(self.texts(node, key, *deeper), None)
+    def text(self, node: Node, key: str, *path: str) -> str | None:
+        return next(self.texts(node, key, *path), None)
 
     @cached_property
     def _nested_by_id(self) -> dict[str, Node]:
-        """A node may be spelled out where it is first used, and only referred to after that."""
+        """A node may be defined inside another node, and referred to by its id elsewhere."""
         values = (value for node in self._nodes for value in node.values())
-        return _by_id([child for value in values for child in _listed(value)])
+        return _by_id([child for value in values for child in _as_nodes(value)])
 
 
 def _by_id(nodes: list[Node]) -> dict[str, Node]:
@@ -97,17 +95,17 @@ def _parse(script: str) -> Any:
         pass
     if '"' not in script:  # A template escaped all of it as HTML.
         script = unescape(script)
-    script = _LITTER.sub("", script)
-    start = min((at for at in map(script.find, "{[") if at >= 0), default=0)
+    script = _INVALID_JSON.sub("", script)
+    start = min((index for index in map(script.find, "{[") if index >= 0), default=0)
     try:
         return json.JSONDecoder(strict=False).raw_decode(script, start)[0]
     except (ValueError, RecursionError):
         return None
 
 
-def _listed(value: Any) -> list[Node]:
+def _as_nodes(value: Any) -> list[Node]:
     items = value[:_MAX_NODES] if isinstance(value, list) else [value]
-    if len(items) == 1 and isinstance(items[0], list):  # A template wrapped a list in its own.
+    if len(items) == 1 and isinstance(items[0], list):  # A template wrapped the list twice.
         items = items[0][:_MAX_NODES]
     return [item for item in items if isinstance(item, dict)]
 

@@ -1,56 +1,79 @@
-"""Where a page sends us on to: its oEmbed reply, or the page that it stands in for."""
+"""Finds oEmbed discovery links and meta refresh redirects, which lead to a further fetch."""
 
 import re
+from urllib.parse import unquote
 
-from unfurld.urls import WEB_SCHEMES
+from unfurld.urls import WEB_SCHEMES, web_url
 from unfurld.workers.extract.page import Page
-from unfurld.workers.providers.discovery import OEMBED_TYPES
 
+_HEADER_LINK = re.compile(r'<([^<>]*+)>((?:[^<"]++|"[^"]*+")*+)')
+_TYPE_PARAMETER = re.compile(r';\s*+type\s*+=\s*+"?([\w/+]++)', re.IGNORECASE)
+# These are WordPress's API, the same API without pretty permalinks, and WordPress.com's.
+_WORDPRESS = re.compile(
+    r"/wp-json/oembed/|[?&]rest_route=/oembed/|^https?://public-api\.wordpress\.com/oembed"
+)
+# These are in order of preference.
+_OEMBED_TYPES = ("application/json+oembed", "text/xml+oembed", "application/xml+oembed")
 _REFRESH = re.compile(
     r"""\s*+(\d{0,6}+)[\d.]*+\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:"([^"]*)|'([^']*)|(.+))""",
     re.IGNORECASE | re.DOTALL,
 )
-_LONGEST_WAIT_SECONDS = 10
-_MOVED = re.compile(r"redirect|moved|weiterleit|forwarding", re.IGNORECASE)
+_MAX_DELAY_SECONDS = 10
+_REDIRECT_TITLE = re.compile(r"redirect|moved|weiterleit|forwarding", re.IGNORECASE)
 
 
 def oembed_url(page: Page) -> str | None:
     links = [
         (link.get("type", "").partition(";")[0].strip().lower(), link.get("href"))
-        for link in page.tags("link")
+        for link in page.find_all("link")
     ]
-    urls = (page.resolve(href) for wanted in OEMBED_TYPES for kind, href in links if kind == wanted)
+    urls = (page.resolve(href) for each in _OEMBED_TYPES for kind, href in links if kind == each)
     return next(filter(None, urls), None)
 
 
-def refresh(page: Page) -> tuple[int, str] | None:
-    """The wait and the target of a meta refresh that leads promptly to another page."""
-    if not (found := parse_refresh(page.first("refresh") or _hidden_refresh(page))):
+def meta_refresh(page: Page) -> tuple[int, str] | None:
+    """Return the delay and the URL of a meta refresh that soon leads to another page."""
+    if not (found := parse_refresh(page.first_meta("refresh") or _noscript_refresh(page))):
         return None
     url = page.resolve(found[1])
     return (found[0], url) if url and url.partition("#")[0] != page.url else None
 
 
 def parse_refresh(content: str) -> tuple[int, str] | None:
-    """The wait and the reference in a refresh tag or header, unless the wait is long."""
-    found = _REFRESH.match(content)
-    if not found or (wait := int(found[1] or 0)) > _LONGEST_WAIT_SECONDS:
+    """Return the delay and the target in a refresh tag or header, unless the delay is long."""
+    match = _REFRESH.match(content)
+    if not match or (delay := int(match[1] or 0)) > _MAX_DELAY_SECONDS:
         return None
-    return wait, found[2] or found[3] or found[4] or ""
+    return delay, match[2] or match[3] or match[4] or ""
 
 
-def _hidden_refresh(page: Page) -> str:
-    """Shorteners such as t.co keep theirs in `noscript`, and have its target for a title."""
+def _noscript_refresh(page: Page) -> str:
+    """Some URL shorteners put the refresh in `noscript`, and repeat its target as the title."""
     is_stub = page.title_tag.startswith(WEB_SCHEMES) and b"refresh" in page.document.body[:1000]
     return f"0;{page.title_tag}" if is_stub else ""
 
 
-def stub_target(page: Page) -> str | None:
-    """Where a fully parsed page leads, if it has nothing to show but the way there."""
-    if not (found := refresh(page)):
+def redirect_target(page: Page) -> str | None:
+    """Return the refresh target of a fully parsed page, if the page has no content of its own."""
+    if not (found := meta_refresh(page)):
         return None
-    wait, url = found
-    title = page.first("og:title")
-    if title and page.first("og:description", "og:image") and not _MOVED.search(title):
-        return None  # A page made for sharing: its tags are the card that its owner wants.
-    return url if len(page.prose) < (2000 if wait <= 1 else 400) else None
+    delay, url = found
+    if page.has_open_graph and not _REDIRECT_TITLE.search(page.meta["og:title"][0]):
+        return None  # The page exists for sharing, so its own tags are the intended card.
+    return url if len(page.body_text) < (2000 if delay <= 1 else 400) else None
+
+
+def from_link_header(header: str, base: str) -> str | None:
+    """Return the endpoint in a `Link` header, or in several that are joined by commas."""
+    if "oembed" not in header.lower():
+        return None
+    targets: dict[str, str] = {}
+    for target, parameters in _HEADER_LINK.findall(header):
+        if (kind := _TYPE_PARAMETER.search(parameters)) and (url := web_url(base, target)):
+            targets.setdefault(kind[1].lower(), url)
+    return next((targets[kind] for kind in _OEMBED_TYPES if kind in targets), None)
+
+
+def is_usable_endpoint(endpoint: str) -> bool:
+    """Skip WordPress, whose embed of a post says less than the post's own meta tags."""
+    return not _WORDPRESS.search(unquote(endpoint))

@@ -1,14 +1,14 @@
-"""A page's tags as they stand, in the shapes that `/2/objectify` and `/1/extract` list them."""
+"""Lists a page's tags without ranking them, because `/2/objectify` and `/1/extract` show them."""
 
 import re
 from itertools import islice
 from typing import Any
 
 from unfurld.workers.extract.links import oembed_url
-from unfurld.workers.extract.page import Element, Page, shown_text
-from unfurld.workers.extract.text import one_line, pixels
+from unfurld.workers.extract.page import Element, Page, visible_text
+from unfurld.workers.extract.text import one_line, parse_pixels
 
-_MOST = 30  # Items in one list.
+_MAX_ITEMS = 30
 _META_TEXTS = (
     "author description generator medium video_type audio_type audio_title audio_artist audio_album"
 ).split()
@@ -19,7 +19,7 @@ _OPEN_GRAPH = frozenset(
     " street_address locality region postal_code country_name email phone_number fax_number upc"
     " isbn".split()
 )
-_FRIENDS = frozenset(
+_XFN = frozenset(
     "me contact acquaintance friend met co-worker colleague co-resident neighbor child parent"
     " sibling spouse kin muse crush date sweetheart".split()
 )
@@ -27,40 +27,42 @@ _APP_TAG = re.compile(
     r"al:(?P<ai>ios|iphone|ipad|android|web):(?P<ai_key>url|app_name|app_store_id|package|class)"
     r"|twitter:app:(?P<twitter_key>url|name|id):(?P<twitter>iphone|ipad|googleplay)"
 )
-_APP_ADDRESS = re.compile(r"(android|ios)-app://([^/]+)/?(.*)")
-_RUNS_CODE = re.compile(r"(?:javascript|vbscript|data|file|blob):", re.IGNORECASE)
+_APP_URL = re.compile(r"(android|ios)-app://([^/]+)/?(.*)")
+_UNSAFE_SCHEME = re.compile(r"(?:javascript|vbscript|data|file|blob):", re.IGNORECASE)
 
 
-def present(fields: dict[str, Any]) -> dict[str, Any]:
+def drop_empty(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value or value == 0}
 
 
 def favicon_url(page: Page) -> str | None:
     links = page.links("icon") or page.links("apple-touch-icon")
-    # An SVG icon cannot be measured, nor shown by every client.
+    # SVG icons rank last, because some clients cannot show them and they have no pixel size.
     ranked = sorted(links, key=lambda link: "svg" in f"{link.get('type')}{link.get('href')}")
-    return _first_address(page, ranked)
+    return _first_url(page, ranked)
 
 
 def meta_tags(page: Page) -> dict[str, Any]:
     feeds = [tag for tag in page.links("alternate") if re.search("rss|atom", tag.get("type", ""))]
-    terms = (one_line(term, 100) for term in (page.first("keywords") or "").split(",", _MOST))
+    keywords = (page.first_meta("keywords") or "").split(",", _MAX_ITEMS)
+    terms = (one_line(keyword, 100) for keyword in keywords)
+    content_type = page.first_meta("content-type") or page.document.content_type
     oembed = oembed_url(page)
-    return present(
+    return drop_empty(
         {
-            "content_type": one_line(page.first("content-type") or page.document.content_type, 200),
-            "title": one_line(page.first("title")) or page.title_tag,
-            "keywords": list(islice(filter(None, terms), _MOST)),
-            "rss": _first_address(page, feeds),
+            "content_type": one_line(content_type, 200),
+            "title": one_line(page.first_meta("title")) or page.title_tag,
+            "keywords": list(islice(filter(None, terms), _MAX_ITEMS)),
+            "rss": _first_url(page, feeds),
             "oembeds": [oembed] if oembed else [],
-            "shortcut_icon": _first_address(page, page.links("shortcut")),
-            "open_search": [_search_link(page, tag) for tag in page.links("search")[:_MOST]],
+            "shortcut_icon": _first_url(page, page.links("shortcut")),
+            "open_search": [_search_link(page, tag) for tag in page.links("search")[:_MAX_ITEMS]],
         }
-        | {name: one_line(page.first(name)) for name in _META_TEXTS}
-        | {name: pixels(page.first(name)) for name in _META_SIZES}
+        | {name: one_line(page.first_meta(name)) for name in _META_TEXTS}
+        | {name: parse_pixels(page.first_meta(name)) for name in _META_SIZES}
         | {
-            name.replace("-", "_"): _first_address(page, page.links(name))
-            or page.resolve(page.first(name))
+            name.replace("-", "_"): _first_url(page, page.links(name))
+            or page.resolve(page.first_meta(name))
             for name in _META_LINKS
         }
     )
@@ -74,50 +76,51 @@ def open_graph(page: Page) -> dict[str, Any]:
             if name in ("url", "image"):
                 fields[name] = page.resolve(content)
             else:
-                fields[name] = pixels(content) if name.startswith("image_") else one_line(content)
-    return present(fields)
+                fields[name] = (parse_pixels if name.startswith("image_") else one_line)(content)
+    return drop_empty(fields)
 
 
 def microformats(page: Page) -> dict[str, Any]:
     tags: dict[str, str] = {}
-    friends: dict[str, list[dict[str, str]]] = {}
+    xfn: dict[str, list[dict[str, str]]] = {}
     authors = []
-    for link in page.tags("a"):
+    for link in page.find_all("a"):
         for relation in set(link.get("rel", "").lower().split()[:8]):
-            if relation not in ("tag", "author") and relation not in _FRIENDS:
+            if relation not in ("tag", "author") and relation not in _XFN:
                 continue
-            href, text = page.resolve(link.get("href")), shown_text(link, 200)
-            if href and relation == "tag" and text and len(tags) < _MOST:
+            href, text = page.resolve(link.get("href")), visible_text(link, 200)
+            if href and relation == "tag" and text and len(tags) < _MAX_ITEMS:
                 tags.setdefault(text, href)
             elif href and relation == "author":
                 authors.append({"href": href, "name": text})
-            elif href and relation in _FRIENDS and len(friends.setdefault(relation, [])) < _MOST:
-                friends[relation].append({"href": href, "title": text})
-    return present({"tags": tags, "xfn": dict(sorted(friends.items())), "author": authors[:_MOST]})
+            elif href and relation in _XFN and len(xfn.setdefault(relation, [])) < _MAX_ITEMS:
+                xfn[relation].append({"href": href, "title": text})
+    xfn = dict(sorted(xfn.items()))
+    return drop_empty({"tags": tags, "xfn": xfn, "author": authors[:_MAX_ITEMS]})
 
 
 def app_links(page: Page) -> list[dict[str, str]]:
     apps: dict[tuple[str, str], dict[str, str]] = {}
     for key, content in page.meta_tags:
         if (tag := _APP_TAG.fullmatch(key)) and (value := one_line(content)):
-            if _RUNS_CODE.match(value.replace(" ", "")):
+            if _UNSAFE_SCHEME.match(value.replace(" ", "")):
                 continue
             namespace = "ai" if tag["ai"] else "twitter"
             kind = "ios" if tag["ai"] in ("iphone", "ipad") else tag[namespace]
             app = apps.setdefault((namespace, kind), {"namespace": namespace, "type": kind})
             app.setdefault(tag[namespace + "_key"], value)
     for link in page.links("alternate"):
-        if address := _APP_ADDRESS.fullmatch(one_line(link.get("href")) or ""):
-            kind, package, path = address.groups()
+        if app_url := _APP_URL.fullmatch(one_line(link.get("href")) or ""):
+            kind, package, path = app_url.groups()
             app = {"namespace": "google", "type": kind, "package": package, "path": path}
             apps.setdefault(("google", kind), app)
     return list(apps.values())
 
 
-def _first_address(page: Page, links: list[Element]) -> str | None:
+def _first_url(page: Page, links: list[Element]) -> str | None:
     return next(filter(None, (page.resolve(link.get("href")) for link in links)), None)
 
 
 def _search_link(page: Page, link: Element) -> dict[str, Any]:
     texts = {name: one_line(link.get(name), 200) for name in ("rel", "title", "type")}
-    return present({"href": page.resolve(link.get("href")), "tag": "link"} | texts)
+    return drop_empty({"href": page.resolve(link.get("href")), "tag": "link"} | texts)

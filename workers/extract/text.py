@@ -1,4 +1,4 @@
-"""Text from strangers, made fit to store and show."""
+"""Decodes and normalises text from untrusted documents, so that it is safe to store and show."""
 
 import re
 import unicodedata
@@ -6,10 +6,11 @@ from html import unescape
 
 from w3lib.encoding import html_to_unicode
 
-MAX_LINE = 2000
+MAX_LINE_CHARS = 2000
+MAX_URL_LENGTH = 4096
 
-# Controls, lone surrogates, invisible marks, and overrides that make text read backwards.
-# The joiners U+200C and U+200D stay: emoji and Persian need them.
+# These are control characters, lone surrogates, invisible marks and bidirectional overrides.
+# The joiners U+200C and U+200D are kept, because emoji and Persian need them.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069"
     r"\ud800-\udfff\ufeff\ufffe\uffff]"
@@ -18,18 +19,18 @@ _ENTITY = re.compile(r"&#?\w{2,8};")
 _WORD = re.compile(r"[^\W_]+")
 
 
-def decoded(content_type: str, body: bytes, url: str | None = None) -> str:
+def decode_body(content_type: str, body: bytes, url: str | None = None) -> str:
     """`url` hints at the language of a document that names no encoding."""
-    if body[-5:].lower() == b"<meta":  # On this ending frostwork 0.2.2 panics, past every handler.
+    if body[-5:].lower() == b"<meta":  # frostwork 0.2.2 panics on this ending, uncatchably.
         body += b" "
     return html_to_unicode(content_type, body, url=url)[1]
 
 
-def one_line(text: str | None, limit: int = MAX_LINE) -> str | None:
-    """Tidy white space, drop what cannot be shown, and cut at a word. Blank gives None."""
+def one_line(text: str | None, limit: int = MAX_LINE_CHARS) -> str | None:
+    """Collapse white space, drop unprintable characters and truncate. Blank text gives None."""
     if not text:
         return None
-    text = printable(text.lstrip()[: limit * 8])
+    text = strip_unprintable(text.lstrip()[: limit * 8])
     text = unicodedata.normalize("NFC", " ".join(text.split()))
     if len(text) > limit:
         last_space = text.rfind(" ", limit // 2, limit)
@@ -37,25 +38,25 @@ def one_line(text: str | None, limit: int = MAX_LINE) -> str | None:
     return text or None
 
 
-def printable(text: str) -> str:
+def strip_unprintable(text: str) -> str:
     return text if text.isprintable() else _UNPRINTABLE.sub("", text)
 
 
-def decode_entities(text: str, but: str = "") -> str:
-    """Decode character references, other than those found in `but`. "?a&copy=1" holds none."""
-    return _ENTITY.sub(lambda found: found[0] if found[0] in but else unescape(found[0]), text)
+def decode_entities(text: str, keep: str = "") -> str:
+    """Decode entities, except those in `keep`. They need a semicolon, so "?a&copy=1" is safe."""
+    return _ENTITY.sub(lambda match: match[0] if match[0] in keep else unescape(match[0]), text)
 
 
 def words(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
-def letters(text: str) -> str:
-    """A key under which "The Rail-Digest" and "theraildigest" are the same."""
+def comparison_key(text: str) -> str:
+    """Keep only letters and digits, so that "The Rail-Digest" equals "theraildigest"."""
     return "".join(words(text))
 
 
-def pixels(text: str | None) -> int | None:
+def parse_pixels(text: str | None) -> int | None:
     """Read a size such as "640" or "640px". "100%" and "auto" are not sizes."""
     number = (text or "").strip().removesuffix("px").removesuffix(".0")
     return int(number) or None if number.isdecimal() and len(number) <= 5 else None

@@ -1,4 +1,4 @@
-"""Readers for every kind of document but pages and images."""
+"""Chooses a parser for each kind of document other than HTML pages and images."""
 
 import re
 from typing import Literal
@@ -6,10 +6,10 @@ from urllib.parse import unquote
 
 from unfurld.records import Article, Card, Kind
 from unfurld.workers.extract.extraction import Document, Extraction
-from unfurld.workers.files.fields import credited, line
+from unfurld.workers.files.fields import as_text, record_rule
 from unfurld.workers.files.json_feeds import read_json_feed
 from unfurld.workers.files.media import read_media
-from unfurld.workers.files.parsing import text_in
+from unfurld.workers.files.parsing import document_text
 from unfurld.workers.files.sniff import BodyFormat
 from unfurld.workers.files.xml_feeds import read_xml_feed
 
@@ -19,51 +19,49 @@ _ENCODED_NAME = re.compile(r"filename\*=\s*+utf-8'[\w-]*+'([^;]+)", re.IGNORECAS
 _PLAIN_NAME = re.compile(r'filename=\s*+"?((?<=")[^"]+|[^";]+)', re.IGNORECASE)
 
 
-def bytes_needed(form: BodyFormat) -> Literal["start", "page", "file"]:
-    """What was sniffed, as much as the page limit allows, or all of it within the file limit."""
-    if form == "pdf":
+def bytes_needed(body_format: BodyFormat) -> Literal["start", "page", "file"]:
+    """Say how much to download: the first bytes, up to the page limit, or the whole file."""
+    if body_format == "pdf":
         return "file"
-    return "page" if form in ("html", "xml", "json") else "start"
+    return "page" if body_format in ("html", "xml", "json") else "start"
 
 
 def file_name(url: str) -> str | None:
     path = url.partition("?")[0].partition("://")[2].partition("/")[2]
-    return line(unquote(path.rstrip("/").rpartition("/")[2]))
+    return as_text(unquote(path.rstrip("/").rpartition("/")[2]))
 
 
-def use_download_name(card: Card, disposition: str) -> None:
-    """The name in a Content-Disposition header is better than "download" from the URL."""
-    if card.rules.get("title", FILE_NAME_RULE) != FILE_NAME_RULE:
-        return
-    found = _ENCODED_NAME.search(disposition) or _PLAIN_NAME.search(disposition)
-    if found and (name := line(unquote(found[1]))):
-        card.title, card.rules["title"] = name, FILE_NAME_RULE
+def use_download_name(result: Extraction, disposition: str) -> None:
+    """Prefer the name in Content-Disposition to the one in the URL, which may be "download"."""
+    match = _ENCODED_NAME.search(disposition) or _PLAIN_NAME.search(disposition)
+    if not result.declares_title and match and (name := as_text(unquote(match[1]))):
+        result.card.title, result.card.rules["title"] = name, FILE_NAME_RULE
 
 
-def read_file(form: BodyFormat, document: Document) -> Extraction:
-    """What cannot be read is still a link, titled by its file name."""
-    if bytes_needed(form) == "start":
-        # However much more happened to arrive, the answer is the same.
+def read_file(body_format: BodyFormat, document: Document) -> Extraction:
+    """A file that cannot be parsed is still a link, with its file name as the title."""
+    if bytes_needed(body_format) == "start":
+        # Truncate, so that the result does not depend on how much happened to arrive.
         document = Document(document.url, document.content_type, document.body[:_START_BYTES])
-    kind, finding = _read(form, document) if document.body else ("link", None)
-    finding = finding or Extraction(card=Card())
-    finding.article = finding.article or Article()
-    if not finding.card.title and (name := file_name(document.url)):
-        finding.card.title = name
-        finding.card.rules["title"] = FILE_NAME_RULE
-    credited(finding.card, form if kind == "link" else kind)
-    finding.kind = kind
-    return finding
+    kind, result = _read(body_format, document) if document.body else ("link", None)
+    result = result or Extraction(card=Card())
+    result.article = result.article or Article()
+    result.declares_title = bool(result.card.title)
+    if not result.declares_title and (name := file_name(document.url)):
+        result.card.title, result.card.rules["title"] = name, FILE_NAME_RULE
+    record_rule(result.card, body_format if kind == "link" else kind)
+    result.kind = kind
+    return result
 
 
-def _read(form: BodyFormat, document: Document) -> tuple[Kind, Extraction | None]:
-    match form:
+def _read(body_format: BodyFormat, document: Document) -> tuple[Kind, Extraction | None]:
+    match body_format:
         case "xml":
             return read_xml_feed(document)
         case "json":
             return "json", read_json_feed(document)
         case "video" | "audio":
-            return form, read_media(form, document)
+            return body_format, read_media(body_format, document)
         case "text":
             return "text", _read_text(document)
         case "pdf":
@@ -76,7 +74,7 @@ def _read(form: BodyFormat, document: Document) -> tuple[Kind, Extraction | None
 
 
 def _read_text(document: Document) -> Extraction:
-    text = text_in(document)
-    if len(document.body) == _START_BYTES:  # The last word, or letter, is cut.
+    text = document_text(document)
+    if len(document.body) == _START_BYTES:  # The last word or character may be truncated.
         text = re.sub(r"\s\S{0,40}\Z|.\Z", "", text)
-    return Extraction(card=Card(description=line(text)))
+    return Extraction(card=Card(description=as_text(text)))

@@ -1,13 +1,13 @@
-"""A player for a video or audio file, from its first bytes alone."""
+"""Builds a player for a video or audio file from its first bytes, to avoid downloading it."""
 
 import struct
 from typing import Literal
 
 from unfurld.records import Card
+from unfurld.workers.extract.embed_html import media_embed
 from unfurld.workers.extract.extraction import Document, Extraction
-from unfurld.workers.providers.markup import media_embed
 
-# The end of an MP4 track header: the first cell of its rotation matrix, its width and its height.
+# An MP4 track header ends with a rotation matrix (we read its first cell), a width and a height.
 _TRACK_END = struct.Struct(">i32xH2xH2x")
 
 
@@ -17,10 +17,10 @@ def read_media(kind: Literal["video", "audio"], document: Document) -> Extractio
 
 
 def _mp4_size(start: bytes) -> tuple[int | None, int | None]:
-    """Known only if the file was written for streaming, with its index first."""
-    name = start.find(b"tkhd")
-    length = int.from_bytes(start[name - 4 : name]) if name >= 4 else 0
-    end = name - 4 + length
+    """The size is known only for a "fast start" file, which has its `moov` box first."""
+    type_offset = start.find(b"tkhd")
+    length = int.from_bytes(start[type_offset - 4 : type_offset]) if type_offset >= 4 else 0
+    end = type_offset - 4 + length
     if length not in (92, 104) or end > len(start):
         return None, None
     upright, width, height = _TRACK_END.unpack(start[end - _TRACK_END.size : end])

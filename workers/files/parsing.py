@@ -1,4 +1,4 @@
-"""XML and JSON as strangers write them: sloppy, cut short or hostile."""
+"""Lenient XML, HTML and JSON parsing, because untrusted input may be invalid or truncated."""
 
 import json
 import re
@@ -9,46 +9,60 @@ from typing import Any
 from lxml import etree
 
 from unfurld.workers.extract.extraction import Document
-from unfurld.workers.extract.text import decoded
+from unfurld.workers.extract.text import decode_body
 
 _XML_PARSER = etree.XMLParser(
     encoding="utf-8", recover=True, resolve_entities=False, remove_comments=True, remove_pis=True
 )
+_HTML_PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True)
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
 _CDATA = re.compile(r"(<!\[CDATA\[.*?(?:]]>|\Z))", re.DOTALL)
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w{1,32};)", re.ASCII)
-_FOREIGN_REFERENCE = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(#?\w+;)", re.ASCII)
+_NON_XML_ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(#?\w+;)", re.ASCII)
 
 
-def text_in(document: Document) -> str:
-    return decoded(document.content_type, document.body)
+def document_text(document: Document) -> str:
+    return decode_body(document.content_type, document.body)
 
 
 def parse_xml(text: str) -> etree._Element | None:
-    """HTML's entities are understood. Those that the document defines stay text, unexpanded."""
+    """Decode HTML entities, but never expand those that the document itself defines."""
     pieces = _CDATA.split(text[max(text.find("<"), 0) :])
     pieces[::2] = [
-        _FOREIGN_REFERENCE.sub(_as_numbers, _BARE_AMPERSAND.sub("&amp;", markup))
+        _NON_XML_ENTITY.sub(_to_numeric_references, _BARE_AMPERSAND.sub("&amp;", markup))
         for markup in pieces[::2]
     ]
-    # What only looks like CDATA could hide a reference to half a surrogate pair, which lxml keeps.
+    # Text that only looks like CDATA could hide a reference to a lone surrogate, which lxml keeps.
     pieces[1::2] = [section.replace("&#", "&]]><![CDATA[#") for section in pieces[1::2]]
-    mended = "".join(pieces).encode().translate(None, _CONTROLS)
+    repaired = "".join(pieces).encode().translate(None, _CONTROLS)
+    return _parse(repaired, _XML_PARSER)
+
+
+def parse_html(markup: str) -> etree._Element | None:
+    return _parse(to_utf8(markup), _HTML_PARSER)
+
+
+def _parse(markup: bytes, parser: etree.XMLParser | etree.HTMLParser) -> etree._Element | None:
     try:
-        return etree.fromstring(mended, _XML_PARSER)
+        return etree.fromstring(markup, parser)
     except etree.XMLSyntaxError:
         return None
 
 
-def name_of(element: etree._Element) -> tuple[str, str]:
-    """Its namespace, and its name in lower case."""
-    space, _, name = str(element.tag).rpartition("}")
-    return space[1:], name.lower()
+def to_utf8(text: str) -> bytes:
+    """Drop lone surrogates, which JSON can express but UTF-8 cannot."""
+    return text.encode(errors="ignore")
 
 
-def _as_numbers(found: re.Match[str]) -> str:
-    name = found[1]
-    characters = unescape(found[0]) if name.startswith("#") else html5.get(name)
+def split_tag(element: etree._Element) -> tuple[str, str]:
+    """Return the element's namespace and its lower-case local name."""
+    namespace, _, name = str(element.tag).rpartition("}")
+    return namespace[1:], name.lower()
+
+
+def _to_numeric_references(match: re.Match[str]) -> str:
+    name = match[1]
+    characters = unescape(match[0]) if name.startswith("#") else html5.get(name)
     if characters is None:
         return f"&amp;{name}"
     return "".join(f"&#{ord(character)};" for character in characters if character >= " ") or " "

@@ -1,4 +1,4 @@
-"""What a PDF says about itself. Its pages are never read."""
+"""Reads a PDF's metadata. Its pages are never parsed, because a card does not need them."""
 
 import io
 import logging
@@ -7,14 +7,14 @@ from contextlib import suppress
 
 from pypdf import PdfReader
 
-from unfurld.records import Card
+from unfurld.records import Author, Card
 from unfurld.workers.extract.extraction import Document, Extraction
-from unfurld.workers.files.fields import author, line
+from unfurld.workers.files.fields import as_authors, as_text
 
-# It reports every flaw of every stranger's file.
+# pypdf logs every flaw in a file, which would flood the log on untrusted input.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
-# What programs write when nobody has named the document or its author.
+# Programs write these when nobody has set the title or the author.
 _PLACEHOLDER = re.compile(
     r"(?:untitled|unknown|anonymous|unspecified|document|slide|user|admin(?:istrator)?)[ -]?\d*"
     r"|powerpoint presentation|microsoft (?:word|powerpoint) - .*"
@@ -29,17 +29,17 @@ def read_pdf(document: Document) -> Extraction:
     with suppress(Exception):
         reader = PdfReader(io.BytesIO(document.body))
         if info := reader.metadata:
-            card.title = _meant(info.title)
-            card.description = _meant(info.subject)
-            card.authors = author(document.url, _meant(info.author))
+            card.title = _real_value(info.title)
+            card.description = _real_value(info.subject)
+            card.authors = as_authors(document.url, _real_value(info.author))
         if not (card.title and card.authors) and (xmp := reader.xmp_metadata):
-            card.title = card.title or _meant(next(iter((xmp.dc_title or {}).values()), None))
-            card.authors = card.authors or [
-                one for name in (xmp.dc_creator or [])[:10] for one in author("", _meant(name))
-            ]
+            card.title = card.title or _real_value(next(iter((xmp.dc_title or {}).values()), None))
+            if not card.authors:
+                names = map(_real_value, (xmp.dc_creator or [])[:10])
+                card.authors = [Author(name=name) for name in names if name]
     return Extraction(card=card)
 
 
-def _meant(value: object) -> str | None:
-    text = line(value)
+def _real_value(value: object) -> str | None:
+    text = as_text(value)
     return None if not text or _PLACEHOLDER.fullmatch(text) else text

@@ -1,6 +1,6 @@
-"""Measuring, analysing and transforming images."""
+"""Measures, analyses and transforms untrusted images."""
 
 import warnings
 
-# Pillow warns of every flaw in every stranger's file.
+# Pillow warns about every flaw in a file, which would flood the log on untrusted input.
 warnings.filterwarnings("ignore", module=r"PIL\.")

@@ -1,4 +1,4 @@
-"""An image's main colours, and how busy it is."""
+"""Finds an image's dominant colours and entropy from a small sample, which keeps the cost low."""
 
 from collections import Counter
 from math import dist
@@ -7,44 +7,45 @@ from PIL import Image
 
 from unfurld.errors import Failure
 from unfurld.records import Color
-from unfurld.workers.images.decode import draft, in_srgb, opened, smooth
+from unfurld.workers.images.decode import open_image, resamplable, set_draft_scale, to_srgb
 
 _SAMPLE_SIDE = 64
-_SHADES = 128  # With too few, Pillow counts the pixels that fit none under the first.
-_CLOSE = 48
-_COLORS = 5
-_LEAST_WEIGHT = 0.01
+_PALETTE_SIZE = 128  # With too small a palette, Pillow assigns the leftover pixels to entry 0.
+_SIMILAR_DISTANCE = 48
+_MAX_COLORS = 5
+_MIN_WEIGHT = 0.01
 
 
 def analyse(data: bytes, max_pixels: int) -> tuple[list[Color], float] | None:
-    """Colours, heaviest first, and the entropy of brightness in bits: 0 if flat, 8 at most."""
+    """Return the colours, commonest first, and the entropy of brightness, from 0 to 8 bits."""
     try:
-        with opened(data, max_pixels) as image:
-            draft(image, data, (_SAMPLE_SIDE, _SAMPLE_SIDE))
+        with open_image(data, max_pixels) as image:
+            set_draft_scale(image, data, (_SAMPLE_SIDE, _SAMPLE_SIDE))
             size = min(image.width, _SAMPLE_SIDE), min(image.height, _SAMPLE_SIDE)
-            # Picking pixels, where blending would invent colours along every edge.
-            sample = smooth(image.resize(size, Image.Resampling.NEAREST))
-            sample = in_srgb(sample, image.info.get("icc_profile")).convert("RGBA")
+            # Use nearest-neighbour sampling, because blending would invent colours along edges.
+            sample = resamplable(image.resize(size, Image.Resampling.NEAREST))
+            sample = to_srgb(sample, image.info.get("icc_profile")).convert("RGBA")
     except Failure:
         return None
     visible = sample.getchannel("A").point(lambda alpha: 255 * (alpha >= 128))
     if not visible.getbbox():
         return [], 0.0
-    return _colors(sample, visible), round(abs(sample.convert("L").entropy(visible)), 4)
+    return _dominant_colors(sample, visible), round(abs(sample.convert("L").entropy(visible)), 4)
 
 
-def _colors(sample: Image.Image, visible: Image.Image) -> list[Color]:
+def _dominant_colors(sample: Image.Image, visible: Image.Image) -> list[Color]:
     sample.putalpha(visible)
-    reduced = sample.quantize(_SHADES, Image.Quantize.FASTOCTREE)
+    reduced = sample.quantize(_PALETTE_SIZE, Image.Quantize.FASTOCTREE)
     palette, counts = reduced.getpalette() or [], reduced.histogram(visible)
     shades = zip(counts, zip(palette[::3], palette[1::3], palette[2::3], strict=True), strict=False)
-    # Each shade joins the heaviest colour that it is close to, or starts a colour of its own.
-    groups: Counter[tuple[int, int, int]] = Counter()
+    # Cluster greedily: each shade joins the commonest similar colour, or starts a new cluster.
+    clusters: Counter[tuple[int, int, int]] = Counter()
     for count, shade in sorted(shades, reverse=True):
         if count:
-            groups[next((rgb for rgb in groups if dist(rgb, shade) < _CLOSE), shade)] += count
+            similar = (rgb for rgb in clusters if dist(rgb, shade) < _SIMILAR_DISTANCE)
+            clusters[next(similar, shade)] += count
     return [
         Color(color=rgb, weight=weight)
-        for rgb, count in groups.most_common(_COLORS)
-        if (weight := round(count / groups.total(), 4)) >= _LEAST_WEIGHT
+        for rgb, count in clusters.most_common(_MAX_COLORS)
+        if (weight := round(count / clusters.total(), 4)) >= _MIN_WEIGHT
     ]

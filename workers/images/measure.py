@@ -1,7 +1,7 @@
-"""An image's displayed size, from its first bytes and without decoding it.
+"""Reads an image's displayed size from its header, so that the rest need not be downloaded.
 
-Pillow reads JPEG and GIF headers. For the other formats it needs the whole file, or inflates or
-decodes as it opens one, so their few fields are read here.
+Pillow reads JPEG and GIF headers. For other formats it needs the whole file, or starts to
+decompress on opening, so their headers are parsed here.
 """
 
 import struct
@@ -12,43 +12,43 @@ from PIL.GifImagePlugin import GifImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 
 from unfurld.workers.files.sniff import image_format
-from unfurld.workers.images.orientation import Size, turn_for, turned
-from unfurld.workers.images.reader import BoundedReader
+from unfurld.workers.images.bounded_reader import BoundedReader
+from unfurld.workers.images.orientation import Size, exif_transpose, oriented_size
 from unfurld.workers.images.svg import svg_size
 
-_MAX_PARTS = 500  # Of a header. Real ones have a few dozen.
+_MAX_CHUNKS = 500  # A real header has a few dozen segments or chunks.
 _MAX_SIDE = 1_000_000
 _SMALL_WEBP_BYTES = 128_000
 
 
 def measure(start: bytes) -> Size | None:
     """None means that more bytes are needed, or that this is no image."""
-    form = image_format(start)
+    format_name = image_format(start)
     try:
-        size = _READERS[form](start) if form else None
-    except Exception:  # A header that is damaged or cut short can fail in any way.
+        size = _READERS[format_name](start) if format_name else None
+    except Exception:  # A damaged or truncated header can raise any exception.
         return None
     return size if size and min(size) > 0 and max(size) <= _MAX_SIDE else None
 
 
 def _jpeg(start: bytes) -> Size:
-    image = JpegImageFile(BoundedReader(start, 4 * _MAX_PARTS))
-    return turned(image.size, turn_for(image.info.get("exif")))
+    image = JpegImageFile(BoundedReader(start, 4 * _MAX_CHUNKS))
+    return oriented_size(image.size, exif_transpose(image.info.get("exif")))
 
 
 def _gif(start: bytes) -> Size:
-    return GifImageFile(BoundedReader(start, 4 * _MAX_PARTS)).size
+    return GifImageFile(BoundedReader(start, 4 * _MAX_CHUNKS)).size
 
 
 def _png(start: bytes) -> Size | None:
-    size, at = struct.unpack_from(">II", start, 16), 8
-    for _ in range(_MAX_PARTS):
-        length, name = struct.unpack_from(">I4s", start, at)
+    size, offset = struct.unpack_from(">II", start, 16), 8
+    for _ in range(_MAX_CHUNKS):
+        length, name = struct.unpack_from(">I4s", start, offset)
         if name == b"IDAT":
             return size
-        if name == b"eXIf" and len(start) >= at + 8 + length:
-            return turned(size, turn_for(start[at + 8 : at + 8 + length]))
-        at += 12 + length
+        if name == b"eXIf" and len(start) >= offset + 8 + length:
+            return oriented_size(size, exif_transpose(start[offset + 8 : offset + 8 + length]))
+        offset += 12 + length
     return size
 
 
@@ -66,36 +66,36 @@ def _webp(start: bytes) -> Size | None:
         return width, height
     if len(start) < length + 8:
         return None
-    return turned((width, height), turn_for(start.rpartition(b"EXIF")[2][4:]))
+    return oriented_size((width, height), exif_transpose(start.rpartition(b"EXIF")[2][4:]))
 
 
 def _boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """The name and content of each whole box at one level of an AVIF file."""
-    at = 0
-    while at + 8 <= len(data):
-        length, name = struct.unpack_from(">I4s", data, at)
-        if length < 8 or at + length > len(data):
+    """Yield the type and content of each complete box at one level of an AVIF file."""
+    offset = 0
+    while offset + 8 <= len(data):
+        length, name = struct.unpack_from(">I4s", data, offset)
+        if length < 8 or offset + length > len(data):
             return
-        yield name, data[at + 8 : at + length]
-        at += length
+        yield name, data[offset + 8 : offset + length]
+        offset += length
 
 
-def _inside(data: bytes) -> dict[bytes, bytes]:
-    return dict(islice(_boxes(data), _MAX_PARTS))
+def _children(data: bytes) -> dict[bytes, bytes]:
+    return dict(islice(_boxes(data), _MAX_CHUNKS))
 
 
 def _avif(start: bytes) -> Size:
-    item_properties = _inside(_inside(_inside(start)[b"meta"][4:])[b"iprp"])
-    properties = list(islice(_boxes(item_properties[b"ipco"]), _MAX_PARTS))
-    # Tiles and thumbnails have sizes too, but the picture's is the largest.
+    item_properties = _children(_children(_children(start)[b"meta"][4:])[b"iprp"])
+    properties = list(islice(_boxes(item_properties[b"ipco"]), _MAX_CHUNKS))
+    # Tiles and thumbnails have sizes too, but the main image has the largest.
     size = max(struct.unpack_from(">II", box, 4) for name, box in properties if name == b"ispe")
-    sideways = any(name == b"irot" and box[0] & 1 for name, box in properties)
-    return (size[1], size[0]) if sideways else size
+    is_rotated = any(name == b"irot" and box[0] & 1 for name, box in properties)
+    return (size[1], size[0]) if is_rotated else size
 
 
 def _ico(start: bytes) -> Size:
     entries = range(6, 6 + 16 * start[4], 16)
-    return max((start[at] or 256, start[at + 1] or 256) for at in entries)
+    return max((start[offset] or 256, start[offset + 1] or 256) for offset in entries)
 
 
 _READERS: dict[str, Callable[[bytes], Size | None]] = {

@@ -11,7 +11,7 @@ from unfurld.urls import web_url
 from unfurld.workers.extract.card import read_card
 from unfurld.workers.extract.extraction import Document, Extraction, ImageCandidate, Interstitial
 from unfurld.workers.extract.head import HeadFinder
-from unfurld.workers.extract.links import parse_refresh
+from unfurld.workers.extract.links import from_link_header, parse_refresh
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.files import (
@@ -27,7 +27,6 @@ from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.thumbnails import measure_download
-from unfurld.workers.providers.discovery import from_link_header
 
 Arguments = TypeVarTuple("Arguments")
 
@@ -53,7 +52,7 @@ class DocumentReader:
             body_format = sniff(download.content_type, await download.read(SNIFF_BYTES))
             if body_format != "html":
                 found = await self._read_file(job, download, body_format)
-                use_download_name(found.card, download.headers.get("content-disposition", ""))
+                use_download_name(found, download.headers.get("content-disposition", ""))
                 break
             found = await self._read_card(job, download)
             if interstitial := found.interstitial:

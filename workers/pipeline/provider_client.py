@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from unfurld.urls import start_seconds
 from unfurld.workers.extract.extraction import Document, Extraction
+from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.providers import Providers
-from unfurld.workers.providers.discovery import is_usable_endpoint
 from unfurld.workers.providers.replies import read_reply
 
 _ACCEPT = {"accept": "application/json, text/xml;q=0.9, */*;q=0.5"}

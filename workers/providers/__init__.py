@@ -1,17 +1,17 @@
-"""oEmbed providers, and players that follow from a URL alone."""
+"""Matches a URL to its oEmbed provider or built-in player, which can embed it without its page."""
 
 from urllib.parse import quote, urlencode
 
 from unfurld.records import Embed
-from unfurld.registry import providers
+from unfurld.registry.configured import configured_providers
 from unfurld.settings.embeds import EmbedSettings
 from unfurld.workers.extract.extraction import Extraction
+from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.providers.builtin_players import find_player
-from unfurld.workers.providers.discovery import is_usable_endpoint
 from unfurld.workers.providers.schemes import SchemeIndex
 
-# Left to themselves these answer with a tiny player, and `maxwidth` never enlarges one.
-_ROOMY = {"maxwidth": "800", "maxheight": "640"}
+# By default these providers return a tiny player, and our own `maxwidth` never enlarges one.
+_LARGE_PLAYER = {"maxwidth": "800", "maxheight": "640"}
 
 
 class Providers:
@@ -19,7 +19,7 @@ class Providers:
         self._settings = settings
         arguments = _arguments_by_name(settings)
         schemes = []
-        for provider in providers(settings):
+        for provider in configured_providers(settings):
             for endpoint in provider.endpoints:
                 prefix = _request_prefix(endpoint.url, arguments.get(provider.name.casefold(), {}))
                 if is_usable_endpoint(prefix):
@@ -27,7 +27,7 @@ class Providers:
         self._prefixes = SchemeIndex(schemes)
 
     def endpoint_for(self, url: str) -> str | None:
-        """The request that asks a URL's provider about it. It may hold a token: never show it."""
+        """Return the oEmbed request for a URL. It may contain a token, so never show or log it."""
         prefix = self._prefixes.find(url)
         return prefix and prefix + quote(url, safe="")
 
@@ -36,7 +36,7 @@ class Providers:
 
 
 def _arguments_by_name(settings: EmbedSettings) -> dict[str, dict[str, str]]:
-    arguments = {"youtube": _ROOMY, "vimeo": _ROOMY}
+    arguments = {"youtube": _LARGE_PLAYER, "vimeo": _LARGE_PLAYER}
     if settings.dailymotion_player:
         arguments["dailymotion"] = {"player": settings.dailymotion_player}
     for name, given in settings.provider_arguments.items():

@@ -1,4 +1,4 @@
-"""Finding the oEmbed scheme that covers a URL, in time that does not grow with their number."""
+"""Indexes oEmbed URL schemes by domain, so that a look-up does not have to try them all."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,12 +9,12 @@ Value = TypeVar("Value")
 
 class _Scheme(NamedTuple):
     rank: int
-    host: list[str]  # The literal pieces between wildcards.
+    host: list[str]  # The host and the path are each split at their wildcards.
     path: list[str]
 
 
 class SchemeIndex(Generic[Value]):
-    """The earliest scheme wins. http and https are one, as are a host and its `www.`."""
+    """The first matching scheme wins. The protocol and a leading `www.` are ignored."""
 
     def __init__(self, schemes: Iterable[tuple[str, Value]]) -> None:
         self._values: list[Value] = []
@@ -22,23 +22,22 @@ class SchemeIndex(Generic[Value]):
         for scheme, value in schemes:
             host, path = _split(scheme)
             # `*.example.com` covers example.com too.
-            for spelling in {host, host.removeprefix("*.")}:
-                domain = (
-                    spelling.rpartition("*")[2].partition(".")[2] if "*" in spelling else spelling
-                )
-                entry = _Scheme(len(self._values), spelling.split("*"), path.split("*"))
+            for pattern in {host, host.removeprefix("*.")}:
+                _, wildcard, suffix = pattern.rpartition("*")
+                domain = suffix.partition(".")[2] if wildcard else suffix
+                entry = _Scheme(len(self._values), pattern.split("*"), path.split("*"))
                 self._by_domain[domain].append(entry)
             self._values.append(value)
-        self._most_labels = max((domain.count(".") + 1 for domain in self._by_domain), default=0)
+        self._max_labels = max((domain.count(".") + 1 for domain in self._by_domain), default=0)
 
     def find(self, url: str) -> Value | None:
         host, path = _split(url)
-        labels = host.rsplit(".", self._most_labels)
+        labels = host.rsplit(".", self._max_labels)
         ranks = [
             scheme.rank
             for first in range(len(labels) + 1)
             for scheme in self._by_domain.get(".".join(labels[first:]), ())
-            if _fits(scheme.host, host) and _fits(scheme.path, path)
+            if _glob_matches(scheme.host, host) and _glob_matches(scheme.path, path)
         ]
         return self._values[min(ranks)] if ranks else None
 
@@ -48,7 +47,7 @@ def _split(url: str) -> tuple[str, str]:
     return host.lower().removeprefix("www."), path
 
 
-def _fits(pieces: list[str], text: str) -> bool:
+def _glob_matches(pieces: list[str], text: str) -> bool:
     """Match a glob in one pass, where a regular expression would backtrack."""
     if len(pieces) == 1:
         return text == pieces[0]

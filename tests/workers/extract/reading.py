@@ -35,9 +35,9 @@ def linked(json):
 def card(html, url=URL, content_type=UTF_8):
     body = html if isinstance(html, bytes) else html.encode()
     if (end := HeadFinder().find(body)) is not None:
-        finding = read_card(Document(url, content_type, body[:end]), whole=False)
-        if not finding.needs_body:
-            return finding
+        extraction = read_card(Document(url, content_type, body[:end]), whole=False)
+        if not extraction.needs_body:
+            return extraction
     return read_card(Document(url, content_type, body), whole=True)
 
 

@@ -22,9 +22,9 @@ def story(inside=PROSE, head=""):
 
 
 def test_the_content_is_the_article_in_one_div_and_nothing_else():
-    clutter = f"""<div class="share-bar">Share this with a friend</div><p hidden>Unseen words</p>
+    extras = f"""<div class="share-bar">Share this with a friend</div><p hidden>Unseen words</p>
         <p>Advertisement</p><h3>More from us</h3><ul>{LINKS}</ul><script>track()</script>"""
-    content = article(story(PROSE + clutter)).content
+    content = article(story(PROSE + extras)).content
     assert re.sub(r">\s+<", "><", content) == f"<div>{PROSE}</div>"
 
 

@@ -159,7 +159,7 @@ def test_json_discovery_is_preferred_and_resolved():
 @pytest.mark.parametrize(
     "content", ["0; URL='/new'", "0;url=/new", " 1 , url = /new ", "0;/new", "3; Url=../new"]
 )
-def test_a_stub_leads_to_its_target(content):
+def test_a_redirect_page_leads_to_its_target(content):
     stub = page(f'<title>Moved</title><meta http-equiv="Refresh" content="{content}">')
     assert card(stub).refresh_url == "https://orchard.test/new"
 
@@ -215,7 +215,7 @@ def test_a_player_must_be_on_the_web():
     assert card(page(tags(twitter_player="javascript:alert(1)"))).card.declared_player is None
 
 
-def test_a_rule_that_fails_yields_to_the_next():
+def test_a_rule_that_fails_falls_back_to_the_next():
     field = Field("title", lambda _, text: text, (Rule("bad", lambda _: 1 / 0), meta("og:title")))
     winners = {}
     assert field.read(Page(Document(URL, UTF_8, b""), FULL.encode()), winners) == "Pears"

@@ -1,4 +1,4 @@
-"""Pages made to hurt. Work that grew faster than the page would run into the test's time limit."""
+"""Pathological pages. Any super-linear work would run into the test's time limit."""
 
 import json
 

@@ -3,10 +3,10 @@ import pytest
 from tests.workers.extract.reading import PROSE, card, linked, page, tags, whole
 
 
-def images(finding):
+def images(extraction):
     return [
         (image.url.removeprefix("https://orchard.test"), image.width, image.height)
-        for image in finding.candidates
+        for image in extraction.candidates
     ]
 
 

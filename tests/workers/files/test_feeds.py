@@ -28,9 +28,9 @@ def entries(items):
     ids=["rss", "rdf", "atom", "json"],
 )
 def test_every_kind_of_feed_gives_its_card_and_entries(body, form, kind):
-    found, finding = read(body, form)
+    found, extraction = read(body, form)
 
-    card, (entry,) = finding.card, finding.article.entries
+    card, (entry,) = extraction.card, extraction.article.entries
     assert (found, card.title, card.description) == (kind, "Café notes", "Weekly & short.")
     assert (entry.title, entry.description) == ("Slugs again", "They found the lettuce.")
     assert (entry.url, entry.published) == ("https://example.test/slugs", 1345766400000)
@@ -62,9 +62,9 @@ def test_a_feed_as_people_write_it_reads_like_a_clean_one(body):
 
 @pytest.mark.parametrize("given_id", ['"1"', "1", "1.0"])
 def test_a_json_feed_may_number_its_entries(given_id):
-    _, finding = read(JSON_FEED.replace('"id": 1', f'"id": {given_id}'), "json")
+    _, extraction = read(JSON_FEED.replace('"id": 1', f'"id": {given_id}'), "json")
 
-    assert finding.article.entries[0].id == "1"
+    assert extraction.article.entries[0].id == "1"
 
 
 def test_angle_brackets_in_a_title_stay_text():
@@ -99,10 +99,12 @@ def test_a_long_feed_keeps_its_newest_hundred_entries(step):
 
 
 def test_a_feed_offers_its_logo_and_icon():
-    _, finding = read("<feed><logo>/logo.png</logo><icon>/i.png</icon></feed>")
+    _, extraction = read("<feed><logo>/logo.png</logo><icon>/i.png</icon></feed>")
 
-    assert [candidate.url for candidate in finding.candidates] == ["https://example.test/logo.png"]
-    assert finding.article.favicon_url == "https://example.test/i.png"
+    assert [candidate.url for candidate in extraction.candidates] == [
+        "https://example.test/logo.png"
+    ]
+    assert extraction.article.favicon_url == "https://example.test/i.png"
 
 
 def test_entities_are_neither_expanded_nor_loaded(tmp_path, site):
@@ -114,9 +116,9 @@ def test_entities_are_neither_expanded_nor_loaded(tmp_path, site):
         f'<!ENTITY file SYSTEM "{secret.as_uri()}"><!ENTITY % far SYSTEM "{remote}">%far;]>'
     )
 
-    _, finding = read(f"{doctype}<rss><channel><title>a &e9; &file;</title></channel></rss>")
+    _, extraction = read(f"{doctype}<rss><channel><title>a &e9; &file;</title></channel></rss>")
 
-    assert finding.card.title == "a &e9; &file;"
+    assert extraction.card.title == "a &e9; &file;"
     assert site.connections == 0
 
 
@@ -132,9 +134,9 @@ def test_entities_are_neither_expanded_nor_loaded(tmp_path, site):
     ids=range(5),
 )
 def test_other_data_is_titled_by_its_file_name(body, form):
-    kind, finding = read(body, form)
+    kind, extraction = read(body, form)
 
-    assert (kind, finding.card.title, finding.article.entries) == (form, "news.xml", [])
+    assert (kind, extraction.card.title, extraction.article.entries) == (form, "news.xml", [])
 
 
 @given(
@@ -156,6 +158,6 @@ VALUES = st.recursive(
 
 @given(st.dictionaries(st.sampled_from(["title", "items", "author", "icon"]), VALUES))
 def test_a_json_feed_of_any_values_gives_a_small_record_that_can_be_stored(fields):
-    _, finding = read(json.dumps(fields | {"version": "https://jsonfeed.org/version/1"}), "json")
+    _, extraction = read(json.dumps(fields | {"version": "https://jsonfeed.org/version/1"}), "json")
 
-    assert len(msgspec.msgpack.encode(finding)) < 9000
+    assert len(msgspec.msgpack.encode(extraction)) < 9000

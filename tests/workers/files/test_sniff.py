@@ -31,7 +31,7 @@ TELLING = [
     "declared", ["", "application/octet-stream", "text/plain", "text/html; charset=x", "image/png"]
 )
 @pytest.mark.parametrize(("start", "form"), TELLING, ids=range(len(TELLING)))
-def test_telling_bytes_outrank_the_content_type(declared, start, form):
+def test_magic_bytes_outrank_the_content_type(declared, start, form):
     assert sniff(declared, start[:1024]) == form
 
 

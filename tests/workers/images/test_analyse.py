@@ -10,7 +10,7 @@ PIXELS = 1_000_000
 
 
 @pytest.mark.parametrize("form", ["JPEG", "PNG", "GIF", "WEBP", "AVIF", "ICO"])
-def test_colours_come_heaviest_first(form):
+def test_colours_come_commonest_first(form):
     image = halves(256, 256)
     image.paste(RED, (0, 0, 192, 256))
 

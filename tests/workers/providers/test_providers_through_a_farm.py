@@ -47,7 +47,7 @@ def clip(clips, status):
     return clips.page("<title>From the page</title>", f"/v/{secrets.token_hex(4)}/{status}")
 
 
-def test_an_operators_provider_is_asked_with_its_token_and_believed(configured, clips):
+def test_an_operators_provider_is_asked_with_its_token_and_trusted(configured, clips):
     url = clip(clips, 200)
 
     reply = configured.oembed(url)

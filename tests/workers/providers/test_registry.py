@@ -8,10 +8,11 @@ import msgspec
 import pytest
 
 from tests.support.needs import program
-from unfurld.registry import official_providers, providers
+from unfurld.registry import official_providers
+from unfurld.registry.configured import configured_providers
 from unfurld.settings.embeds import EmbedSettings
+from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.providers import Providers
-from unfurld.workers.providers.discovery import is_usable_endpoint
 
 DEFAULT = Providers(EmbedSettings())
 OWN = {"name": "Clips", "endpoint": "http://clips.test/o", "schemes": ["https://clips.test/v/*"]}
@@ -80,7 +81,7 @@ def test_an_operators_provider_comes_before_the_official_ones():
     assert mine.endpoint_for("https://youtu.be/a").startswith("https://www.youtube.com/")
 
 
-def test_an_operators_provider_replaces_its_namesake():
+def test_an_operators_provider_replaces_one_of_the_same_name():
     assert (
         configured(providers=[OWN | {"name": "vimeo"}]).endpoint_for("https://vimeo.com/1") is None
     )
@@ -102,7 +103,7 @@ def test_tokens_go_to_their_own_provider_only():
 
 
 def test_the_list_of_services_has_each_player_once():
-    listed = providers(EmbedSettings())
+    listed = configured_providers(EmbedSettings())
     by_name = {provider.name: provider for provider in listed}
 
     assert [provider.name for provider in listed].count("YouTube") == 1
@@ -125,7 +126,7 @@ def test_a_mistake_in_the_settings_is_named(settings, message):
 
 
 @pytest.mark.parametrize("sound", [True, False])
-def test_the_update_script_takes_only_a_sound_registry(tmp_path, sound):
+def test_the_update_script_takes_only_a_valid_registry(tmp_path, sound):
     program("npm")
     listed = [
         {"provider_name": "New", "provider_url": "x", "endpoints": [{"url": "https://n.test"}]}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from lxml import html
 
 from unfurld.workers.extract.extraction import Document
-from unfurld.workers.providers.discovery import from_link_header, is_usable_endpoint
+from unfurld.workers.extract.links import from_link_header, is_usable_endpoint
 from unfurld.workers.providers.replies import read_reply
 
 FRAME = '<iframe src="https://clips.test/e/1?a=1&amp;b=2" width="560" height="315"></iframe>'
@@ -34,16 +34,19 @@ def test_json_and_xml_say_the_same_whatever_their_content_type():
     }
     elements = "".join(f"<{name}><![CDATA[{value}]]></{name}>" for name, value in fields.items())
 
-    finding = read(json.dumps(fields, ensure_ascii=False))
+    extraction = read(json.dumps(fields, ensure_ascii=False))
 
-    assert finding == read(f'\ufeff<?xml version="1.0"?><oembed><!-- x -->{elements}</oembed>')
-    assert (finding.card.title, finding.card.authors[0].name, finding.max_age) == (
+    assert extraction == read(f'\ufeff<?xml version="1.0"?><oembed><!-- x -->{elements}</oembed>')
+    assert (extraction.card.title, extraction.card.authors[0].name, extraction.max_age) == (
         "Café <b>",
         "Ann",
         3600,
     )
-    assert (finding.card.embed.url, finding.card.embed.width) == ("https://clips.test/1.jpg", 640)
-    assert finding.candidates[0].height == 480
+    assert (extraction.card.embed.url, extraction.card.embed.width) == (
+        "https://clips.test/1.jpg",
+        640,
+    )
+    assert extraction.candidates[0].height == 480
 
 
 @pytest.mark.parametrize(
@@ -79,12 +82,12 @@ def test_a_known_player_can_be_started_from_its_providers_html():
 
 
 @pytest.mark.parametrize("kind", ["video", "rich"])
-def test_a_strangers_iframe_is_rebuilt_in_a_sandbox(kind):
-    theirs = (
+def test_an_untrusted_iframe_is_rebuilt_in_a_sandbox(kind):
+    untrusted_html = (
         "<div><iframe onload=x() srcdoc=x allow=camera src='//clips.test/\"?a&b'></iframe></div>"
     )
 
-    embed = reply(type=kind, html=theirs).card.embed
+    embed = reply(type=kind, html=untrusted_html).card.embed
 
     frame = html.fromstring(embed.html)
     assert (embed.type, frame.tag, frame.get("src")) == (
@@ -97,7 +100,7 @@ def test_a_strangers_iframe_is_rebuilt_in_a_sandbox(kind):
 
 
 @pytest.mark.parametrize(
-    "theirs",
+    "untrusted_html",
     [
         "",
         FRAME * 2,
@@ -110,8 +113,8 @@ def test_a_strangers_iframe_is_rebuilt_in_a_sandbox(kind):
         FRAME.replace("<iframe", '<iframe class="wp-embedded-content"'),
     ],
 )
-def test_any_other_html_from_a_stranger_gives_no_embed(theirs):
-    card = reply(html=theirs, title="Kept").card
+def test_any_other_html_from_an_untrusted_site_gives_no_embed(untrusted_html):
+    card = reply(html=untrusted_html, title="Kept").card
 
     assert (card.embed, card.title) == (None, "Kept")
 
@@ -136,9 +139,9 @@ def test_an_entity_in_a_reply_is_not_loaded(tmp_path):
     (secret := tmp_path / "secret").write_text("hunter2")
     doctype = f'<!DOCTYPE oembed [<!ENTITY file SYSTEM "{secret.as_uri()}">]>'
 
-    finding = read(f"{doctype}<oembed><type>link</type><title>&file;</title></oembed>")
+    extraction = read(f"{doctype}<oembed><type>link</type><title>&file;</title></oembed>")
 
-    assert finding.card.title == "&file;"
+    assert extraction.card.title == "&file;"
 
 
 @given(
@@ -153,7 +156,7 @@ def test_an_entity_in_a_reply_is_not_loaded(tmp_path):
     st.sampled_from(["photo", "video", "rich"]),
     st.booleans(),
 )
-def test_any_values_give_a_small_finding_with_no_token_or_script_url(fields, kind, trusted):
+def test_any_values_give_a_small_result_with_no_token_or_script_url(fields, kind, trusted):
     stored = msgspec.msgpack.encode(reply(trusted, type=kind, author_name="Ann", **fields))
 
     assert len(stored) < 3000

@@ -75,10 +75,10 @@ def test_a_player_that_would_not_work_without_its_setting_is_not_offered(url):
     assert Providers(EmbedSettings()).player_for(url) is None
 
 
-def test_a_youtube_short_is_upright_and_has_a_still_and_controls():
-    finding = PROVIDERS.player_for(f"https://youtube.com/shorts/{ID}")
+def test_a_youtube_short_is_portrait_and_has_a_thumbnail_and_controls():
+    extraction = PROVIDERS.player_for(f"https://youtube.com/shorts/{ID}")
 
-    embed, (still,) = finding.card.embed, finding.candidates
+    embed, (still,) = extraction.card.embed, extraction.candidates
     assert (embed.width / embed.height, embed.autoplay, embed.seek) == (
         9 / 16,
         "autoplay=1",

@@ -18,7 +18,7 @@ def titled(title, body="", head=""):
 
 
 @pytest.mark.parametrize(
-    ("html", "url", "wall"),
+    ("html", "url", "interstitial"),
     [
         (titled("Just a moment...", "<p>Checking your browser.</p>", NOINDEX), URL, CHALLENGE),
         (titled("Just a moment…", "<script>go()</script>"), URL, CHALLENGE),
@@ -99,8 +99,8 @@ def titled(title, body="", head=""):
     ],
     ids=lambda value: value[28:80],
 )
-def test_a_wall_is_named(html, url, wall):
-    assert card(html, url).interstitial == Interstitial(wall)
+def test_an_interstitial_is_classified(html, url, interstitial):
+    assert card(html, url).interstitial == Interstitial(interstitial)
 
 
 @pytest.mark.parametrize(
@@ -138,10 +138,10 @@ def test_a_wall_is_named(html, url, wall):
     ],
     ids=lambda value: value[28:80],
 )
-def test_a_page_that_only_mentions_or_carries_one_is_no_wall(html, url):
+def test_a_page_that_only_mentions_or_carries_one_is_not_an_interstitial(html, url):
     assert card(html, url).interstitial is None
 
 
-def test_the_refresh_of_a_challenge_is_not_chased():
+def test_the_refresh_of_a_challenge_is_not_followed():
     found = card(titled("Just a moment...", head='<meta http-equiv=refresh content="0;url=/c">'))
     assert (found.interstitial.value, found.refresh_url) == (CHALLENGE, None)

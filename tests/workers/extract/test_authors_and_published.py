@@ -137,7 +137,7 @@ def test_local_midnight_given_in_utc_stays_on_the_day_that_readers_see(shown, of
     assert (found.published, found.offset) == (MAY_4 - 2 * HOUR, offset)
 
 
-def test_a_date_in_the_address_counts():
+def test_a_date_in_the_url_counts():
     assert article(story(), "https://orchard.test/2023/05/04/pears").published == MAY_4
 
 

@@ -1,4 +1,4 @@
-"""What must hold of every result, whatever the input was."""
+"""Invariants that must hold for every result, whatever the input was."""
 
 import json
 import logging
@@ -24,8 +24,8 @@ SIGNER = Signer(
     ),
     Path(),
 )
-_LINES = {"title", "description", "site_name", "name", "caption", "language", "id"}
-_AS_THE_PAGE_SAYS = {"meta", "open_graph", "microformats", "app_links", "keywords", "rules"}
+_ONE_LINE_FIELDS = {"title", "description", "site_name", "name", "caption", "language", "id"}
+_RAW_METADATA = {"meta", "open_graph", "microformats", "app_links", "keywords", "rules"}
 _SCRIPTED = "//script | //@*[starts-with(name(), 'on')] | //@srcdoc"
 
 
@@ -60,7 +60,7 @@ def check_markup(markup):
 
 def check_fields(value, name=""):
     if isinstance(value, dict):
-        for key in value.keys() - _AS_THE_PAGE_SAYS:
+        for key in value.keys() - _RAW_METADATA:
             check_fields(value[key], key)
     elif isinstance(value, list | tuple):
         for item in value:
@@ -69,7 +69,7 @@ def check_fields(value, name=""):
         return
     elif name.endswith("url"):
         check_url(value)
-    elif name in _LINES:
+    elif name in _ONE_LINE_FIELDS:
         assert 0 < len(value) <= 4096 and value == value.strip(), (name, value)
         assert min(value) >= " ", (name, value)
     elif name in ("html", "content", "lead"):
@@ -82,10 +82,10 @@ def check_fields(value, name=""):
         assert abs(value) < 86_400_000, value
 
 
-def check_finding(finding):
+def check_extraction(extraction):
     """It is clean and bounded, comes back from a store unchanged, and can be rendered."""
-    check_fields(msgspec.to_builtins(finding))
-    record = Record(url=URL, kind="html", card=finding.card, article=finding.article)
+    check_fields(msgspec.to_builtins(extraction))
+    record = Record(url=URL, kind="html", card=extraction.card, article=extraction.article)
     stored = msgspec.msgpack.encode(record)
     assert len(stored) < 2_000_000
     assert msgspec.msgpack.decode(stored, type=Record) == record

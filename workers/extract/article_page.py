@@ -1,0 +1,167 @@
+"""Locates an article's headline, because its byline and date are usually close to it."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.page import (
+    Element,
+    Page,
+    class_and_id,
+    looks_like_boilerplate,
+    visible_text,
+)
+from unfurld.workers.extract.text import words
+from unfurld.workers.extract.titles import TITLE, headings, strip_site_name
+
+MAX_ELEMENTS = 60_000
+_WEAK_SCORE = 0.45  # This is the score of an `h1` that shares no word with the title.
+_MAX_LINE_CHARS = 160
+_LINES_BEFORE, _LINES_AFTER = 6, 25
+_NON_TEXT_TAGS = ("script", "style", "title", "option")
+_UNRELATED_CLASS = re.compile(r"(?<!\S)(?:comment|kommentar)|related|widget(?!\S)|recent|popular")
+_BYLINE_CLASS = re.compile(r"author|byline|(?:article|entry|post)[-_]+footer")
+
+
+class ArticlePage(Page):
+    """A page that was parsed in full, so that rules can rely on all of its body being present."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document, document.body)
+        self._unrelated_cache: dict[Element, bool] = {}
+        self._bodies = set(self.root.iterchildren("body"))
+
+    @cached_property
+    def elements(self) -> list[Element]:
+        return list(islice(self.root.iter("*"), MAX_ELEMENTS))
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return list(map(class_and_id, self.elements))
+
+    @cached_property
+    def title(self) -> str:
+        return TITLE.read(self, {}) or ""
+
+    @cached_property
+    def headline(self) -> Element | None:
+        """The heading that is most similar to a declared title, or else the first `h1`."""
+        titles = {self.title, strip_site_name(self, self.title_tag)}
+        best, best_score = None, 0.0
+        for element, text in (*headings(self, "h1"), *headings(self, "h2", "h3", "h4")):
+            overlap = max(similarity(text, title) for title in titles)
+            if element.tag == "h1":
+                score = max(overlap, 0.2) + (0 if self.is_boilerplate(element) else 0.25)
+            else:
+                score = overlap if overlap > 0.6 else 0
+            if score > best_score:
+                best, best_score = element, score
+            if best_score > 1:
+                break
+        return best if best_score > _WEAK_SCORE else next(self._title_elements(titles), best)
+
+    def _title_elements(self, titles: set[str]) -> Iterator[Element]:
+        """Older pages have no heading, and put the headline in bold text, a cell or a `div`."""
+        for element in self.find_all("div", "p", "span", "b", "strong", "td", "font"):
+            text = (element.text or "").strip()
+            if len(text) > 10 and text in titles and not self.is_boilerplate(element):
+                yield element
+
+    @cached_property
+    def headline_index(self) -> int:
+        return next((i for i, tag in enumerate(self.elements) if tag is self.headline), 0)
+
+    def find_by_class(self, pattern: re.Pattern[str]) -> Iterator[Element]:
+        """Find main content by class or id, starting with the nearest to the headline."""
+        start = self.headline_index
+        first = max(0, start - 60)
+        indexes = [i for i, name in enumerate(self.classes[first:], first) if pattern.search(name)]
+        indexes.sort(key=lambda i: i - start if i >= start else (start - i) * 4)
+        return filter(self.is_content, (self.elements[i] for i in indexes[:60]))
+
+    def is_content(self, element: Element) -> bool:
+        """Tell whether it is part of this article, and not of a menu, a comment or a teaser."""
+        for node in (element, *islice(element.iterancestors(), 60)):
+            if node in self._headline_ancestors:
+                return True  # An ancestor of the headline is content, whatever its class.
+            if node not in self._unrelated_cache:
+                self._unrelated_cache[node] = self._is_unrelated(node)
+            if self._unrelated_cache[node]:
+                return False
+        return True
+
+    @cached_property
+    def lines_near_headline(self) -> list[tuple[Element, str]]:
+        if self.headline is None:
+            return []
+        start = self.headline_index
+        after = self._short_lines(self.elements[start + 1 : start + 150], _LINES_AFTER)
+        before = self._short_lines(self.elements[max(0, start - 30) : start][::-1], _LINES_BEFORE)
+        return [*after[:8], *before, *after[8:]]
+
+    def _short_lines(self, elements: list[Element], limit: int) -> list[tuple[Element, str]]:
+        lines = []
+        for element in elements:
+            has_text = (element.text or "").strip() or any(
+                (child.tail or "").strip() for child in islice(element, 10)
+            )
+            if has_text and element.tag not in _NON_TEXT_TAGS and self.is_content(element):
+                text = visible_text(element, _MAX_LINE_CHARS + 20)
+                if len(text) <= _MAX_LINE_CHARS and element not in self._headline_ancestors:
+                    lines.append((element, text))
+                else:
+                    limit -= 5  # A long line suggests that the article's text has begun.
+                if len(lines) >= limit:
+                    break
+        return lines
+
+    def _is_unrelated(self, element: Element) -> bool:
+        if element.tag == "header":  # The site's own header may show today's date.
+            return self.headline is not None and element.getparent() in self._bodies
+        if element.tag in ("blockquote", "figcaption"):
+            return True
+        if element.tag == "article":
+            return self.headline is not None and _is_teaser(element)
+        if not looks_like_boilerplate(element):
+            return False
+        names = class_and_id(element)
+        if element.tag == "nav" or _UNRELATED_CLASS.search(names):
+            return True
+        # Sidebars and sharing bars can hold the byline, if they come before the text.
+        in_header = element in self._header_elements and element.tag != "footer"
+        has_heading = in_header and next(element.iter("h2", "h3", "h4"), None) is not None
+        return not (_BYLINE_CLASS.search(names) or (in_header and not has_heading))
+
+    @cached_property
+    def _headline_ancestors(self) -> set[Element]:
+        return set() if self.headline is None else set(self.headline.iterancestors())
+
+    @cached_property
+    def _header_elements(self) -> set[Element]:
+        """The elements from just above the headline up to the first paragraph of body text."""
+        start = self.headline_index
+        nearby = self.elements[max(0, start - 6) : start + 40] if start else []
+        paragraphs = [i for i, tag in enumerate(nearby) if tag.tag == "p" and _is_prose(tag)]
+        return set(nearby[: paragraphs[0]] if paragraphs else nearby)
+
+
+def _is_prose(element: Element) -> bool:
+    """Tell body text from a summary under the headline, which has a class of its own."""
+    return not element.get("class") and visible_text(element, 400).endswith((".", "!", "?", "…"))
+
+
+def _is_teaser(article: Element) -> bool:
+    """A teaser for another article begins with a heading that links to it."""
+    for tag in islice(article.iter("*"), 15):
+        if tag.tag in ("h1", "h2", "h3", "h4"):
+            links = (*tag.iter("a"), *islice(tag.iterancestors("a"), 1))
+            return any(not link.get("href", "#").startswith("#") for link in links)
+    return False
+
+
+def similarity(one: str, other: str) -> float:
+    """Return the Dice coefficient of two lines' words, from 0 to 1, ignoring word endings."""
+    left, right = ({word[:6] for word in words(line)} for line in (one, other))
+    return 2 * len(left & right) / (len(left) + len(right)) if left and right else 0.0
