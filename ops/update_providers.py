@@ -1,4 +1,4 @@
-"""Bring the oEmbed registry up to date: `python -m unfurld.ops.update_providers`. It needs npm."""
+"""Updates the oEmbed registry from npm. Run it as `python -m unfurld.ops.update_providers`."""
 
 import subprocess
 import tarfile
@@ -13,7 +13,7 @@ _FILES = ("providers.json", "LICENSE")
 
 
 @click.command()
-@click.option("--package", default="oembed-providers@latest", help="What to ask npm for.")
+@click.option("--package", default="oembed-providers@latest", help="The npm package to download.")
 @click.option(
     "--into",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -21,7 +21,7 @@ _FILES = ("providers.json", "LICENSE")
     help="The folder that holds the registry.",
 )
 def command(package: str, into: Path) -> None:
-    """Replace the registry and its licence, and list the endpoints that came and went."""
+    """Replace the registry and its licence, and list the endpoints added and removed."""
     try:
         files = _download(package)
         new = _endpoints(files["providers.json"])

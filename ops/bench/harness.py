@@ -1,49 +1,58 @@
-"""Where services race: one core for them, another for the load, and turns that alternate."""
+"""The benchmark harness. A service gets one core, and the load generator gets another.
+
+Services that are compared run in alternating rounds, so that noise on the box affects them alike.
+"""
 
 import itertools
 import math
 import os
 import socket
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 import uvloop
+from msgspec import Struct
 
 from unfurld.errors import OperatorError
-from unfurld.ops.bench.pages import Pages
+from unfurld.ops.bench.pages import Corpus, GeneratedPages
 from unfurld.ops.load.driver import closed_loop
-from unfurld.ops.load.measure import Measure, measure
+from unfurld.ops.load.measure import Measurement, measure
 from unfurld.ops.load.origin import Origin, running_origin
-from unfurld.ops.load.traffic import OEMBED, Ask, path_for
+from unfurld.ops.load.traffic import OEMBED, LoadRequest, path_for
 from unfurld.ops.local_servers.processes import Service, running_farm
 
 _HOT_PAGES = 200
-_TRUST = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
+_CA_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
+
+Requests = Iterator[LoadRequest]
+Workload = tuple[Service, Requests]
+Rounds = list[Measurement]
 
 
-class Row(NamedTuple):
+class Row(Struct, rename={"min_ratio": "least", "max_ratio": "most"}):
+    """One result. `unfurld bench --json` writes these fields, so their JSON names are fixed."""
+
     work: str
     unit: str
     ours: float
     against: str = ""
     theirs: float | None = None
-    ratio: float | None = None  # Ours over theirs: the median of the rounds' own ratios.
-    least: float | None = None
-    most: float | None = None
+    ratio: float | None = None  # This is the median of the rounds' ratios of ours to theirs.
+    min_ratio: float | None = None
+    max_ratio: float | None = None
     note: str = ""
 
     @property
-    def of_target(self) -> float | None:
-        """1 or more if the target is met."""
+    def attainment(self) -> float | None:
+        """The share of the target that was reached. It is 1 or more if the target is met."""
         if self.ratio is None or not math.isfinite(self.ratio):
             return None
-        if self.most:
-            return self.most / self.ratio
-        return self.ratio / self.least if self.least else None
+        if self.max_ratio:
+            return self.max_ratio / self.ratio
+        return self.ratio / self.min_ratio if self.min_ratio else None
 
 
 def compare(
@@ -52,44 +61,36 @@ def compare(
     ours: Sequence[float],
     against: str,
     theirs: Sequence[float],
-    *,
-    least: float | None = None,
-    most: float | None = None,
+    min_ratio: float | None = None,
+    max_ratio: float | None = None,
     note: str = "",
 ) -> Row:
-    """`theirs` is empty if the peer is not installed."""
-    if not theirs:
-        return Row(work, unit, median(ours), against, least=least, most=most, note=note)
-    ratios = [mine / other for mine, other in zip(ours, theirs, strict=True) if other]
-    ratio = median(ratios) if ratios else None
-    return Row(work, unit, median(ours), against, median(theirs), ratio, least, most, note)
+    row = Row(work, unit, median(ours), against, None, None, min_ratio, max_ratio, note)
+    if theirs:  # It is empty if the peer is not installed.
+        ratios = [mine / other for mine, other in zip(ours, theirs, strict=True) if other]
+        row.theirs, row.ratio = median(theirs), median(ratios) if ratios else None
+    return row
 
 
-def cost(measures: Sequence[Measure]) -> str:
-    """CPU per URL, which other work on the box sways less than a rate, and any failures."""
-    failed = 1 - median(each.tally.good_share for each in measures)
-    cpu = f"{median(each.cpu_ms_per_url for each in measures):.3g} CPU ms"
+def describe_cost(rounds: Rounds) -> str:
+    """Give the CPU time per URL, which other work on the box affects less than it does a rate."""
+    failed = 1 - median(each.stats.success_ratio for each in rounds)
+    cpu = f"{median(each.cpu_ms_per_url for each in rounds):.3g} CPU ms"
     return f"{cpu} ({failed:.0%} failed)" if failed > 0.01 else cpu
 
 
-def compare_rates(
-    work: str, ours: Sequence[Measure], against: str, theirs: Sequence[Measure], least: float
-) -> Row:
-    mine, other = ([each.tally.rate() for each in side] for side in (ours, theirs))
-    note = " against ".join(cost(side) for side in (ours, theirs) if side)
-    return compare(work, "URLs/s", mine, against, other, least=least, note=note)
-
-
-Lane = tuple[Service, Iterator[Ask]]
+def compare_rates(work: str, ours: Rounds, against: str, theirs: Rounds, min_ratio: float) -> Row:
+    our_rates, their_rates = ([each.stats.rate() for each in side] for side in (ours, theirs))
+    note = " against ".join(describe_cost(side) for side in (ours, theirs) if side)
+    return compare(work, "URLs/s", our_rates, against, their_rates, min_ratio, note=note)
 
 
 @dataclass
-class Track:
-    """One group of rows. What it starts is stopped with `stack`."""
+class Harness:
+    """Starts and measures the services of one benchmark group. Closing `stack` stops them."""
 
     stack: ExitStack
-    pages: Pages
-    corpus: Path | None
+    pages: GeneratedPages | Corpus
     peers: Path | None
     thumbor: Path | None
     scratch: Path
@@ -102,75 +103,63 @@ class Track:
         return self.cores[0]
 
     def origin(self, delay_ms: float = 0, *, keep_alive: bool = True) -> Origin:
-        """Start this before any service, which must be told whom to trust."""
-        if not self.corpus:
-            return self.stack.enter_context(running_origin(delay_ms, keep_alive=keep_alive))
-        bundle = str(self.scratch / "authorities.pem")
-        os.environ.update(dict.fromkeys(_TRUST, bundle))
-        saved_web = running_origin(
-            delay_ms,
-            keep_alive=keep_alive,
-            module="unfurld.ops.bench.saved_web",
-            arguments=(str(self.corpus), bundle),
-        )
-        return self.stack.enter_context(saved_web)
+        """Call this before starting any service, so that the service trusts the corpus's CA."""
+        module = ["unfurld.ops.load.origin"]
+        if isinstance(self.pages, Corpus):
+            os.environ.update(dict.fromkeys(_CA_BUNDLE_VARIABLES, str(self.scratch / "ca.pem")))
+            module = ["unfurld.ops.bench.corpus_server", str(self.pages.folder), str(self.scratch)]
+        origin = running_origin(delay_ms, keep_alive=keep_alive, module=module)
+        return self.stack.enter_context(origin)
 
-    def statsd(self) -> tuple[str, str]:
-        """Flags that make a farm send its metrics, to a socket that nobody reads."""
+    def statsd_flags(self) -> tuple[str, str]:
+        """Return flags that make a farm send its metrics to a socket that nobody reads."""
         sink = self.stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         sink.bind(("127.0.0.1", 0))
         return "--statsd", f"127.0.0.1:{sink.getsockname()[1]}"
 
     def farm(self, *flags: str, config: str = "") -> Service:
-        farm = running_farm(*self.statsd(), *flags, config=config, core=self.core)
+        farm = running_farm(*self.statsd_flags(), *flags, config=config, core=self.core)
         return self.stack.enter_context(farm)
 
-    def peer(
-        self,
-        home: Path | None,
-        start: Callable[[Path], AbstractContextManager[Service]],
-        asks: Callable[[Service], Iterator[Ask]],
-    ) -> Lane | None:
-        if not home:
-            return None
-        service = self.stack.enter_context(start(home))
-        return service, asks(service)
+    def request(
+        self, origin: Origin, template: str, *pages: int, label: str = "hit"
+    ) -> LoadRequest:
+        path = path_for(template, *(self.pages.url(origin, number) for number in pages))
+        return LoadRequest(path, tuple(map(self.pages.marker, pages)), label)
 
-    def ask(self, origin: Origin, template: str, *numbers: int, label: str = "hit") -> Ask:
-        path = path_for(template, *(self.pages.url(origin, number) for number in numbers))
-        return Ask(path, tuple(map(self.pages.mark, numbers)), label)
+    def misses(self, origin: Origin, template: str = OEMBED) -> Requests:
+        numbers = itertools.count(_HOT_PAGES)
+        return (self.request(origin, template, number, label="uncached") for number in numbers)
 
-    def unseen(self, origin: Origin, template: str = OEMBED) -> Iterator[Ask]:
-        return (
-            self.ask(origin, template, n, label="uncached") for n in itertools.count(_HOT_PAGES)
-        )
-
-    def warm(self, service: Service, origin: Origin, template: str = OEMBED) -> list[int]:
-        """Fill the cache, and return the numbers of the pages that were answered well."""
+    def warm_cache(self, service: Service, origin: Origin, template: str = OEMBED) -> list[int]:
+        """Fill the cache, and return the numbers of the pages that were answered correctly."""
         count = min(_HOT_PAGES, math.ceil(self.seconds * 100))
-        asks = {self.ask(origin, template, number): number for number in range(count)}
-        faults = uvloop.run(closed_loop(service.port, iter(asks), clients=8)).faults
+        requests = {self.request(origin, template, number): number for number in range(count)}
+        faults = uvloop.run(closed_loop(service.port, iter(requests), clients=8)).faults
         if len(faults) > count / 2:
             raise OperatorError(f"most pages got no answer, such as: {faults[0]}")
-        failed = {fault.ask for fault in faults}
-        return [number for ask, number in asks.items() if ask not in failed]
+        failed = {fault.request for fault in faults}
+        return [number for request, number in requests.items() if request not in failed]
 
-    def hits(self, service: Service, origin: Origin, template: str = OEMBED) -> Iterator[Ask]:
-        numbers = self.warm(service, origin, template)
-        return itertools.cycle([self.ask(origin, template, number) for number in numbers])
+    def hits(self, service: Service, origin: Origin, template: str = OEMBED) -> Requests:
+        numbers = self.warm_cache(service, origin, template)
+        return itertools.cycle([self.request(origin, template, number) for number in numbers])
 
-    def run(self, origin: Origin, lane: Lane, clients: int = 32, share: float = 1) -> Measure:
-        service, asks = lane
-        load = closed_loop(service.port, asks, clients=clients, seconds=self.seconds * share)
+    def run(
+        self, origin: Origin, work: Workload, clients: int = 32, share: float = 1
+    ) -> Measurement:
+        """Measure a workload for the given share of a round's time."""
+        service, requests = work
+        load = closed_loop(service.port, requests, clients=clients, seconds=self.seconds * share)
         return measure(service, origin, load)
 
-    def race(self, origin: Origin, *lanes: Lane | None, clients: int = 32) -> list[list[Measure]]:
-        """Each lane's rounds. A lane that is None has none."""
-        results: list[list[Measure]] = [[] for _ in lanes]
+    def alternate(self, origin: Origin, *works: Workload | None, clients: int = 32) -> list[Rounds]:
+        """Measure each workload once per round. None stands for a peer that is not installed."""
+        results: list[Rounds] = [[] for _ in works]
         for _ in range(self.rounds):
-            for lane, measures in zip(lanes, results, strict=True):
-                if lane:
-                    # Before every turn, since Node closes its idle connections during the others'.
-                    self.run(origin, lane, clients, share=0.8)
-                    measures.append(self.run(origin, lane, clients))
+            for work, rounds in zip(works, results, strict=True):
+                if work:
+                    # Warm up every time, because Node closes idle connections while others run.
+                    self.run(origin, work, clients, share=0.8)
+                    rounds.append(self.run(origin, work, clients))
         return results

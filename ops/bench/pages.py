@@ -1,33 +1,22 @@
-"""The pages to measure on: generated ones, or a corpus of saved ones."""
+"""The pages to benchmark on, either generated or saved. Every page number has its own URL."""
 
 import gzip
 import json
 import random
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from unfurld.errors import OperatorError
 from unfurld.ops.load import content
 from unfurld.ops.load.origin import Origin
 
 
-class Pages(Protocol):
-    """Every number has a URL of its own."""
-
-    def url(self, origin: Origin, number: int) -> str: ...
-
-    def mark(self, number: int) -> str:
-        """What its title must hold."""
-
-    def html(self, number: int) -> bytes: ...
-
-
-class Generated:
+class GeneratedPages:
     def url(self, origin: Origin, number: int) -> str:
         return origin.url("page", number)
 
-    def mark(self, number: int) -> str:
-        return content.mark(number)
+    def marker(self, number: int) -> str:
+        return content.marker(number)
 
     def html(self, number: int) -> bytes:
         return content.page(number, "http://127.0.0.1", gzip=False)
@@ -40,9 +29,10 @@ class SavedPage(NamedTuple):
 
 
 class Corpus:
-    """`index.jsonl`, with an `id`, `url` and `content_type` a line, and `pages/ID.html.gz`."""
+    """A folder of `pages/ID.html.gz`, listed in `index.jsonl` by `id`, `url` and `content_type`."""
 
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         try:
             lines = (folder / "index.jsonl").read_bytes().splitlines()
             self.saved = [
@@ -63,8 +53,8 @@ class Corpus:
         url = self.saved[number % len(self.saved)].url.partition("#")[0]
         return f"{url}{'&' if '?' in url else '?'}lap={number}"
 
-    def mark(self, number: int) -> str:
-        return ""  # Tools disagree on a real page's title, so any will do.
+    def marker(self, number: int) -> str:
+        return ""  # Tools disagree on a real page's title, so any title is accepted.
 
     def html(self, number: int) -> bytes:
         return gzip.decompress(self.saved[number % len(self.saved)].gzipped)

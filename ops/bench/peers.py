@@ -1,13 +1,13 @@
-"""The tools that unfurld is measured against, each on one core and keeping nothing unasked."""
+"""Starts the tools that unfurld is compared with. One that was not asked for is None."""
 
 import json
 import time
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from unfurld.errors import OperatorError
-from unfurld.ops.local_servers.processes import Service, free_port, running
+from unfurld.ops.bench.harness import Harness
+from unfurld.ops.local_servers.processes import Service, free_port, running_service
 
 UNFURL_JS, IFRAMELY, THUMBOR = "/?url={}", "/oembed?url={}", "/unsafe/400x0/{}"
 
@@ -30,14 +30,20 @@ def check_installed(folder: Path) -> None:
         raise OperatorError(f"--peers: run `npm install unfurl.js iframely` in {folder} first")
 
 
-def unfurl_js(folder: Path, core: int) -> AbstractContextManager[Service]:
+def start_unfurl_js(bench: Harness) -> Service | None:
+    if not bench.peers:
+        return None
     port = free_port()
-    return running(["node", "-e", _SERVE_UNFURL_JS, str(port)], port, core=core, folder=folder)
+    command = ["node", "-e", _SERVE_UNFURL_JS, str(port)]
+    service = running_service(command, port, core=bench.core, cwd=bench.peers)
+    return bench.stack.enter_context(service)
 
 
-def iframely(folder: Path, core: int, *, cache: bool) -> AbstractContextManager[Service]:
-    port, home = free_port(), folder / "node_modules" / "iframely"
-    (home / "node_modules").mkdir(exist_ok=True)  # It looks for plugins there.
+def start_iframely(bench: Harness, *, cache: bool) -> Service | None:
+    if not bench.peers:
+        return None
+    port, folder = free_port(), bench.peers / "node_modules" / "iframely"
+    (folder / "node_modules").mkdir(exist_ok=True)  # Iframely looks for plugins there.
     config = {
         "host": "127.0.0.1",
         "port": port,
@@ -45,20 +51,24 @@ def iframely(folder: Path, core: int, *, cache: bool) -> AbstractContextManager[
         "WHITELIST_URL": None,
         "SHUTDOWN_TIMEOUT": 100,
     }
-    (home / "config.local.js").write_text(f"export default {json.dumps(config)};")
-    # It logs each request, which should cost it no more than it must.
+    (folder / "config.local.js").write_text(f"export default {json.dumps(config)};")
+    # Iframely logs every request. Discarding that output keeps the comparison fair.
     command = ["sh", "-c", "exec node server.js >/dev/null"]
-    return running(command, port, core=core, folder=home, env={"NODE_ENV": "local"})
+    service = running_service(command, port, core=bench.core, cwd=folder, env={"NODE_ENV": "local"})
+    return bench.stack.enter_context(service)
 
 
-def thumbor(program: Path, core: int, scratch: Path) -> AbstractContextManager[Service]:
-    port, config = free_port(), scratch / "thumbor.conf"
+def start_thumbor(bench: Harness) -> Service | None:
+    if not bench.thumbor:
+        return None
+    port, config = free_port(), bench.scratch / "thumbor.conf"
     config.write_text(_THUMBOR_CONFIG)
-    return running([program, "-i", "127.0.0.1", "-p", str(port), "-c", config], port, core=core)
+    command = [str(bench.thumbor), "-i", "127.0.0.1", "-p", str(port), "-c", str(config)]
+    return bench.stack.enter_context(running_service(command, port, core=bench.core))
 
 
 def trafilatura_cpu_ms(pages: Iterable[bytes]) -> float:
-    """Per page, for text and metadata. Fetching and decoding are left out."""
+    """Return the time per page to extract text and metadata, without fetching or decoding."""
     import trafilatura
     from w3lib.encoding import html_to_unicode
 

@@ -1,4 +1,4 @@
-"""How long a scheduler takes to claim a batch when every one of many watches is due."""
+"""Measures how long a scheduler takes to claim a batch when very many watches are all due."""
 
 import itertools
 import math
@@ -20,19 +20,20 @@ from unfurld.ops.bench.harness import Row
 from unfurld.settings.watch import WatchSettings
 
 _ROUNDS = 30
-_INTERVAL = 900
-_WISH = watch_subscriber(""), _INTERVAL, math.inf
+_INTERVAL_SECONDS = 900
+_SUBSCRIPTION = watch_subscriber(""), _INTERVAL_SECONDS, math.inf
 
-Page = tuple[str, str, int, float]
+_PageRow = tuple[str, str, int, float]
 
 
-def _batches(numbers: range) -> Iterator[list[Page]]:
-    """Only the schedule is written, and in bulk: a million PUTs would take an hour."""
+def _batches(numbers: range) -> Iterator[list[_PageRow]]:
+    """Generate rows to insert in bulk, because a million PUT requests would take an hour."""
     urls = (f"http://127.0.0.1/{number}" for number in numbers)
     while batch := [(page_id(url), url) for url in itertools.islice(urls, 20_000)]:
         now = time.time()
         yield [
-            (page, url, slot_of(page), now - random.uniform(1, _INTERVAL)) for page, url in batch
+            (page, url, slot_of(page), now - random.uniform(1, _INTERVAL_SECONDS))
+            for page, url in batch
         ]
 
 
@@ -41,7 +42,7 @@ async def fill_sqlite(store: SQLiteWatchStore, numbers: range) -> None:
         for batch in _batches(numbers):
             db.executemany("INSERT INTO pages (id, url, slot, due_at) VALUES (?, ?, ?, ?)", batch)
             db.executemany(
-                "INSERT INTO wishes VALUES (?, ?, ?, ?)", [(p[0], *_WISH) for p in batch]
+                "INSERT INTO wishes VALUES (?, ?, ?, ?)", [(p[0], *_SUBSCRIPTION) for p in batch]
             )
 
     await store.transaction(fill)
@@ -51,15 +52,17 @@ async def fill_mongodb(url: str, numbers: range) -> None:
     from unfurld.cache.drivers.mongodb import connect
     from unfurld.frontends.watch.stores.mongodb_schemas import PAGES
 
-    rest = {
+    shared_fields = {
         "v": PAGES.version,
-        "wishes": [dict(zip(("who", "interval", "until"), _WISH, strict=True))],
+        "wishes": [dict(zip(("who", "interval", "until"), _SUBSCRIPTION, strict=True))],
     }
     database = connect(url, 600)
     async with database.client:
         for batch in _batches(numbers):
             pages = [dict(zip(("_id", "url", "slot", "due_at"), p, strict=True)) for p in batch]
-            await database.pages.insert_many([page | rest for page in pages], ordered=False)
+            await database.pages.insert_many(
+                [page | shared_fields for page in pages], ordered=False
+            )
 
 
 async def time_claims(store: WatchStore, name: str, count: int) -> list[Row]:
@@ -67,9 +70,9 @@ async def time_claims(store: WatchStore, name: str, count: int) -> list[Row]:
     for total in 1, 3:
         timings = []
         for _ in range(min(_ROUNDS, max(1, count // batch // 8))):
-            began = time.perf_counter()
+            start = time.perf_counter()
             claims = await store.claim(assigned_slots(0, total), batch, time.time() + 3600)
-            timings.append((time.perf_counter() - began) * 1000)
+            timings.append((time.perf_counter() - start) * 1000)
         work = f"claim {len(claims)} of {count:,} watches, {name}, 1 scheduler of {total}"
         rows.append(Row(work, "ms", median(timings), note=f"worst {max(timings):.3g}"))
     return rows

@@ -1,70 +1,90 @@
-"""A running box, as the commands see it: whoever answers in its run folder."""
+"""The client for the control sockets of a running farm, which it finds in the run folder."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Any, get_args
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple, get_args
 
 from unfurld.errors import OperatorError
 from unfurld.runtime import control
 from unfurld.runtime.rundir import RoleName, RunDir
 
-Member = tuple[RoleName, int]
-
 ROLES: tuple[RoleName, ...] = get_args(RoleName)
 
 
-async def survey(rundir: RunDir) -> dict[Member, dict[str, Any]]:
-    """Each living process's status, asked directly, so that a frozen supervisor hides nothing."""
+class FarmProcess(NamedTuple):
+    role: RoleName
+    pid: int
 
-    async def status(role: RoleName, pid: int) -> Any:
+
+Statuses = dict[FarmProcess, dict[str, Any]]
+
+
+class ControlClient:
+    def __init__(self, rundir: RunDir) -> None:
+        self._rundir = rundir
+
+    async def ask(self, process: FarmProcess, command: str, **arguments: Any) -> Any:
+        return await control.ask(self._rundir.path(*process, "control"), command, **arguments)
+
+    async def statuses(self) -> Statuses:
+        """Ask each process directly, so that this works even if the supervisor is frozen."""
+        processes = [FarmProcess(role, pid) for role in ROLES for pid in self._rundir.pids(role)]
+        replies = await asyncio.gather(*map(self._status, processes))
+        if not any(replies):
+            raise OperatorError(
+                f"No farm is running in {self._rundir.state}. "
+                "Start one with `unfurld serve`, or name its folder with --state-dir."
+            )
+        return {process: reply for process, reply in zip(processes, replies, strict=True) if reply}
+
+    async def _status(self, process: FarmProcess) -> Any:
         try:
-            return await control.ask(rundir.path(role, pid, "control"), "status")
+            return await self.ask(process, "status")
         except control.Unresponsive:
-            return {"pid": pid, "state": "silent"}
+            return {"pid": process.pid, "state": "silent"}
         except control.Unreachable:
             return None
 
-    members = [(role, pid) for role in ROLES for pid in rundir.pids(role)]
-    statuses = await asyncio.gather(*(status(*member) for member in members))
-    if not any(statuses):
+    async def ask_all(
+        self, processes: Iterable[FarmProcess], command: str, **arguments: Any
+    ) -> list[Any]:
+        """Send the command to every process even if one fails, then raise the first error."""
+        calls = (self.ask(process, command, **arguments) for process in processes)
+        results = await asyncio.gather(*calls, return_exceptions=True)
+        for result in results:
+            if isinstance(result, BaseException):
+                raise result
+        return results
+
+    async def change_settings(self, command: str, **arguments: Any) -> list[Any]:
+        """Send the command to the supervisor and to each process that runs without one."""
+        statuses = await self.statuses()
+        has_supervisor = any(process.role == "supervisor" for process in statuses)
+        owners = [
+            process
+            for process, status in statuses.items()
+            # An unresponsive process is assumed to be supervised if there is a supervisor.
+            if process.role == "supervisor" or not status.get("supervised", has_supervisor)
+        ]
+        return await self.ask_all(owners, command, wait_seconds=10, **arguments)
+
+    async def ask_supervisor(self, command: str, **arguments: Any) -> Any:
+        """There is no timeout here, because the supervisor has its own for each step."""
+        for process, status in (await self.statuses()).items():
+            if process.role == "supervisor":
+                if status["state"] != "serving":
+                    raise OperatorError(f"The supervisor ({process.pid}) is {status['state']}")
+                return await self.ask(process, command, wait_seconds=None, **arguments)
         raise OperatorError(
-            f"No farm is running in {rundir.state}. "
-            "Start one with `unfurld serve`, or name its folder with --state-dir."
+            f"These roles run without `unfurld serve`: {command} them where they do"
         )
-    return {member: found for member, found in zip(members, statuses, strict=True) if found}
 
 
-async def tell(
-    rundir: RunDir, members: Sequence[Member], command: str, **arguments: Any
-) -> list[Any]:
-    """Give each process the command, even if another refuses it, then raise the first refusal."""
-    asks = (control.ask(rundir.path(*m, "control"), command, **arguments) for m in members)
-    results = await asyncio.gather(*asks, return_exceptions=True)
-    for result in results:
-        if isinstance(result, BaseException):
-            raise result
-    return results
-
-
-async def change_settings(rundir: RunDir, command: str, **arguments: Any) -> list[Any]:
-    """Tell those that own their settings: the supervisor, and any role that runs alone."""
-    found = await survey(rundir)
-    supervised = any(role == "supervisor" for role, _ in found)
-    owners = [
-        (role, pid)
-        for (role, pid), status in found.items()
-        # A silent process cannot say whose it is; a supervisor brings its own up to date.
-        if role == "supervisor" or not status.get("supervised", supervised)
-    ]
-    return await tell(rundir, owners, command, wait_seconds=10, **arguments)
-
-
-async def tell_supervisor(rundir: RunDir, command: str, **arguments: Any) -> None:
-    """Wait for as long as the supervisor takes, which puts a limit on each step itself."""
-    for (role, pid), status in (await survey(rundir)).items():
-        if role == "supervisor":
-            if status["state"] != "serving":
-                raise OperatorError(f"The supervisor ({pid}) is {status['state']}")
-            await tell(rundir, [(role, pid)], command, wait_seconds=None, **arguments)
-            return
-    raise OperatorError(f"These roles run without `unfurld serve`: {command} them where they do")
+def tier_reports(statuses: Statuses) -> dict[str, list[dict[str, Any]]]:
+    """Group the tier statuses by name. Each frontend reports on every tier separately."""
+    reports = defaultdict(list)
+    for status in statuses.values():
+        for tier in status.get("tiers", ()):
+            reports[tier["name"]].append(tier)
+    return reports

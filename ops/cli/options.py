@@ -1,39 +1,42 @@
-"""Decorators that give a command the flags that commands share."""
+"""Decorators that add the shared flags to a command, and pass it what those flags describe."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Any
 
 import click
 
+from unfurld.ops.cli.control_client import ControlClient
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings.load import Sources
 
-Action = Callable[..., None]
+_Callback = Callable[..., None]
 
 _CONFIG = click.option("--config", metavar="FILE", help="A TOML file of settings.")
-_STATE_DIR = click.option("--state-dir", metavar="DIR", help="The farm's private folder.")
 _FLAGS = {
-    "host": click.option("--host", metavar="ADDRESS", help="Where to listen. [127.0.0.1]"),
+    "host": click.option("--host", metavar="ADDRESS", help="The address to listen on. [127.0.0.1]"),
     "port": click.option("--port", type=int, help="The port to listen on. [8000]"),
-    "frontends": click.option("--frontends", type=int, help="Frontend processes."),
-    "workers": click.option("--workers", type=int, help="Worker processes."),
+    "frontends": click.option("--frontends", type=int, help="The number of frontend processes."),
+    "workers": click.option("--workers", type=int, help="The number of worker processes."),
     "allow_network": click.option(
-        "--allow-network", metavar="CIDR", multiple=True, help="A private range to fetch from."
+        "--allow-network", metavar="CIDR", multiple=True, help="Allow fetches from a private range."
     ),
     "tiers": click.option(
-        "--tier", "tiers", metavar="URL", multiple=True, help="A cache tier; fastest first."
+        "--tier", "tiers", metavar="URL", multiple=True, help="A cache tier. Repeat, fastest first."
     ),
-    "no_cache": click.option("--no-cache", is_flag=True, default=None, help="Remember nothing."),
+    "no_cache": click.option("--no-cache", is_flag=True, default=None, help="Turn caching off."),
     "statsd": click.option("--statsd", metavar="HOST:PORT", help="Where to send metrics."),
-    "state_dir": _STATE_DIR,
+    "state_dir": click.option(
+        "--state-dir", metavar="DIR", help="The folder for the farm's sockets and SQLite files."
+    ),
 }
 
 
-def with_sources(action: Action, flags: tuple[str, ...] = tuple(_FLAGS)) -> Action:
+def with_sources(callback: _Callback, flags: tuple[str, ...] = tuple(_FLAGS)) -> _Callback:
     """Add the flags of `unfurld serve`, and pass `sources`, from which settings can be reloaded."""
 
-    @wraps(action)
+    @wraps(callback)
     def run(config: str | None, **arguments: Any) -> None:
         values = {name: arguments.pop(name) for name in flags}
         given = {
@@ -41,29 +44,29 @@ def with_sources(action: Action, flags: tuple[str, ...] = tuple(_FLAGS)) -> Acti
             for name, value in values.items()
             if value not in (None, ())
         }
-        action(sources=Sources(given, config), **arguments)
+        callback(sources=Sources(given, config), **arguments)
 
-    decorated: Action = _CONFIG(run)
+    decorated: _Callback = _CONFIG(run)
     for name in reversed(flags):
         decorated = _FLAGS[name](decorated)
     return decorated
 
 
-def with_settings(action: Action, flags: tuple[str, ...] = tuple(_FLAGS)) -> Action:
+def with_settings(callback: _Callback, flags: tuple[str, ...] = tuple(_FLAGS)) -> _Callback:
     """Add the flags of `unfurld serve`, and pass `settings`."""
 
-    @wraps(action)
+    @wraps(callback)
     def run(sources: Sources, **arguments: Any) -> None:
-        action(settings=sources.load(), **arguments)
+        callback(settings=sources.load(), **arguments)
 
     return with_sources(run, flags)
 
 
-def with_rundir(action: Action) -> Action:
-    """Add the flags that lead to a running farm, and pass its `rundir`."""
+def with_client(callback: Callable[..., Coroutine[Any, Any, None]]) -> _Callback:
+    """Add the flags that locate a running farm, and run an async command with a `client` for it."""
 
-    @wraps(action)
+    @wraps(callback)
     def run(sources: Sources, **arguments: Any) -> None:
-        action(rundir=RunDir(sources.state_dir()), **arguments)
+        asyncio.run(callback(client=ControlClient(RunDir(sources.state_dir())), **arguments))
 
     return with_sources(run, ("state_dir",))

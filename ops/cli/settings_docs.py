@@ -1,4 +1,4 @@
-"""Writes the settings reference from the settings' own descriptions: `make docs`."""
+"""Generates docs/settings.md from the descriptions of the settings. `make docs` runs it."""
 
 import json
 import sys

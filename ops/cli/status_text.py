@@ -1,23 +1,23 @@
-"""`unfurld status` for people."""
+"""Formats the output of `unfurld status` as tables of processes and tiers."""
 
 from datetime import timedelta
 from typing import Any
 
-from unfurld.ops.cli.control_client import Member
+from unfurld.ops.cli.control_client import Statuses, tier_reports
 from unfurld.ops.terminal_output import table
 from unfurld.runtime.logs import printable
 
 
-def describe(found: dict[Member, dict[str, Any]]) -> str:
+def format_status(statuses: Statuses) -> str:
     processes = [
-        (role, str(pid), status["state"], _uptime(status), _work(role, status))
-        for (role, pid), status in found.items()
+        (role, str(pid), status["state"], _uptime(status), _activity(role, status))
+        for (role, pid), status in statuses.items()
     ]
-    parts = [table(("role", "pid", "state", "up", ""), processes)]
-    if tiers := _worst_views([status.get("tiers", []) for status in found.values()]):
+    tables = [table(("role", "pid", "state", "up", ""), processes)]
+    if tiers := [max(reports, key=_severity) for reports in tier_reports(statuses).values()]:
         headings = ("tier", "read", "write", "fill", "state", "url", "")
-        parts.append(table(headings, map(_tier_row, tiers)))
-    return "\n\n".join(parts)
+        tables.append(table(headings, map(_tier_row, tiers)))
+    return "\n\n".join(tables)
 
 
 def _uptime(status: dict[str, Any]) -> str:
@@ -25,7 +25,7 @@ def _uptime(status: dict[str, Any]) -> str:
     return "" if seconds is None else str(timedelta(seconds=round(seconds)))
 
 
-def _work(role: str, status: dict[str, Any]) -> str:
+def _activity(role: str, status: dict[str, Any]) -> str:
     if status["state"] == "silent":
         return ""
     if role == "supervisor":
@@ -35,22 +35,12 @@ def _work(role: str, status: dict[str, Any]) -> str:
         return f"waiting: {status['waiting']}, workers seen: {len(status['workers_seen'])}"
     if role == "worker":
         return f"jobs: {status['jobs']} of {status['max_jobs']}"
-    if role == "scheduler":
-        work = f"index {status['index']} of {status['total']}, refreshed: {status['refreshed']}"
-        return printable(status["trouble"] or work)
-    return ""
+    progress = f"index {status['index']} of {status['total']}, refreshed: {status['refreshed']}"
+    return printable(status["trouble"] or progress)
 
 
-def _worst_views(views: list[list[dict[str, Any]]]) -> list[dict[str, Any]]:
-    """Each frontend has its own view of a tier. Show the most troubled."""
-
-    def trouble(tier: dict[str, Any]) -> tuple[bool, float]:
-        return tier.get("state", "ok") != "ok", tier.get("fill") or 0
-
-    by_name: dict[str, list[dict[str, Any]]] = {}
-    for tier in (tier for view in views for tier in view):
-        by_name.setdefault(tier["name"], []).append(tier)
-    return [max(tiers, key=trouble) for tiers in by_name.values()]
+def _severity(tier: dict[str, Any]) -> tuple[bool, float]:
+    return tier.get("state", "ok") != "ok", tier.get("fill") or 0
 
 
 def _tier_row(tier: dict[str, Any]) -> tuple[str, ...]:

@@ -1,1 +1,1 @@
-"""A small invented site, for trying unfurld with no internet."""
+"""A small fictional site, for trying unfurld without the internet."""

@@ -13,7 +13,8 @@ from unfurld.ops.demo.pictures import seascape
 
 HOST = "127.0.0.1"
 
-# One of each kind: article, photo, video, feed, PDF, changing page, redirect, dead link, wall.
+# These are an article, a photo, a video, a feed, a PDF, a page that changes, a redirect,
+# a dead link and a bot challenge.
 SAMPLE_PATHS = (
     "/tides",
     "/pictures/dusk.jpg",
@@ -32,7 +33,7 @@ _DOCUMENTS = {
     "/watch/harbour": ("video.html", _HTML),
     "/now": ("now.html", _HTML),
     "/player": ("player.html", _HTML),
-    "/bot-wall": ("wall.html", _HTML),
+    "/bot-wall": ("bot-challenge.html", _HTML),
     "/oembed.json": ("oembed.json", "application/json"),
     "/feed.xml": ("feed.xml", "application/rss+xml"),
     "/site.css": ("site.css", "text/css"),
@@ -47,7 +48,7 @@ _DRAWINGS: dict[str, tuple[tuple[Any, ...], str]] = {
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: "_Site"
+    server: "_SampleServer"
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
@@ -72,14 +73,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def handle(self) -> None:
-        with suppress(ConnectionError):  # A worker hangs up once it has read enough.
+        with suppress(ConnectionError):  # A worker disconnects once it has read enough.
             super().handle()
 
     def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
         pass
 
 
-class _Site(ThreadingHTTPServer):
+class _SampleServer(ThreadingHTTPServer):
     request_queue_size = 128
 
     @property
@@ -89,8 +90,8 @@ class _Site(ThreadingHTTPServer):
 
 @contextmanager
 def sample_site() -> Iterator[str]:
-    """Give the site's address."""
-    with _Site((HOST, 0), _Handler) as site:
+    """Serve the site until the block ends, and yield its base URL."""
+    with _SampleServer((HOST, 0), _Handler) as site:
         threading.Thread(target=site.serve_forever, args=(0.1,), daemon=True).start()
         try:
             yield site.base

@@ -1,1 +1,1 @@
-"""`unfurld drill`: a real farm under load is harmed, flooded and soaked, and then judged."""
+"""`unfurld drill`: fault injection, overload and soak tests against a real farm."""

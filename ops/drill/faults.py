@@ -1,15 +1,14 @@
-"""The fault drill: which harms are done to which farm, and what each may cost."""
+"""The fault drill: injects each fault into a farm under load, and counts the failed requests."""
 
 import asyncio
 import itertools
 import math
-import shutil
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from signal import SIGKILL, SIGSTOP
 from typing import NamedTuple
@@ -17,132 +16,129 @@ from typing import NamedTuple
 import uvloop
 
 from unfurld.ops.drill import injectors
-from unfurld.ops.drill.farm import Farm, NeverHappened, can_mount, on_small_disk, wait_until
-from unfurld.ops.drill.mix import HOT_PAGES, Mix
-from unfurld.ops.drill.report import Report
-from unfurld.ops.load.driver import Tally, open_loop
-from unfurld.ops.load.measure import warm
+from unfurld.ops.drill.farm import HOT_PAGES, PROCESSES_PER_ROLE, DrillFarm
+from unfurld.ops.drill.report import DrillReport
+from unfurld.ops.load.driver import LoadStats, open_loop
+from unfurld.ops.load.measure import warm_cache
 from unfurld.ops.load.origin import running_origin
-from unfurld.ops.local_servers import stores
+from unfurld.ops.load.traffic import Traffic
+from unfurld.ops.local_servers.processes import WaitTimeout, free_port, running_farm, wait_until
+from unfurld.ops.local_servers.stores import STORE_KINDS
 
-SHORT = (
-    "worker killed",
-    "worker paused",
-    "side processes killed",
-    "frontend killed",
-    "Redis killed",
-)
-_ORIGIN_DELAY_MS = 100  # So that there are always jobs in hand.
-_CALM_SECONDS = 1  # Of load before each harm, and after the recovery.
-# Each with its program, and the module that its tier needs.
-_STORES = {
-    "Redis": (stores.start_redis, "redis-server", "redis"),
-    "memcached": (stores.start_memcached, "memcached", "emcache"),
-    "MongoDB": (stores.start_mongod, "mongod", "pymongo"),
-}
+_ORIGIN_DELAY_MS = 100  # With this delay, a fault always finds jobs in progress.
+_STEADY_SECONDS = 1  # The load runs for this long before each fault, and after the recovery.
+_MOUNT_SMALL_DISK = 'mount -t tmpfs -o size=16m none "$0" && exec "$@"'
 
 
-class Fault(NamedTuple):
+class _Fault(NamedTuple):
     name: str
-    harm: Callable[[Farm], injectors.Excused]
-    then: Callable[[Farm], None] | None = None  # It counts as part of the recovery.
+    inject: Callable[[DrillFarm], float | None]  # It returns how many connections may break.
+    recover: Callable[[DrillFarm], None] = lambda _: None  # Its time counts as recovery time.
+    short: bool = False  # Whether `--short` includes this fault.
 
 
-class Stage(NamedTuple):
-    """One farm, and what is done to it. A store is its only tier, so every request needs it."""
+class _Suite(NamedTuple):
+    """Faults that share one farm. A store under test is the only tier, so all requests use it."""
 
-    faults: list[Fault]
+    faults: list[_Fault]
     flags: tuple[str, ...] = ()
     prefix: tuple[str, ...] = ()
 
 
-def _stages(stack: ExitStack, state: Path, report: Report, short: bool) -> Iterator[Stage]:
-    statsd = stack.enter_context(closing(injectors.Statsd()))
-    sides = injectors.wait_for_side_processes
-    processes = [
-        Fault("no fault", lambda _: None),
-        Fault("worker killed", partial(injectors.signal_worker, SIGKILL)),
-        Fault("worker paused", injectors.pause_worker),
-        Fault("worker frozen", partial(injectors.signal_worker, SIGSTOP)),
-        Fault("all workers killed", injectors.kill_all_workers),
-        Fault("side processes killed", partial(injectors.signal_side_processes, SIGKILL), sides),
-        Fault("side processes frozen", partial(injectors.signal_side_processes, SIGSTOP), sides),
-        Fault("frontend killed", partial(injectors.signal_frontend, SIGKILL)),
-        Fault("frontend frozen", partial(injectors.signal_frontend, SIGSTOP)),
-        Fault("statsd killed", statsd.kill, statsd.wait_for_metrics),
-        Fault("statsd frozen", statsd.freeze, statsd.wait_for_metrics),
-        Fault("supervisor paused", injectors.pause_supervisor),
-        Fault("supervisor killed", injectors.kill_supervisor, injectors.restart),
+def _suites(stack: ExitStack, state: Path, report: DrillReport, short: bool) -> Iterator[_Suite]:
+    statsd = stack.enter_context(closing(injectors.FakeStatsd()))
+    signal_offload, respawn = injectors.signal_offload_processes, injectors.wait_for_offload_pools
+    process_faults = [
+        _Fault("no fault", lambda _: None),
+        _Fault("worker killed", partial(injectors.signal_worker, SIGKILL), short=True),
+        _Fault("worker paused", injectors.pause_worker, short=True),
+        _Fault("worker frozen", partial(injectors.signal_worker, SIGSTOP)),
+        _Fault("all workers killed", injectors.kill_all_workers),
+        _Fault("side processes killed", partial(signal_offload, SIGKILL), respawn, short=True),
+        _Fault("side processes frozen", partial(signal_offload, SIGSTOP), respawn),
+        _Fault("frontend killed", partial(injectors.signal_frontend, SIGKILL), short=True),
+        _Fault("frontend frozen", partial(injectors.signal_frontend, SIGSTOP)),
+        _Fault("statsd killed", statsd.kill, statsd.wait_for_metrics),
+        _Fault("statsd frozen", statsd.freeze, statsd.wait_for_metrics),
+        _Fault("supervisor paused", injectors.pause_supervisor),
+        _Fault("supervisor killed", injectors.kill_supervisor, injectors.restart_farm),
     ]
-    yield Stage(processes, ("--statsd", f"127.0.0.1:{statsd.port}"))
-    for name, (start, program, module) in itertools.islice(_STORES.items(), 1 if short else None):
-        if not (shutil.which(program) and find_spec(module)):
-            report.notes.append(f"Skipped {name}: it needs {program} and the {module} module")
+    yield _Suite(process_faults, ("--statsd", f"127.0.0.1:{statsd.port}"))
+    for kind in STORE_KINDS[:1] if short else STORE_KINDS:
+        if not kind.is_installed():
+            needs = f"{kind.program} and the {kind.client_module} module"
+            report.notes.append(f"Skipped {kind.name}: it needs {needs}")
             continue
-        store = start(state.with_name(name))
+        store = kind.start(state.with_name(kind.name))
         stack.callback(store.kill)
-        killed = Fault(f"{name} killed", partial(injectors.kill_store, store))
-        frozen = Fault(f"{name} frozen", partial(injectors.freeze_store, store))
-        yield Stage([killed, frozen], ("--tier", store.url))
+        killed = _Fault(f"{kind.name} killed", partial(injectors.kill_store, store), short=True)
+        frozen = _Fault(f"{kind.name} frozen", partial(injectors.freeze_store, store))
+        yield _Suite([killed, frozen], ("--tier", store.url))
         store.kill()
-    locked = Fault("SQLite locked", injectors.lock_sqlite)
-    yield Stage(
-        [locked, Fault("SQLite corrupted", injectors.corrupt_sqlite)], ("--tier", "sqlite://")
-    )
-    if can_mount(state):
-        yield Stage([Fault("disk full", injectors.fill_disk)], prefix=on_small_disk(state))
+    locked = _Fault("SQLite locked", injectors.lock_sqlite)
+    corrupted = _Fault("SQLite corrupted", injectors.corrupt_sqlite)
+    yield _Suite([locked, corrupted], ("--tier", "sqlite://"))
+    # In its own mount namespace, only the farm sees the small disk at its state folder.
+    small_disk = "unshare", "-rm", "sh", "-c", _MOUNT_SMALL_DISK, str(state)
+    if subprocess.run(["env", *small_disk, "true"], capture_output=True).returncode == 0:
+        yield _Suite([_Fault("disk full", injectors.fill_disk)], prefix=small_disk)
     else:
         report.notes.append("Skipped disk full: `unshare -rm` cannot mount a tmpfs here")
 
 
-def drill(short: bool) -> Report:
-    """The short form is for busy machines, so its load is light and its deadline long."""
-    report = Report(("fault", "requests", "failed", "excused", "wrong", "worst ms", "recovery s"))
+def run(short: bool) -> DrillReport:
+    """The short form is meant for busy machines, so its load is light and its deadline long."""
+    headings = "fault", "requests", "failed", "excused", "wrong", "worst ms", "recovery s"
+    report = DrillReport(headings)
     rate, config = (30, "[fetch]\ndeadline_seconds = 25") if short else (100, "")
     with ExitStack() as stack:
         state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="unfurld-")), "state")
         state.mkdir()
-        mix = Mix(stack.enter_context(running_origin(_ORIGIN_DELAY_MS)), HOT_PAGES)
-        for stage in _stages(stack, state, report, short):
-            if faults := [fault for fault in stage.faults if fault.name in SHORT or not short]:
-                with closing(Farm(state, stage.flags, config, stage.prefix)) as farm:
-                    warm(farm.port, mix)
+        traffic = Traffic(stack.enter_context(running_origin(_ORIGIN_DELAY_MS)), HOT_PAGES)
+        launch = partial(running_farm, frontends=PROCESSES_PER_ROLE, workers=PROCESSES_PER_ROLE)
+        launch = partial(launch, config=config, state_dir=str(state))
+        for suite in _suites(stack, state, report, short):
+            if faults := [fault for fault in suite.faults if fault.short or not short]:
+                # The port is chosen here, so that a restarted farm comes back on the same one.
+                start = partial(launch, *suite.flags, port=free_port(), prefix=suite.prefix)
+                with closing(DrillFarm(start)) as farm:
+                    warm_cache(farm.service.port, traffic)
                     for fault in faults:
-                        uvloop.run(_try(fault, farm, mix, rate, report))
+                        uvloop.run(_run_fault(fault, farm, traffic, rate, report))
     return report
 
 
-async def _try(fault: Fault, farm: Farm, mix: Mix, rate: float, report: Report) -> None:
-    def strike() -> tuple[float, float]:
-        time.sleep(_CALM_SECONDS)
-        excused = fault.harm(farm) or 0
-        began = time.monotonic()
-        if fault.then:
-            fault.then(farm)
-        wait_until(farm.is_whole, "the farm to be whole")
-        recovery = time.monotonic() - began
-        time.sleep(_CALM_SECONDS)
-        return excused, recovery
+async def _run_fault(
+    fault: _Fault, farm: DrillFarm, traffic: Traffic, rate: float, report: DrillReport
+) -> None:
+    def inject_and_recover() -> tuple[float, float]:
+        time.sleep(_STEADY_SECONDS)
+        may_break = fault.inject(farm) or 0
+        start = time.monotonic()
+        fault.recover(farm)
+        wait_until(farm.is_healthy, "the farm to be whole")
+        recovery = time.monotonic() - start
+        time.sleep(_STEADY_SECONDS)
+        return may_break, recovery
 
-    striking = asyncio.create_task(asyncio.to_thread(strike))
-    asks = itertools.takewhile(lambda _: not striking.done(), mix.everything())
-    tally = await open_loop(farm.port, asks, rate=rate)
+    injection = asyncio.create_task(asyncio.to_thread(inject_and_recover))
+    requests = itertools.takewhile(lambda _: not injection.done(), traffic.every_kind())
+    stats = await open_loop(farm.service.port, requests, rate=rate)
     try:
-        excused, recovery = striking.result()
-        broken = broken_promises(tally, excused)
-    except NeverHappened as error:
-        excused, recovery, broken = 0, math.nan, [str(error)]
-    sent, good, wrong = tally.outcomes.total(), tally.outcomes["good"], tally.outcomes["wrong"]
-    cells = sent, sent - good, "all" if excused == math.inf else excused, wrong
-    report.add(fault.name, *cells, tally.percentile(100), recovery, broken=broken)
+        may_break, recovery = injection.result()
+        checks = check_outcomes(stats, may_break)
+    except WaitTimeout as error:
+        may_break, recovery, checks = 0, math.nan, {str(error): False}
+    sent, good, wrong = stats.outcomes.total(), stats.outcomes["good"], stats.outcomes["wrong"]
+    cells = sent, sent - good, "all" if may_break == math.inf else may_break, wrong
+    report.add(fault.name, *cells, stats.percentile(100), recovery, checks=checks)
 
 
-def broken_promises(tally: Tally, excused: float) -> list[str]:
-    """Only a connection that breaks can be excused, never an error or a wrong answer."""
-    allowed = {"good": math.inf, "broken": excused}
-    examples = {fault.outcome: fault for fault in tally.faults}
-    return [
-        f"{count} {outcome}, such as {examples[outcome].ask.path}: {examples[outcome].detail}"
-        for outcome, count in tally.outcomes.items()
-        if count > allowed.get(outcome, 0)
-    ]
+def check_outcomes(stats: LoadStats, may_break: float) -> dict[str, bool]:
+    """Up to `may_break` connections may break, but no error or wrong reply is ever allowed."""
+    checks = {}
+    for outcome, example in {fault.outcome: fault for fault in stats.faults}.items():
+        count = stats.outcomes[outcome]
+        message = f"{count} {outcome}, such as {example.request.path}: {example.detail}"
+        checks[message] = outcome == "broken" and count <= may_break
+    return checks

@@ -1,4 +1,4 @@
-"""Ways to harm a farm. Each returns at the moment from which the farm can recover."""
+"""Fault injectors. Each returns at the moment from which the farm is able to recover."""
 
 import math
 import os
@@ -10,104 +10,103 @@ from contextlib import closing, suppress
 
 import psutil
 
-from unfurld.ops.drill.farm import Farm, wait_until
+from unfurld.ops.drill.farm import DrillFarm
+from unfurld.ops.local_servers.processes import wait_until
 from unfurld.ops.local_servers.stores import StoreServer
 
-Excused = float | None  # How many connections the harm may break.
-
-_HARM_SECONDS = 2  # Twice what a worker may be silent for.
-_RESTART_SECONDS = 1  # As in the systemd unit.
+_OUTAGE_SECONDS = 2  # This is twice as long as a worker may go without a heartbeat.
+_RESTART_DELAY_SECONDS = 1  # The systemd unit waits for this long too.
 _ENDED, _STOPPED = psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED
 
 
-def _busiest_worker(farm: Farm) -> int:
-    workers: dict[int, int] = {}
+def _busiest_worker(farm: DrillFarm) -> int:
+    jobs: dict[int, int] = {}
 
     def any_busy() -> bool:
-        workers.update({pid: one["jobs"] for pid, one in farm.members("worker").items()})
-        return any(workers.values())
+        jobs.update({pid: status["jobs"] for pid, status in farm.statuses("worker").items()})
+        return any(jobs.values())
 
     wait_until(any_busy, "a worker with jobs in hand")
-    return max(workers, key=workers.__getitem__)
+    return max(jobs, key=jobs.__getitem__)
 
 
-def signal_worker(number: signal.Signals, farm: Farm) -> None:
+def signal_worker(number: signal.Signals, farm: DrillFarm) -> None:
     os.kill(_busiest_worker(farm), number)
 
 
-def kill_all_workers(farm: Farm) -> None:
-    for pid in farm.members("worker"):
+def kill_all_workers(farm: DrillFarm) -> None:
+    for pid in farm.statuses("worker"):
         os.kill(pid, signal.SIGKILL)
 
 
 def _pause(pid: int) -> None:
     os.kill(pid, signal.SIGSTOP)
-    time.sleep(_HARM_SECONDS)
+    time.sleep(_OUTAGE_SECONDS)
     os.kill(pid, signal.SIGCONT)
 
 
-def pause_worker(farm: Farm) -> None:
+def pause_worker(farm: DrillFarm) -> None:
     _pause(_busiest_worker(farm))
 
 
-def _side_processes(farm: Farm) -> list[list[psutil.Process]]:
-    """For each worker, those that can run."""
-    return [
-        [side for side in psutil.Process(pid).children() if _state(side) not in (_ENDED, _STOPPED)]
-        for pid in farm.members("worker")
-    ]
+def _offload_pools(farm: DrillFarm) -> list[list[psutil.Process]]:
+    """List each worker's runnable offload processes, which the report calls side processes."""
+    pools = (psutil.Process(pid).children() for pid in farm.statuses("worker"))
+    return [[each for each in pool if _state(each) not in (_ENDED, _STOPPED)] for pool in pools]
 
 
-def wait_for_side_processes(farm: Farm) -> None:
-    wait_until(lambda: all(_side_processes(farm) or [[]]), "each worker to have a side process")
+def wait_for_offload_pools(farm: DrillFarm) -> None:
+    wait_until(lambda: all(_offload_pools(farm) or [[]]), "each worker to have a side process")
 
 
-def signal_side_processes(number: signal.Signals, farm: Farm) -> None:
-    wait_for_side_processes(farm)
-    victims = [side for sides in _side_processes(farm) for side in sides]
-    # Calls come to them meanwhile, so that the signal finds some with one in hand.
-    for side in victims:
-        side.suspend()
+def signal_offload_processes(number: signal.Signals, farm: DrillFarm) -> None:
+    wait_for_offload_pools(farm)
+    targets = [process for pool in _offload_pools(farm) for process in pool]
+    # Calls pile up while the processes are suspended, so that the signal interrupts some.
+    for process in targets:
+        process.suspend()
     time.sleep(0.5)
-    for side in victims:
+    for process in targets:
         with suppress(psutil.NoSuchProcess):
-            side.send_signal(number)
+            process.send_signal(number)
     if number == signal.SIGKILL:
-        _wait_for_the_end(victims)
+        _wait_for_exit(targets)
 
 
-def signal_frontend(number: signal.Signals, farm: Farm) -> Excused:
-    def held(pid: int) -> int:
+def signal_frontend(number: signal.Signals, farm: DrillFarm) -> float:
+    """Signal the busiest frontend, and return how many connections it had."""
+
+    def count_connections(pid: int) -> int:
         sockets = psutil.Process(pid).net_connections("tcp")
-        return sum(bool(one.raddr) and one.laddr[1:] == (farm.port,) for one in sockets)
+        return sum(bool(each.raddr) and each.laddr[1:] == (farm.service.port,) for each in sockets)
 
-    victim = max(farm.members("frontend"), key=held)
-    os.kill(victim, signal.SIGSTOP)  # So that it takes no more while they are counted.
-    wait_until(lambda: _state(psutil.Process(victim)) == _STOPPED, "it to stop")
-    connections = held(victim)
-    os.kill(victim, number)
+    target = max(farm.statuses("frontend"), key=count_connections)
+    os.kill(target, signal.SIGSTOP)  # It must not accept more connections while they are counted.
+    wait_until(lambda: _state(psutil.Process(target)) == _STOPPED, "it to stop")
+    connections = count_connections(target)
+    os.kill(target, number)
     return connections
 
 
-def pause_supervisor(farm: Farm) -> None:
+def pause_supervisor(farm: DrillFarm) -> None:
     _pause(farm.service.pid)
 
 
-def kill_supervisor(farm: Farm) -> Excused:
-    """It takes its farm with it, so every connection fails until `restart`."""
+def kill_supervisor(farm: DrillFarm) -> float:
+    """Its children die with it, so any number of connections may break until `restart_farm`."""
     processes = farm.service.processes()
     processes[0].kill()
-    _wait_for_the_end(processes)
+    _wait_for_exit(processes)
     return math.inf
 
 
-def restart(farm: Farm) -> None:
+def restart_farm(farm: DrillFarm) -> None:
     farm.close()
-    time.sleep(_RESTART_SECONDS)
+    time.sleep(_RESTART_DELAY_SECONDS)
     farm.start()
 
 
-def _wait_for_the_end(processes: list[psutil.Process]) -> None:
+def _wait_for_exit(processes: list[psutil.Process]) -> None:
     wait_until(lambda: all(_state(each) == _ENDED for each in processes), "processes to end")
 
 
@@ -117,82 +116,81 @@ def _state(process: psutil.Process) -> str:
     return _ENDED
 
 
-def _outage(farm: Farm) -> None:
+def _hold_outage(farm: DrillFarm) -> None:
     wait_until(lambda: "sick" in farm.tier_states(), "the farm to notice")
-    time.sleep(_HARM_SECONDS)
+    time.sleep(_OUTAGE_SECONDS)
 
 
-def kill_store(store: StoreServer, farm: Farm) -> None:
+def kill_store(store: StoreServer, farm: DrillFarm) -> None:
     store.kill()
-    _outage(farm)
+    _hold_outage(farm)
     store.start()
 
 
-def freeze_store(store: StoreServer, farm: Farm) -> None:
+def freeze_store(store: StoreServer, farm: DrillFarm) -> None:
     store.freeze()
-    _outage(farm)
+    _hold_outage(farm)
     store.thaw()
 
 
-def lock_sqlite(farm: Farm) -> None:
+def lock_sqlite(farm: DrillFarm) -> None:
     with closing(sqlite3.connect(farm.state / "cache.sqlite", 30, isolation_level=None)) as db:
         db.execute("BEGIN EXCLUSIVE")
-        _outage(farm)
+        _hold_outage(farm)
 
 
-def corrupt_sqlite(farm: Farm) -> None:
-    def scribble() -> bool:  # Again and again, since the journal may write good pages back.
+def corrupt_sqlite(farm: DrillFarm) -> None:
+    def overwrite() -> bool:  # This repeats, because the journal may write good pages back.
         if (farm.state / "cache.sqlite.corrupt").exists():
             return True
         with suppress(FileNotFoundError), (farm.state / "cache.sqlite").open("r+b") as file:
             file.write(os.urandom(os.fstat(file.fileno()).st_size))
         return False
 
-    wait_until(scribble, "the file to be set aside")
+    wait_until(overwrite, "the file to be set aside")
 
 
-def fill_disk(farm: Farm) -> None:
-    """A worker is lost meanwhile, so its successor has to start on the full disk."""
-    ballast = farm.state / "ballast"
+def fill_disk(farm: DrillFarm) -> None:
+    """Also kill a worker, so that its replacement has to start on the full disk."""
+    filler = farm.state / "filler"
     with suppress(OSError):
-        ballast.write_bytes(bytes(20_000_000))
+        filler.write_bytes(bytes(20_000_000))
     signal_worker(signal.SIGKILL, farm)
-    _outage(farm)
-    wait_until(lambda: len(farm.members("worker")) > 1, "a new worker")
-    ballast.unlink()
+    _hold_outage(farm)
+    wait_until(lambda: len(farm.statuses("worker")) > 1, "a new worker")
+    filler.unlink()
 
 
-class Statsd:
-    """All that a farm can know of statsd is its UDP socket."""
+class FakeStatsd:
+    """A bare UDP socket, which a farm cannot tell from the real statsd."""
 
     def __init__(self) -> None:
-        self.port = 0
-        self._listen()
+        self._listen(0)
 
-    def _listen(self) -> None:
+    def _listen(self, port: int) -> None:
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
-        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)  # Full after one packet.
-        self._socket.bind(("127.0.0.1", self.port))
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)  # One packet fills it.
+        self._socket.bind(("127.0.0.1", port))
         self._socket.setblocking(False)
-        self.port = self._socket.getsockname()[1]
+        self.port: int = self._socket.getsockname()[1]
 
     def close(self) -> None:
         self._socket.close()
 
-    def _heard(self) -> bool:
+    def _receive(self) -> bool:
         with suppress(BlockingIOError):
             return bool(self._socket.recv(65_536))
         return False
 
-    def kill(self, _: Farm) -> None:
+    def kill(self, _: DrillFarm) -> None:
         self.close()
-        time.sleep(_HARM_SECONDS)
-        self._listen()
+        time.sleep(_OUTAGE_SECONDS)
+        self._listen(self.port)
 
-    def freeze(self, _: Farm) -> None:
-        time.sleep(_HARM_SECONDS)
-        while self._heard():
+    def freeze(self, _: DrillFarm) -> None:
+        time.sleep(_OUTAGE_SECONDS)
+        while self._receive():
             pass
 
-    def wait_for_metrics(self, _: Farm) -> None:
-        wait_until(self._heard, "metrics")
+    def wait_for_metrics(self, _: DrillFarm) -> None:
+        wait_until(self._receive, "metrics")

@@ -1,4 +1,4 @@
-"""What one part of the drill found."""
+"""The result table of one drill, with the checks that failed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,24 +9,19 @@ from unfurld.ops.terminal_output import Cell, table
 
 
 @dataclass
-class Report:
-    heads: Sequence[str]
+class DrillReport:
+    headings: Sequence[str]
     rows: list[Sequence[Cell]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    broken: list[str] = field(default_factory=list)
+    violations: list[str] = field(default_factory=list)
 
-    def add(self, name: str, *cells: Cell, broken: Sequence[str] = ()) -> None:
-        """A row, and the promises that it broke."""
-        verdict = "BROKEN" if broken else "held"
-        click.echo(f"  {name}: {verdict}", err=True)  # The table may be minutes away.
+    def add(self, name: str, *cells: Cell, checks: dict[str, bool]) -> None:
+        """Add a row. Each key of `checks` is the message to report if its value is false."""
+        verdict = "held" if all(checks.values()) else "BROKEN"
+        click.echo(f"  {name}: {verdict}", err=True)  # The table may not be printed for minutes.
         self.rows.append((name, *cells, verdict))
-        self.broken += [f"{name}: {promise}" for promise in broken]
+        self.violations += [f"{name}: {message}" for message, ok in checks.items() if not ok]
 
     def __str__(self) -> str:
-        lines = *self.notes, *(f"BROKEN {promise}" for promise in self.broken)
-        return "\n".join((table((*self.heads, ""), self.rows), *lines))
-
-
-def unmet(promises: dict[str, bool]) -> list[str]:
-    """Each key says what went wrong if its value is false."""
-    return [complaint for complaint, held in promises.items() if not held]
+        lines = *self.notes, *(f"BROKEN {violation}" for violation in self.violations)
+        return "\n".join((table((*self.headings, ""), self.rows), *lines))

@@ -1,1 +1,1 @@
-"""Load on loopback: an origin, traffic for it, a driver that checks answers, and locust."""
+"""Load generation on loopback: a synthetic origin, traffic for it, and drivers that send it."""

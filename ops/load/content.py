@@ -1,4 +1,4 @@
-"""Invented pages, pictures, feeds and PDFs. Each document's title holds its own number."""
+"""Synthetic pages, images, feeds and PDFs. Each title has a number that identifies the URL."""
 
 import io
 import json
@@ -18,41 +18,41 @@ _VARIANTS = 32
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\x03"
 
 
-def mark(number: int) -> str:
-    """What an answer's title must hold. Its width is fixed, so no mark lies within another."""
+def marker(number: int) -> str:
+    """Return the text to expect in a title. The width is fixed, so no marker contains another."""
     return f"{number:012d}"
 
 
 def title(number: int) -> str:
-    return f"Harbour report {mark(number)} is out"
+    return f"Harbour report {marker(number)} is out"
 
 
-def _sentence(dice: random.Random) -> str:
-    return " ".join(dice.choices(_WORDS, k=dice.randint(8, 24))).capitalize() + "."
+def _sentence(rng: random.Random) -> str:
+    return " ".join(rng.choices(_WORDS, k=rng.randint(8, 24))).capitalize() + "."
 
 
-def _prose(dice: random.Random) -> str:
-    return " ".join(_sentence(dice) for _ in range(dice.randint(2, 6)))
+def _paragraph(rng: random.Random) -> str:
+    return " ".join(_sentence(rng) for _ in range(rng.randint(2, 6)))
 
 
 @cache
-def _rest_of_page(variant: int, kilobytes: int) -> tuple[bytes, bytes]:
-    """Plain and deflated. As on the web, sizes are log-normal, and most of a page is not text."""
-    dice = random.Random(variant)
-    kilobytes = kilobytes or int(dice.lognormvariate(4.5, 0.8))
+def _page_tail(variant: int, kilobytes: int) -> tuple[bytes, bytes]:
+    """Return it plain and deflated. Like real pages, it is mostly markup, of log-normal size."""
+    rng = random.Random(variant)
+    kilobytes = kilobytes or int(rng.lognormvariate(4.5, 0.8))
     style = "".join(
-        f".c{dice.getrandbits(24):x}{{margin:{dice.randint(0, 40)}px;color:#{n % 4096:03x}}}"
+        f".c{rng.getrandbits(24):x}{{margin:{rng.randint(0, 40)}px;color:#{n % 4096:03x}}}"
         for n in range(kilobytes * 5)
     )
     menu = "".join(
-        f'<li class="item c{n}"><a href="/section/{dice.getrandbits(32):x}">'
-        f"<span>{dice.choice(_WORDS)}</span></a></li>"
+        f'<li class="item c{n}"><a href="/section/{rng.getrandbits(32):x}">'
+        f"<span>{rng.choice(_WORDS)}</span></a></li>"
         for n in range(kilobytes * 4)
     )
-    state = json.dumps({f"{dice.getrandbits(64):x}": _sentence(dice) for _ in range(kilobytes * 3)})
-    article = "".join(f"<p>{_prose(dice)}</p>" for _ in range(6 + kilobytes // 8))
+    state = json.dumps({f"{rng.getrandbits(64):x}": _sentence(rng) for _ in range(kilobytes * 3)})
+    article = "".join(f"<p>{_paragraph(rng)}</p>" for _ in range(6 + kilobytes // 8))
     plain = (
-        f'<meta name="description" content="{_sentence(dice)}">'
+        f'<meta name="description" content="{_sentence(rng)}">'
         '<meta property="og:site_name" content="The Loopback Times">'
         '<meta property="og:type" content="article"><meta name="author" content="Harbour Desk">'
         '<meta property="article:published_time" content="2024-05-06T07:08:09+02:00">'
@@ -64,9 +64,9 @@ def _rest_of_page(variant: int, kilobytes: int) -> tuple[bytes, bytes]:
 
 
 def page(number: int, base: str, *, gzip: bool, large: bool = False, bare: bool = False) -> bytes:
-    """Two pages in three leave their picture's size to be measured.
+    """Two pages in three do not declare their image's size, so a worker has to probe the image.
 
-    A bare one has half a megabyte and no picture, so that even its card needs all of it.
+    A bare page has half a megabyte and no image, so even a card needs all of it to be parsed.
     """
     size = (
         '<meta property="og:image:width" content="1200">'
@@ -80,10 +80,10 @@ def page(number: int, base: str, *, gzip: bool, large: bool = False, bare: bool 
         f'<meta property="og:title" content="{title(number)}">{"" if bare else image}'
     ).encode()
     kilobytes = 2000 if large else 600 if bare else 0
-    plain, deflated = _rest_of_page(0 if kilobytes else number % _VARIANTS, kilobytes)
+    plain, deflated = _page_tail(0 if kilobytes else number % _VARIANTS, kilobytes)
     if not gzip:
         return start + plain
-    # The page's own start goes in a stored block, so that nothing is compressed per request.
+    # The part that varies goes in an uncompressed block, so nothing is compressed per request.
     stored = struct.pack("<BHH", 0, len(start), len(start) ^ 0xFFFF) + start
     trailer = struct.pack(
         "<II", zlib_ng.crc32(plain, zlib_ng.crc32(start)), len(start) + len(plain)
@@ -92,31 +92,31 @@ def page(number: int, base: str, *, gzip: bool, large: bool = False, bare: bool 
 
 
 @cache
-def picture(width: int, height: int, form: str = "JPEG") -> bytes:
-    """Blurred noise, which compresses about as well as a photograph."""
+def image_bytes(width: int, height: int, kind: str = "JPEG") -> bytes:
+    """Return blurred noise, which compresses about as well as a photograph."""
     from PIL import Image
 
-    grain = (width // 12, height // 12)
-    seed = Image.frombytes("RGB", grain, random.Random(1).randbytes(grain[0] * grain[1] * 3))
-    image, out = seed.resize((width, height), Image.Resampling.BICUBIC), io.BytesIO()
-    (image.quantize(32) if form == "PNG" else image).save(out, form)
+    size = (width // 12, height // 12)
+    noise = Image.frombytes("RGB", size, random.Random(1).randbytes(size[0] * size[1] * 3))
+    image, out = noise.resize((width, height), Image.Resampling.BICUBIC), io.BytesIO()
+    (image.quantize(32) if kind == "PNG" else image).save(out, kind)
     return out.getvalue()
 
 
-def prepare() -> None:
-    """Make the usual things now, so that the first requests are as quick as the rest."""
+def pregenerate() -> None:
+    """Generate the common content now, so that the first requests are as fast as the rest."""
     for variant in range(_VARIANTS):
-        _rest_of_page(variant, 0)
-    picture(1200, 630, "JPEG")
+        _page_tail(variant, 0)
+    image_bytes(1200, 630, "JPEG")
 
 
 @cache
-def _entries(count: int) -> str:
-    dice = random.Random(count)
+def _feed_items(count: int) -> str:
+    rng = random.Random(count)
     return "".join(
-        f"<item><title>{_sentence(dice)}</title><link>/page/{n}</link>"
-        f"<pubDate>Mon, 06 May 2024 07:08:09 GMT</pubDate><description>{_prose(dice)}</description>"
-        "</item>"
+        f"<item><title>{_sentence(rng)}</title><link>/page/{n}</link>"
+        "<pubDate>Mon, 06 May 2024 07:08:09 GMT</pubDate>"
+        f"<description>{_paragraph(rng)}</description></item>"
         for n in range(count)
     )
 
@@ -124,7 +124,7 @@ def _entries(count: int) -> str:
 def feed(number: int, base: str, entries: int) -> bytes:
     return (
         f'<?xml version="1.0"?><rss version="2.0"><channel><title>{title(number)}</title>'
-        f"<link>{base}/</link>{_entries(entries)}</channel></rss>"
+        f"<link>{base}/</link>{_feed_items(entries)}</channel></rss>"
     ).encode()
 
 
@@ -142,7 +142,7 @@ def _blank_pdf(pages: int) -> bytes:
 
 
 def pdf(number: int, pages: int) -> bytes:
-    return _blank_pdf(pages).replace(mark(10**12 - 1).encode(), mark(number).encode(), 1)
+    return _blank_pdf(pages).replace(marker(10**12 - 1).encode(), marker(number).encode(), 1)
 
 
 def oembed(number: int, base: str) -> bytes:

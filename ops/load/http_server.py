@@ -1,4 +1,4 @@
-"""An HTTP server that does as little as it can, since it shares the box with what is measured."""
+"""A minimal HTTP server. It must use little CPU, because it shares the box with the farm."""
 
 import asyncio
 from collections.abc import Callable
@@ -18,20 +18,20 @@ class OriginResponse(NamedTuple):
     body: bytes
     content_type: str = "text/html; charset=utf-8"
     status: int = 200
-    headers: str = ""  # Whole lines.
+    headers: str = ""  # These are complete header lines, each ending in CRLF.
     delay_seconds: float = 0
 
 
 GZIPPED = "Content-Encoding: gzip\r\n"
 NOT_FOUND = OriginResponse(b"Not found", "text/plain", 404)
 
-# None hangs up without a reply.
-Answerer = Callable[[OriginRequest], OriginResponse | None]
+# A handler returns None to close the connection without a reply.
+OriginHandler = Callable[[OriginRequest], OriginResponse | None]
 
 
 class OriginConnection(asyncio.Protocol):
-    def __init__(self, answer: Answerer, delay_seconds: float, keep_alive: bool) -> None:
-        self._answer, self._delay_seconds, self._keep_alive = answer, delay_seconds, keep_alive
+    def __init__(self, handler: OriginHandler, delay_seconds: float, keep_alive: bool) -> None:
+        self._handler, self._delay_seconds, self._keep_alive = handler, delay_seconds, keep_alive
         self._parser = httptools.HttpRequestParser(self)
         self._target = b""
         self._headers: dict[bytes, bytes] = {}
@@ -54,7 +54,7 @@ class OriginConnection(asyncio.Protocol):
     def on_message_complete(self) -> None:
         target, headers = self._target, self._headers
         self._target, self._headers = b"", {}
-        response = self._answer(
+        response = self._handler(
             OriginRequest(
                 headers.get(b"host", b"").decode("latin-1"),
                 target.decode(errors="replace"),
@@ -65,20 +65,20 @@ class OriginConnection(asyncio.Protocol):
         if response is None:
             self._transport.abort()
             return
-        keep = self._keep_alive and self._parser.should_keep_alive()
+        keep_alive = self._keep_alive and self._parser.should_keep_alive()
         head = (
             f"HTTP/1.1 {response.status} -\r\nContent-Type: {response.content_type}\r\n"
             f"Content-Length: {len(response.body)}\r\n{response.headers}"
-            f"Connection: {'keep-alive' if keep else 'close'}\r\n\r\n"
+            f"Connection: {'keep-alive' if keep_alive else 'close'}\r\n\r\n"
         ).encode()
         reply = head if self._parser.get_method() == b"HEAD" else head + response.body
         if delay := self._delay_seconds + response.delay_seconds:
-            asyncio.get_running_loop().call_later(delay, self._send, reply, keep)
+            asyncio.get_running_loop().call_later(delay, self._send, reply, keep_alive)
         else:
-            self._send(reply, keep)
+            self._send(reply, keep_alive)
 
-    def _send(self, reply: bytes, keep: bool) -> None:
+    def _send(self, reply: bytes, keep_alive: bool) -> None:
         if not self._transport.is_closing():
             self._transport.write(reply)
-            if not keep:
+            if not keep_alive:
                 self._transport.close()

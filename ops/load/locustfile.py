@@ -1,4 +1,4 @@
-"""Plays one of scenarios.py under locust, and judges the run. `unfurld loadtest` starts it."""
+"""The locustfile of `unfurld loadtest`. It runs one scenario, and checks the thresholds."""
 
 import json
 import os
@@ -13,31 +13,31 @@ from locust.env import Environment
 from locust.stats import RequestStats
 
 from unfurld.ops.load.origin import Origin
-from unfurld.ops.load.scenarios import SCENARIOS, Plan
-from unfurld.ops.load.traffic import Traffic, judge
+from unfurld.ops.load.scenarios import SCENARIOS, LoadPlan
+from unfurld.ops.load.traffic import Traffic, classify_reply
 
-PLAN = Plan(*json.loads(os.environ["LOAD_PLAN"]))
-TRAFFIC = Traffic(Origin(PLAN.origin_port, PLAN.origin_hosts))
-COUNTS: Counter[str] = Counter()  # Turns, and outcomes.
+PLAN = LoadPlan(*json.loads(os.environ["LOAD_PLAN"]))
+TRAFFIC = Traffic(Origin(*PLAN.origin))
+COUNTS: Counter[str] = Counter()  # This counts each outcome, and the users' ticks.
 
 
-class Caller(FastHttpUser):
+class ApiUser(FastHttpUser):
     network_timeout = connection_timeout = 30
 
     def on_start(self) -> None:
-        self.began = time.monotonic()
-        self.due = self.began + random.random()  # Or all would ask at the same instant.
+        self.started_at = time.monotonic()
+        self.due = self.started_at + random.random()  # This spreads the users over the second.
 
     @task
-    def take_turn(self) -> None:
+    def tick(self) -> None:
         time.sleep(max(self.due - time.monotonic(), 0))
         self.due += 1
-        passed = (time.monotonic() - self.began) / PLAN.seconds
-        COUNTS["turns"] += 1
-        if not (ask := SCENARIOS[PLAN.scenario].turn(TRAFFIC, passed)):
+        progress = (time.monotonic() - self.started_at) / PLAN.seconds
+        COUNTS["ticks"] += 1
+        if not (request := SCENARIOS[PLAN.scenario].next_request(TRAFFIC, progress)):
             return
-        with self.client.get(ask.path, name=ask.label, catch_response=True) as reply:
-            outcome = judge(ask, reply.status_code, reply.content or b"")
+        with self.client.get(request.path, name=request.label, catch_response=True) as reply:
+            outcome = classify_reply(request, reply.status_code, reply.content or b"")
             COUNTS[outcome] += 1
             if outcome == "good":
                 reply.success()
@@ -45,25 +45,25 @@ class Caller(FastHttpUser):
                 reply.failure(f"{outcome}, with status {reply.status_code}")
 
 
-def _misses(stats: RequestStats) -> Iterator[str]:
+def _missed_thresholds(stats: RequestStats) -> Iterator[str]:
     if not COUNTS["good"]:
         yield "no request was answered well"
     if COUNTS["wrong"]:
         yield f"{COUNTS['wrong']} answers did not belong to the URL asked for"
-    if (failed := stats.total.fail_ratio * 100) > PLAN.most_failed_percent:
-        yield f"{failed:.2f}% of requests failed; the limit is {PLAN.most_failed_percent:g}%"
-    if (pace := COUNTS["turns"] / (PLAN.users * PLAN.seconds) * 100) < PLAN.least_pace_percent:
+    if (failed := stats.total.fail_ratio * 100) > PLAN.max_failed_percent:
+        yield f"{failed:.2f}% of requests failed; the limit is {PLAN.max_failed_percent:g}%"
+    if (pace := COUNTS["ticks"] / (PLAN.users * PLAN.seconds) * 100) < PLAN.min_pace_percent:
         yield f"only {pace:.0f}% of the planned load was sent: the farm or locust fell behind"
     for (label, _), entry in stats.entries.items():
         p95 = entry.get_response_time_percentile(0.95)
-        if label in PLAN.most_p95_ms and p95 > PLAN.most_p95_ms[label]:
-            yield f"p95 of {label} was {p95} ms; the limit is {PLAN.most_p95_ms[label]:g} ms"
+        if label in PLAN.max_p95_ms and p95 > PLAN.max_p95_ms[label]:
+            yield f"p95 of {label} was {p95} ms; the limit is {PLAN.max_p95_ms[label]:g} ms"
 
 
-def _give_verdict(environment: Environment, **_: Any) -> None:
-    misses = list(_misses(environment.stats))
+def _set_exit_code(environment: Environment, **_: Any) -> None:
+    misses = list(_missed_thresholds(environment.stats))
     print("\n".join(f"MISSED: {miss}" for miss in misses) or "Every threshold was met.")
     environment.process_exit_code = 1 if misses else 0
 
 
-events.quitting.add_listener(_give_verdict)  # type: ignore[no-untyped-call]
+events.quitting.add_listener(_set_exit_code)  # type: ignore[no-untyped-call]

@@ -1,7 +1,7 @@
-"""An origin for load, in a process of its own, on many loopback addresses.
+"""A synthetic origin server for load tests. It runs as a subprocess, on many loopback addresses.
 
 with running_origin(delay_ms=200) as origin:
-    origin.url("page", 7)  # The title of every answer for it holds content.mark(7).
+    origin.url("page", 7)  # The title of this page contains content.marker(7).
 """
 
 import asyncio
@@ -9,67 +9,55 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 import uvloop
 
 from unfurld.errors import OperatorError
-from unfurld.ops.load import content
-from unfurld.ops.load.http_server import (
-    GZIPPED,
-    NOT_FOUND,
-    Answerer,
-    OriginConnection,
-    OriginRequest,
-    OriginResponse,
-)
+from unfurld.ops.load import content, http_server
+from unfurld.ops.load.http_server import GZIPPED, NOT_FOUND, OriginRequest, OriginResponse
 
-Kind = Literal[
+UrlKind = Literal[
     "page", "large-page", "bare", "slow", "dead", "missing", "image", "photo",
     "feed", "large-feed", "pdf", "large-pdf", "video",
 ]  # fmt: skip
-Listen = Callable[[Answerer], Callable[[], OriginConnection]]
 
-SLOW_SECONDS = 2
-_HOSTS = 64  # Workers limit their fetches to each host.
+_SLOW_SECONDS = 2
+_HOSTS = 64  # Workers limit concurrent fetches per host, so a heavy load needs many hosts.
 _ROUTE = re.compile(r"/(large-)?([a-z]+)/([0-9]{1,12})")
 _RANGE = re.compile(r"bytes=([0-9]+)-([0-9]+)")
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     port: int
     hosts: int
     pid: int = 0
 
-    def url(self, kind: Kind, number: int) -> str:
+    def url(self, kind: UrlKind, number: int) -> str:
         return f"http://127.0.0.{1 + number % self.hosts}:{self.port}/{kind}/{number}"
 
 
 def image(
-    request: OriginRequest, width: int = 1200, height: int = 630, form: str = "JPEG"
+    request: OriginRequest, width: int = 1200, height: int = 630, kind: str = "JPEG"
 ) -> OriginResponse:
-    body, content_type = content.picture(width, height, form), f"image/{form.lower()}"
+    body, content_type = content.image_bytes(width, height, kind), f"image/{kind.lower()}"
     if wanted := _RANGE.fullmatch(request.range):
         first, last = int(wanted[1]), min(int(wanted[2]), len(body) - 1)
-        extent = f"Content-Range: bytes {first}-{last}/{len(body)}\r\n"
-        return OriginResponse(body[first : last + 1], content_type, 206, extent)
+        content_range = f"Content-Range: bytes {first}-{last}/{len(body)}\r\n"
+        return OriginResponse(body[first : last + 1], content_type, 206, content_range)
     return OriginResponse(body, content_type)
 
 
-def answer(request: OriginRequest) -> OriginResponse | None:
+def _handle(request: OriginRequest) -> OriginResponse | None:
     base = f"http://{request.host}"
-    if request.target.startswith("/oembed"):  # The provider of /video/N.
-        video = _ROUTE.search(unquote(request.target))
-        if not video:
+    if request.target.startswith("/oembed"):  # This is the oEmbed provider for /video/N.
+        if not (video := _ROUTE.search(unquote(request.target))):
             return NOT_FOUND
         return OriginResponse(content.oembed(int(video[3]), base), "application/json")
-    route = _ROUTE.match(request.target)
-    if not route:
+    if not (route := _ROUTE.match(request.target)):
         return NOT_FOUND
     large, kind, number = bool(route[1]), route[2], int(route[3])
     match kind:
@@ -77,7 +65,7 @@ def answer(request: OriginRequest) -> OriginResponse | None:
             return OriginResponse(
                 content.page(number, base, gzip=request.gzip, large=large, bare=kind == "bare"),
                 headers=GZIPPED if request.gzip else "",
-                delay_seconds=SLOW_SECONDS if kind == "slow" else 0,
+                delay_seconds=_SLOW_SECONDS if kind == "slow" else 0,
             )
         case "image":
             return image(request)
@@ -93,37 +81,32 @@ def answer(request: OriginRequest) -> OriginResponse | None:
     return NOT_FOUND
 
 
-async def serve(also: Callable[[Listen], Awaitable[None]] | None = None) -> None:
-    """The child's side of `running_origin`. It ends with its input, so it outlives no parent."""
-    delay_seconds, keep_alive = float(sys.argv[1]) / 1000, sys.argv[2] == "True"
+def protocol_factory(handler: http_server.OriginHandler) -> Callable[[], asyncio.Protocol]:
+    """Serve with the options that `running_origin` put at the end of the command line."""
+    delay_seconds, keep_alive = float(sys.argv[-2]) / 1000, sys.argv[-1] == "True"
+    return lambda: http_server.OriginConnection(handler, delay_seconds, keep_alive)
 
-    def listen(answerer: Answerer) -> Callable[[], OriginConnection]:
-        return lambda: OriginConnection(answerer, delay_seconds, keep_alive)
 
-    loop = asyncio.get_running_loop()
-    servers = [await loop.create_server(listen(answer), "127.0.0.1", 0, backlog=4096)]
+async def serve() -> None:
+    """Serve until standard input closes, so that this process never outlives its parent."""
+    loop, protocol = asyncio.get_running_loop(), protocol_factory(_handle)
+    servers = [await loop.create_server(protocol, "127.0.0.1", 0, backlog=4096)]
     port = servers[0].sockets[0].getsockname()[1]
-    with suppress(OSError):  # macOS has only the one address.
+    with suppress(OSError):  # macOS has only one loopback address.
         while len(servers) < _HOSTS:
             host = f"127.0.0.{len(servers) + 1}"
-            servers.append(await loop.create_server(listen(answer), host, port, backlog=4096))
-    content.prepare()
-    if also:
-        await also(listen)
+            servers.append(await loop.create_server(protocol, host, port, backlog=4096))
+    content.pregenerate()
     print(port, len(servers), flush=True)
     await asyncio.to_thread(os.read, sys.stdin.fileno(), 1)
 
 
 @contextmanager
 def running_origin(
-    delay_ms: float = 0,
-    *,
-    keep_alive: bool = True,
-    module: str = "unfurld.ops.load.origin",
-    arguments: Sequence[str] = (),
+    delay_ms: float = 0, *, keep_alive: bool = True, module: Sequence[str] = (__name__,)
 ) -> Iterator[Origin]:
-    """`module` is one that calls `serve` when it is run, and may read `arguments`."""
-    command = [sys.executable, "-m", module, str(delay_ms), str(keep_alive), *arguments]
+    """`module` is the name of a module that calls `serve`, followed by its own arguments."""
+    command = [sys.executable, "-m", *module, str(delay_ms), str(keep_alive)]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
     ) as child:

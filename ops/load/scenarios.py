@@ -4,24 +4,25 @@ import random
 from collections.abc import Callable
 from typing import NamedTuple
 
-from unfurld.ops.load.traffic import Ask, Traffic
+from unfurld.ops.load.origin import Origin
+from unfurld.ops.load.traffic import LoadRequest, Traffic
 
 AVERAGE_URLS, AVERAGE_UUPS = 1200, 125
 PEAK_URLS, PEAK_UUPS = 4600, 800
 
 
 class Scenario(NamedTuple):
-    users: int  # Each has one turn a second.
-    # What to ask on a turn, given how much of the run has passed. None lets the turn go by.
-    turn: Callable[[Traffic, float], Ask | None]
+    users: int
+    # Each user calls this once a second, with the run's progress from 0 to 1. None sends nothing.
+    next_request: Callable[[Traffic, float], LoadRequest | None]
 
 
-def _spike(traffic: Traffic, passed: float) -> Ask | None:
-    """Calm for a fifth of the run, a climb, the peak for two fifths, a fall, and calm again."""
-    height = min(max((0.3 - abs(passed - 0.5)) * 10, 0), 1)
+def _spike(traffic: Traffic, progress: float) -> LoadRequest | None:
+    """The load is average in the first and last fifth, and at its peak in the middle two fifths."""
+    height = min(max((0.3 - abs(progress - 0.5)) * 10, 0), 1)
     urls = AVERAGE_URLS + (PEAK_URLS - AVERAGE_URLS) * height
     uncached = AVERAGE_UUPS + (PEAK_UUPS - AVERAGE_UUPS) * height
-    return traffic.blend(1 - uncached / urls) if random.random() < urls / PEAK_URLS else None
+    return traffic.hit_or_miss(1 - uncached / urls) if random.random() < urls / PEAK_URLS else None
 
 
 SCENARIOS = {
@@ -32,14 +33,13 @@ SCENARIOS = {
 }
 
 
-class Plan(NamedTuple):
-    """What `unfurld loadtest` tells the locustfile."""
+class LoadPlan(NamedTuple):
+    """The parameters that `unfurld loadtest` passes to the locustfile."""
 
     scenario: str
     users: int
     seconds: int
-    origin_port: int
-    origin_hosts: int
-    most_failed_percent: float
-    least_pace_percent: float
-    most_p95_ms: dict[str, float]  # By the label of the request.
+    origin: Origin
+    max_failed_percent: float
+    min_pace_percent: float
+    max_p95_ms: dict[str, float]  # The keys are request labels.

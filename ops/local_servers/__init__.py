@@ -1,1 +1,1 @@
-"""Throwaway servers on loopback for the benchmarks, the drill and the tests."""
+"""Temporary servers on loopback, for the benchmarks, the drill and the tests."""

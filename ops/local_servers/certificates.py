@@ -1,64 +1,66 @@
-"""A throwaway certificate authority, which signs for each host name that is asked for."""
+"""A temporary certificate authority, so that a local server can use TLS under any host name."""
 
-import datetime
+import secrets
 import ssl
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
-import certifi
 from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-_PEM = serialization.Encoding.PEM
-
-
-def _named(text: str) -> x509.Name:
-    return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, text)])
+_ISSUER, _SITE = map(x509.Name.from_rfc4514_string, ("CN=Temporary CA", "CN=site"))
 
 
-class Authority:
-    def __init__(self, bundle: Path) -> None:
-        """Write the CAs to trust. The public ones are there too: loading them is a real cost."""
-        self._leaf = bundle.with_name("leaf.pem")
-        self._key = ec.generate_private_key(ec.SECP256R1())
-        self._leaf_key = ec.generate_private_key(ec.SECP256R1())
-        self._name = _named("offline web CA")
-        self._contexts: dict[str, ssl.SSLContext] = {}
-        signs = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
-        own = self._sign(self._name, self._key, x509.BasicConstraints(True, None), signs)
-        bundle.write_bytes(Path(certifi.where()).read_bytes() + own)
+class CertificateAuthority:
+    def __init__(self, folder: Path, other_roots: bytes = b"") -> None:
+        """Write the CA bundle to `ca.pem`. A process that is started with `env` trusts it."""
+        self._folder, self._key = folder, ec.generate_private_key(ec.SECP256R1())
+        can_sign = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
+        root = self._sign(_ISSUER, self._key, 1, x509.BasicConstraints(True, None), can_sign)
+        (folder / "ca.pem").write_bytes(other_roots + root)
+        self.env = {"SSL_CERT_FILE": str(folder / "ca.pem")}
+
+    def files(self, host: str, days: int = 1) -> Path:
+        """Write a certificate and its key to one PEM file. Negative `days` make it expired."""
+        is_address = host.replace(".", "").isdigit()
+        name = x509.IPAddress(ip_address(host)) if is_address else x509.DNSName(host)
+        key = ec.generate_private_key(ec.SECP256R1())
+        pem = self._sign(_SITE, key, days, x509.SubjectAlternativeName([name]))
+        path = self._folder / f"{secrets.token_hex(8)}.pem"
+        path.write_bytes(pem + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+        return path
+
+    def context(self, host: str, days: int = 1) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(self.files(host, days))
+        return context
+
+    def context_for_any_host(self) -> ssl.SSLContext:
+        """Return a server context that has a certificate for whichever host SNI names."""
+        context, context_for = self.context("localhost"), cache(self.context)
+
+        def on_sni(connection: Any, host: str | None, _: ssl.SSLContext) -> None:
+            connection.context = context_for(host or "localhost")
+
+        context.sni_callback = on_sni
+        return context
 
     def _sign(
-        self, subject: x509.Name, key: ec.EllipticCurvePrivateKey, *extensions: x509.ExtensionType
+        self, name: x509.Name, key: ec.EllipticCurvePrivateKey, days: int, *extensions: Any
     ) -> bytes:
-        now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-        builder = x509.CertificateBuilder(
-            self._name, subject, key.public_key(), x509.random_serial_number(), now - day, now + day
-        )
+        now, public_key = datetime.now(UTC), key.public_key()
+        validity = now - timedelta(days=9), now + timedelta(days=days)
+        serial = x509.random_serial_number()
+        builder = x509.CertificateBuilder(_ISSUER, name, public_key, serial, *validity)
         for extension in (
             *extensions,
-            x509.SubjectKeyIdentifier.from_public_key(key.public_key()),
+            x509.SubjectKeyIdentifier.from_public_key(public_key),
             x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()),
         ):
             builder = builder.add_extension(extension, isinstance(extension, x509.BasicConstraints))
-        return builder.sign(self._key, hashes.SHA256()).public_bytes(_PEM)
-
-    def context(self, host: str) -> ssl.SSLContext:
-        if host not in self._contexts:
-            names = x509.SubjectAlternativeName([x509.DNSName(host)])
-            key = self._leaf_key.private_bytes(
-                _PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-            )
-            self._leaf.write_bytes(self._sign(_named("site"), self._leaf_key, names) + key)
-            self._contexts[host] = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            self._contexts[host].load_cert_chain(self._leaf)
-        return self._contexts[host]
-
-    def listener(self) -> ssl.SSLContext:
-        def choose(connection: Any, host: str | None, _: ssl.SSLContext) -> None:
-            connection.context = self.context(host or "localhost")
-
-        context = self.context("offline.web")
-        context.sni_callback = choose
-        return context
+        return builder.sign(self._key, hashes.SHA256()).public_bytes(Encoding.PEM)

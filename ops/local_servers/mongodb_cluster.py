@@ -1,8 +1,6 @@
-"""Throwaway MongoDB replica sets and sharded clusters on loopback, for benchmarks and tests."""
+"""Starts a temporary MongoDB replica set or sharded cluster on loopback."""
 
 import secrets
-import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -12,11 +10,10 @@ from pymongo.database import Database
 from pymongo.errors import OperationFailure, PyMongoError
 
 from unfurld.cache.drivers.mongodb import Document
-from unfurld.errors import OperatorError
-from unfurld.ops.local_servers.processes import free_port
+from unfurld.ops.local_servers.processes import free_port, wait_until
 from unfurld.ops.local_servers.stores import StoreServer
 
-_WAIT_SECONDS = 90
+_TIMEOUT_SECONDS = 90
 
 
 class MongoCluster:
@@ -25,8 +22,8 @@ class MongoCluster:
     def __init__(self, folder: Path, mongod: str, members: int = 1, shards: int = 0) -> None:
         self.folder, self._mongod = folder, mongod
         self.servers: list[StoreServer] = []
-        with ExitStack() as undo:
-            undo.callback(self.kill)
+        with ExitStack() as cleanup:
+            cleanup.callback(self.kill)
             if shards:
                 names = ["config", *(f"shard{number}" for number in range(shards))]
                 roles = ["--configsvr", *["--shardsvr"] * shards]
@@ -41,10 +38,10 @@ class MongoCluster:
             for number in range(shards):
                 self.client.admin.command("addShard", f"shard{number}/{sets[number]}")
             self.client.test.ready.insert_one({})
-            undo.pop_all()
+            cleanup.pop_all()
 
     def url(self, database: str | None = None) -> str:
-        """By default, of a database that nobody has used."""
+        """Return the URL of a database, which by default is a new one."""
         return f"mongodb://{self.hosts}/{database or 'd' + secrets.token_hex(6)}{self._options}"
 
     def database(self, url: str) -> Database[Document]:
@@ -52,15 +49,18 @@ class MongoCluster:
 
     def step_down(self) -> None:
         """Make another member the primary, and wait until it is."""
-        former = self.client.admin.command("hello")["me"]
+        admin = self.client.admin
+        former = admin.command("hello")["me"]
 
-        def stepped() -> object:
-            with suppress(OperationFailure):  # Nobody has caught up yet.
-                return self.client.admin.command("replSetStepDown", 15)
+        def try_step_down() -> object:
+            with suppress(OperationFailure):  # No secondary has caught up yet.
+                return admin.command("replSetStepDown", 15)
             return None
 
-        _wait_for("the primary to step down", stepped)
-        _wait_for("a new primary", lambda: self.client.admin.command("hello")["me"] != former)
+        wait_until(try_step_down, "MongoDB's primary to step down", _TIMEOUT_SECONDS)
+        wait_until(
+            lambda: admin.command("hello")["me"] != former, "a new primary", _TIMEOUT_SECONDS
+        )
 
     def kill(self) -> None:
         if hasattr(self, "client"):
@@ -92,18 +92,10 @@ class MongoCluster:
         with closing(MongoClient[Document](hosts[0], directConnection=True)) as first:
             first.admin.command("replSetInitiate", config)
 
-            def elected() -> object:  # Asking saves the ten seconds that a new set waits to vote.
-                with suppress(PyMongoError):
+            def has_primary() -> object:
+                with suppress(PyMongoError):  # A new set would wait ten seconds for its election.
                     first.admin.command("replSetStepUp")
                 return first.admin.command("hello").get("primary")
 
-            _wait_for("a primary", elected)
+            wait_until(has_primary, "MongoDB to elect a primary", _TIMEOUT_SECONDS)
         return ",".join(hosts)
-
-
-def _wait_for(what: str, condition: Callable[[], object]) -> None:
-    give_up = time.monotonic() + _WAIT_SECONDS
-    while not condition():
-        if time.monotonic() > give_up:
-            raise OperatorError(f"MongoDB: waited in vain for {what}")
-        time.sleep(0.02)

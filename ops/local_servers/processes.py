@@ -1,4 +1,4 @@
-"""Services that are started to be measured, on loopback and with throwaway state."""
+"""Runs a server or a whole farm as a subprocess, and measures its CPU time and memory."""
 
 import http.client
 import os
@@ -10,16 +10,27 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 from unfurld.errors import OperatorError
-from unfurld.ops.process.runner import allow_many_open_files
+from unfurld.ops.process.runner import raise_open_file_limit
 
 UNFURLD = (sys.executable, "-m", "unfurld")
-_START_SECONDS = 90
+
+
+class WaitTimeout(OperatorError):
+    """A condition did not come true in time."""
+
+
+def wait_until(condition: Callable[[], object], what: str, timeout_seconds: float = 60) -> None:
+    deadline = time.monotonic() + timeout_seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise WaitTimeout(f"waited {timeout_seconds} s for {what}")
+        time.sleep(0.05)
 
 
 def free_port() -> int:
@@ -36,31 +47,40 @@ def http_status(port: int, path: str) -> int | None:
     return None
 
 
-def listening(port: int) -> bool:
+def is_listening(port: int) -> bool:
     with socket.socket() as probe:
+        probe.settimeout(1)
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def wait_for_start(process: subprocess.Popen[bytes], port: int, health_path: str = "") -> bool:
+    """Wait until the port is open, or `health_path` gives 200. Return whether that happened."""
+    deadline = time.monotonic() + 90
+    while process.poll() is None and time.monotonic() < deadline:
+        if http_status(port, health_path) == 200 if health_path else is_listening(port):
+            return True
+        time.sleep(0.02)
+    return False
+
+
 def clean_environment() -> dict[str, str]:
-    """Without the operator's settings, which could lead invented load to real stores."""
+    """Leave out the operator's settings, which could send synthetic load to real stores."""
     return {name: value for name, value in os.environ.items() if not name.startswith("UNFURLD_")}
 
 
-def unwind_on_signals() -> None:
-    """Let `kill` and a closed terminal stop what was started, as Ctrl-C does."""
+def exit_on_signals() -> None:
+    """Make `kill` and a closed terminal run the clean-up code, as Ctrl-C does."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda caught, _: sys.exit(128 + caught))
 
 
 def prepare_for_load() -> None:
-    """Thousands of clients need more descriptors than a shell gives by default."""
-    unwind_on_signals()
-    allow_many_open_files()
+    exit_on_signals()
+    raise_open_file_limit()  # Thousands of clients need more than a shell allows by default.
 
 
-@dataclass(frozen=True)
-class Service:
-    """A process and all that it started."""
+class Service(NamedTuple):
+    """A process and all of its descendants."""
 
     pid: int
     port: int = 0
@@ -81,7 +101,7 @@ class Service:
         return self._sum(lambda process: sum(process.cpu_times()[:4]))
 
     def megabytes(self) -> float:
-        """PSS, which counts shared pages once, where the system tells it."""
+        """Use PSS where the system reports it, because it counts shared pages only once."""
 
         def used(process: psutil.Process) -> float:
             memory = process.memory_full_info()
@@ -90,26 +110,17 @@ class Service:
         return self._sum(used) / 2**20
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(20)
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-
-
 @contextmanager
-def running(
+def running_service(
     command: Sequence[str | Path],
     port: int,
     *,
-    ready: Callable[[int], bool] = listening,
+    health_path: str = "",
     core: int | None = None,
-    folder: Path | None = None,
+    cwd: Path | None = None,
     env: dict[str, str] | None = None,
 ) -> Iterator[Service]:
-    """Run a server until the block ends. With `core`, it has only that one."""
+    """Run a server until the block ends. If `core` is given, the server is pinned to it."""
     pin = () if core is None else ("taskset", "-c", str(core))
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
@@ -117,36 +128,44 @@ def running(
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            cwd=folder,
+            cwd=cwd,
             env=clean_environment() | (env or {}),
             start_new_session=True,
         )
         try:
-            deadline = time.monotonic() + _START_SECONDS
-            while not ready(port):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    output.seek(0)
-                    said = output.read()[-2000:].decode(errors="replace")
-                    raise OperatorError(f"{' '.join(map(str, command))} did not start:\n{said}")
-                time.sleep(0.02)
+            if not wait_for_start(process, port, health_path):
+                output.seek(0)
+                log = output.read()[-2000:].decode(errors="replace")
+                raise OperatorError(f"{' '.join(map(str, command))} did not start:\n{log}")
             yield Service(process.pid, port)
         finally:
-            _stop(process)
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(20)
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
 
 
 @contextmanager
 def running_farm(
-    *flags: str, frontends: int = 1, workers: int = 1, config: str = "", core: int | None = None
+    *flags: str,
+    frontends: int = 1,
+    workers: int = 1,
+    config: str = "",
+    core: int | None = None,
+    port: int = 0,
+    state_dir: str = "",
+    prefix: Sequence[str] = (),
 ) -> Iterator[Service]:
-    port = free_port()
+    """By default, the farm gets a free port and temporary state. `prefix` wraps its command."""
     with tempfile.TemporaryDirectory(prefix="unfurld-") as folder:
+        port, state_dir = port or free_port(), state_dir or folder
         Path(folder, "unfurld.toml").write_text(config)
         command = [
-            *(*UNFURLD, "serve", "--port", str(port), "--allow-network", "127.0.0.0/8"),
+            *(*prefix, *UNFURLD, "serve", "--port", str(port), "--allow-network", "127.0.0.0/8"),
             *("--frontends", str(frontends), "--workers", str(workers)),
-            *("--state-dir", folder, "--config", f"{folder}/unfurld.toml", *flags),
+            *("--state-dir", state_dir, "--config", f"{folder}/unfurld.toml", *flags),
         ]
-        with running(
-            command, port, ready=lambda port: http_status(port, "/health") == 200, core=core
-        ) as farm:
-            yield replace(farm, state_dir=folder)
+        with running_service(command, port, health_path="/health", core=core) as farm:
+            yield farm._replace(state_dir=state_dir)

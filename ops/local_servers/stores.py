@@ -1,21 +1,19 @@
-"""Throwaway stores on loopback, for the fault drill, the benchmarks and the tests."""
+"""Starts temporary Redis, memcached and MongoDB servers on loopback."""
 
+import shutil
 import signal
-import socket
 import subprocess
-import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from unfurld.errors import OperatorError
-from unfurld.ops.local_servers.processes import free_port
-
-_START_SECONDS = 60
+from unfurld.ops.local_servers.processes import free_port, wait_for_start
 
 
 class StoreServer:
-    """A process that listens on one port, and can be frozen, killed and started again there."""
+    """A server process that can be frozen, or killed and started again on the same port."""
 
     def __init__(self, command: Sequence[str], port: int, folder: Path, url: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -23,18 +21,12 @@ class StoreServer:
         self.start()
 
     def start(self) -> None:
-        log = self.folder / "server.log"
-        with log.open("ab") as output:
-            self.process = subprocess.Popen(
-                self.command, cwd=self.folder, stdout=output, stderr=output
-            )
-        give_up = time.monotonic() + _START_SECONDS
-        while self.process.poll() is None and time.monotonic() < give_up:
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), 1):
-                return
-            time.sleep(0.02)
-        self.kill()
-        raise OperatorError(f"{self.command[0]} did not start:\n{log.read_text()[-2000:]}")
+        path = self.folder / "server.log"
+        with path.open("ab") as log:
+            self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=log, stderr=log)
+        if not wait_for_start(self.process, self.port):
+            self.kill()
+            raise OperatorError(f"{self.command[0]} did not start:\n{path.read_text()[-2000:]}")
 
     def freeze(self) -> None:
         self.process.send_signal(signal.SIGSTOP)
@@ -61,7 +53,22 @@ def start_memcached(folder: Path, *options: str, program: str = "memcached") -> 
 
 def start_mongod(folder: Path) -> StoreServer:
     port = free_port()
-    options = f"--bind_ip 127.0.0.1 --port {port} --nounixsocket --dbpath ."
-    return StoreServer(
-        ["mongod", *options.split()], port, folder, f"mongodb://127.0.0.1:{port}/unfurld"
-    )
+    command = f"mongod --bind_ip 127.0.0.1 --port {port} --nounixsocket --dbpath .".split()
+    return StoreServer(command, port, folder, f"mongodb://127.0.0.1:{port}/unfurld")
+
+
+class StoreKind(NamedTuple):
+    name: str
+    program: str
+    client_module: str
+    start: Callable[[Path], StoreServer]
+
+    def is_installed(self) -> bool:
+        return bool(shutil.which(self.program) and find_spec(self.client_module))
+
+
+STORE_KINDS = (
+    StoreKind("Redis", "redis-server", "redis", start_redis),
+    StoreKind("memcached", "memcached", "emcache", start_memcached),
+    StoreKind("MongoDB", "mongod", "pymongo", start_mongod),
+)

@@ -1,1 +1,1 @@
-"""Starts a frontend, worker or scheduler as a process, and reloads its settings."""
+"""What every process of a farm shares: its life cycle, its settings and the listening port."""

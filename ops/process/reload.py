@@ -1,4 +1,7 @@
-"""Checking settings, and working out what a reload or a tier switch makes of them."""
+"""Validates settings, and works out the new ones after a reload or a tier switch.
+
+The imports inside the functions keep workers, which never call them, from loading frontend code.
+"""
 
 from msgspec.structs import asdict, replace
 
@@ -8,9 +11,8 @@ from unfurld.settings import Settings
 _FIXED_AT_START = ("host", "port", "state_dir")
 
 
-def checked(settings: Settings) -> Settings:
-    """Refuse what only the cache and the frontends know to be wrong."""
-    # Imported here so that the supervisor's children, which never check, do not load both halves.
+def validated(settings: Settings) -> Settings:
+    """Run the checks that need the cache's or the frontend's code, and return the settings."""
     from unfurld.cache.tiers import check_tiers
     from unfurld.frontends.access import check_exposure
     from unfurld.frontends.watch.stores import check_store
@@ -21,7 +23,7 @@ def checked(settings: Settings) -> Settings:
     return settings
 
 
-def differences(old: Settings, new: Settings) -> list[str]:
+def changed_names(old: Settings, new: Settings) -> list[str]:
     """Name the top-level settings and sections that a reload changes."""
     changed = [name for name, value in asdict(new).items() if value != getattr(old, name)]
     if fixed := [name for name in changed if name in _FIXED_AT_START]:

@@ -1,14 +1,34 @@
-"""The class behind each role, imported only by the process that plays it."""
+"""The interface of a process's role, and a factory that imports only the role that is needed."""
 
 from collections.abc import Callable
 from socket import socket
+from typing import Any, Protocol
 
-from unfurld.ops.process.runner import Role
+from unfurld.runtime import control
 from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.settings import Settings
 
 
-def role_maker(name: RoleName) -> Callable[[Settings, RunDir, list[socket]], Role]:
+class ProcessRole(Protocol):
+    """A supervisor, frontend, worker or scheduler."""
+
+    @property
+    def commands(self) -> control.Commands:
+        """The role's own control commands, which are called with JSON keyword arguments."""
+
+    async def start(self) -> None: ...
+
+    async def drain(self) -> None:
+        """Finish the work in progress, then close everything."""
+
+    async def apply(self, settings: Settings) -> None:
+        """Switch to new settings, which have already been validated."""
+
+    def status(self) -> dict[str, Any]:
+        """Return this process's part of `unfurld status --json`."""
+
+
+def role_factory(name: RoleName) -> Callable[[Settings, RunDir, list[socket]], ProcessRole]:
     if name == "frontend":
         from unfurld.frontends.frontend import Frontend
 

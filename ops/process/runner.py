@@ -1,4 +1,4 @@
-"""What every process has around its role: signals, logs, metrics and a control socket."""
+"""The life cycle that every process shares: signals, logs, metrics and a control socket."""
 
 import asyncio
 import gc
@@ -9,58 +9,46 @@ import signal
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from unfurld.errors import OperatorError
 from unfurld.metrics.reporter import Reporter
-from unfurld.ops.process.reload import checked, differences, with_tier_switched
+from unfurld.ops.process.reload import changed_names, validated, with_tier_switched
+from unfurld.ops.process.roles import ProcessRole
 from unfurld.runtime import control, logs
 from unfurld.runtime.rundir import RoleName, RunDir
+from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.settings import Settings
 from unfurld.settings.load import Sources
 
 log = logging.getLogger(__name__)
 
-_OPEN_FILES = 65_536
+_MAX_OPEN_FILES = 65_536
 
 
-class Role(Protocol):
-    @property
-    def commands(self) -> control.Commands:
-        """Extra control commands, called with JSON keyword arguments."""
-
-    async def start(self) -> None: ...
-
-    async def drain(self) -> None:
-        """Finish what is in hand, then close everything."""
-
-    async def apply(self, settings: Settings) -> None:
-        """Take on settings that have been checked."""
-
-    def status(self) -> dict[str, Any]:
-        """This process's part of `unfurld status --json`."""
-
-
-class Runner:
-    """Runs one role. With `sources` it owns its settings; without, the supervisor sends them."""
+class RoleRunner:
+    """Runs one role. With `sources` it reloads its own settings; else the supervisor sends them."""
 
     def __init__(self, name: RoleName, settings: Settings, sources: Sources | None = None) -> None:
         logs.configure(settings.log, name)
-        allow_many_open_files()
+        raise_open_file_limit()
         self.rundir = RunDir(settings.state_dir)
         self._name, self._sources = name, sources
-        self._settings = self._loaded = settings  # They differ after `unfurld tier`.
+        self._settings = self._last_loaded = settings  # These two differ after `unfurld tier`.
         self._started_at = time.monotonic()
-        self._changing = asyncio.Lock()
+        self._settings_lock = asyncio.Lock()
         self._stopping = asyncio.Event()
+        self._tasks = BackgroundTasks()
 
-    async def run(self, role: Role, until: Callable[[], Awaitable[object]] | None = None) -> None:
-        """Serve until a signal arrives or `until` ends, then drain."""
+    async def run(
+        self, role: ProcessRole, until: Callable[[], Awaitable[object]] | None = None
+    ) -> None:
+        """Serve until a signal arrives or `until` returns, then drain."""
         self._role, self._reporter = role, Reporter(self._settings, self._name)
-        self._handle_signals()
+        self._install_signal_handlers()
         try:
             await self._reporter.start()
             await role.start()
@@ -68,7 +56,7 @@ class Runner:
             server = await control.serve(path, self._commands())
             _tune_garbage_collection()
             try:
-                await self._wait(until)
+                await self._wait_for_stop(until)
             finally:
                 self._stopping.set()
                 await role.drain()
@@ -77,29 +65,31 @@ class Runner:
         finally:
             self.rundir.remove_files(self._name, os.getpid())
 
-    async def _wait(self, until: Callable[[], Awaitable[object]] | None) -> None:
-        waits = [asyncio.ensure_future(end()) for end in (self._stopping.wait, until) if end]
-        done, pending = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-        for wait in pending:
-            wait.cancel()
-        for wait in done:
-            wait.result()
+    async def _wait_for_stop(self, until: Callable[[], Awaitable[object]] | None) -> None:
+        tasks = [asyncio.ensure_future(wait()) for wait in (self._stopping.wait, until) if wait]
+        done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in pending:
+            task.cancel()
+        for task in done:
+            task.result()
 
-    def _handle_signals(self) -> None:
+    def _install_signal_handlers(self) -> None:
         loop = asyncio.get_running_loop()
-        for number in (signal.SIGTERM, signal.SIGINT):
+        # In a terminal, SIGHUP means that the window has closed, so it stops the process.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, self._stopping.set)
-        # In a terminal, SIGHUP means that the window has closed.
-        reloads = self._sources and not os.isatty(2)
-        loop.add_signal_handler(
-            signal.SIGHUP, self._reload_unasked if reloads else self._stopping.set
-        )
+        if self._sources and not os.isatty(2):
+            loop.add_signal_handler(signal.SIGHUP, lambda: self._tasks.start(self._on_sighup()))
+
+    async def _on_sighup(self) -> None:
+        with suppress(OperatorError):  # `_reload` has logged it, and there is no caller to tell.
+            await self._reload()
 
     def _commands(self) -> control.Commands:
         commands = {"status": self._status, "metrics": self._metrics, **self._role.commands}
         if self._sources:
             return commands | {"reload": self._reload, "tier": self._switch_tier}
-        return commands | {"apply": self._accept}
+        return commands | {"apply": self._apply_from_supervisor}
 
     async def _status(self) -> dict[str, Any]:
         return {
@@ -113,35 +103,28 @@ class Runner:
     async def _metrics(self) -> dict[str, Any]:
         return self._reporter.snapshot()
 
-    async def _accept(self, settings: dict[str, Any]) -> None:
-        async with self._changing:
+    async def _apply_from_supervisor(self, settings: dict[str, Any]) -> None:
+        async with self._settings_lock:
             await self._apply(msgspec.convert(settings, Settings))
 
     async def _reload(self) -> list[str]:
-        """Apply what was edited since the last load. Other live changes stay as they are."""
+        """Apply only what was edited since the last load, so that other live changes survive."""
         assert self._sources
-        async with self._changing:
+        async with self._settings_lock:
             try:
                 loaded = self._sources.load()
-                changed = differences(self._loaded, loaded)
+                changed = changed_names(self._last_loaded, loaded)
                 edits = {name: getattr(loaded, name) for name in changed}
-                await self._apply(checked(replace(self._settings, **edits)))
+                await self._apply(validated(replace(self._settings, **edits)))
             except OperatorError as error:
                 log.warning("The reload was refused: %s", error)
                 raise OperatorError(f"{error}\nThe old settings stay in force.") from None
-            self._loaded = loaded
+            self._last_loaded = loaded
         log.info("Reloaded; changed: %s", ", ".join(changed) or "nothing")
         return changed
 
-    def _reload_unasked(self) -> None:
-        async def reload() -> None:
-            with suppress(OperatorError):  # It has been logged.
-                await self._reload()
-
-        self._reloading = asyncio.create_task(reload())
-
     async def _switch_tier(self, name: str, switches: dict[str, bool]) -> None:
-        async with self._changing:
+        async with self._settings_lock:
             await self._apply(with_tier_switched(self._settings, name, switches))
         log.info("Tier %s switched: %s", name, switches)
 
@@ -154,16 +137,16 @@ class Runner:
         self._settings = settings
 
 
-def allow_many_open_files() -> None:
+def raise_open_file_limit() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    wanted = _MAX_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _MAX_OPEN_FILES)
     if 0 <= soft < wanted:
-        with suppress(ValueError, OSError):  # macOS has a ceiling below its stated limit.
+        with suppress(ValueError, OSError):  # The real limit on macOS is below the reported one.
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _tune_garbage_collection() -> None:
-    """What start-up made lives for ever, and requests make few cycles: look less, and at less."""
+    """Collect less: objects from start-up are never freed, and requests create few cycles."""
     gc.collect()
     gc.freeze()
     gc.set_threshold(10_000, 10, 10)

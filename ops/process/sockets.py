@@ -1,4 +1,4 @@
-"""Binding the public port, so that it is never shared with another farm."""
+"""Binds the public port. With SO_REUSEPORT, it is shared only by the frontends of one farm."""
 
 import fcntl
 import os
@@ -12,7 +12,7 @@ _BACKLOG = 4096
 
 
 def listen(settings: Settings, shared: bool = False) -> list[socket.socket]:
-    """Listen on every address of the host: `localhost` usually has two."""
+    """Listen on every address of the host, because `localhost` usually has two."""
     from tornado.netutil import bind_sockets
 
     host = settings.host.strip("[]")
@@ -26,12 +26,13 @@ def listen(settings: Settings, shared: bool = False) -> list[socket.socket]:
         ) from None
 
 
-def listen_with_siblings(settings: Settings, rundir: RunDir) -> list[socket.socket]:
+def listen_shared(settings: Settings, rundir: RunDir) -> list[socket.socket]:
     """Share the port with the other unsupervised frontends of this state folder, and no others."""
     purpose = f"port{settings.port}"
     with (rundir.folder / "port.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not rundir.pids("frontend", purpose):
+            # An exclusive bind fails if another farm has the port, which a shared one would not.
             for probe in listen(settings):
                 probe.close()
         listeners = listen(settings, shared=True)

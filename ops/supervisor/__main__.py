@@ -1,42 +1,37 @@
-"""The start of a supervised process. Its standard input is a socket to the supervisor."""
+"""The entry point of a supervised process. Its standard input is a socket to the supervisor."""
 
 import asyncio
-import ctypes
 import logging
-import signal
 import socket
 import sys
-from contextlib import suppress
 from typing import cast
 
 import uvloop
 from msgspec import json
 
 from unfurld.errors import OperatorError
-from unfurld.ops.process.roles import role_maker
-from unfurld.ops.process.runner import Runner
+from unfurld.ops.process.roles import role_factory
+from unfurld.ops.process.runner import RoleRunner
+from unfurld.runtime.parent_death import die_with_parent
 from unfurld.runtime.rundir import RoleName
 from unfurld.settings import Settings
 
 log = logging.getLogger("unfurld.ops.supervisor")
 
-_PR_SET_PDEATHSIG = 1
-
 
 async def _serve(name: RoleName, listeners: list[socket.socket]) -> None:
-    make = role_maker(name)
+    """Wait for the supervisor to send the settings, then serve until it closes the socket."""
+    create_role = role_factory(name)
     reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=0), limit=2**24)
     writer.write(b"loaded\n")
     if line := await reader.readline():
         settings = json.decode(line, type=Settings)
-        runner = Runner(name, settings)
-        await runner.run(make(settings, runner.rundir, listeners), until=reader.read)
+        runner = RoleRunner(name, settings)
+        await runner.run(create_role(settings, runner.rundir, listeners), until=reader.read)
 
 
 def main(name: str, *descriptors: str) -> None:
-    # A frozen or hung process would never notice the socket closing; Linux can end it for us.
-    with suppress(AttributeError):
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    die_with_parent()
     listeners = [socket.socket(fileno=int(descriptor)) for descriptor in descriptors]
     for listener in listeners:
         listener.set_inheritable(False)

@@ -1,4 +1,4 @@
-"""One supervised process, from its start to its end."""
+"""Spawns one child process, checks its health, and stops it."""
 
 import asyncio
 import logging
@@ -7,157 +7,146 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from msgspec import json
 
 from unfurld.errors import OperatorError
 from unfurld.runtime import control
 from unfurld.runtime.rundir import RoleName, RunDir
+from unfurld.runtime.timers import wait_ignoring_stalls
 from unfurld.settings import Settings
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-
-_START_SECONDS = 120  # Dozens of processes may be starting at once on a few cores.
+_START_TIMEOUT_SECONDS = 120  # Dozens of processes may be starting at once on a few cores.
 _DRAIN_MARGIN_SECONDS = 5
-_TICK_SECONDS = 0.5
+_CHECK_INTERVAL_SECONDS = 0.5
 
 
-class Parent(Protocol):
+class ParentProcess(Protocol):
+    """What a child needs from the supervisor."""
+
     rundir: RunDir
     settings: Settings
     listeners: list[socket.socket]
 
-    async def wait_for_turn(self, child: "Child") -> None:
-        """Return when a child that has loaded its code may begin."""
+    async def wait_for_start_order(self, child: "SupervisedChild") -> None:
+        """Return when a child that has imported its code may start its role."""
 
-    async def wait_until_known(self, child: "Child") -> None:
-        """Return when a child that has begun can take over from another."""
+    async def wait_until_connected(self, child: "SupervisedChild") -> None:
+        """Return when a child that has started its role can take over another child's work."""
 
 
-class Child:
-    def __init__(self, role: RoleName, parent: Parent) -> None:
+class SupervisedChild:
+    def __init__(self, role: RoleName, parent: ParentProcess) -> None:
         self.role, self._parent = role, parent
         self.pid = 0
-        self.born = time.monotonic()
-        self.loaded = self.ready = self.retiring = False
-        self.outdated = False  # It serves until a replacement is ready.
+        self.started_at = time.monotonic()
+        self.loaded = self.ready = self.stopping = False
+        self.outdated = False  # An outdated child serves until its replacement is ready.
         self.status: dict[str, Any] = {}
-        self._settings: Settings | None = None
-        self._updating = asyncio.Lock()
+        self._sent_settings: Settings | None = None
+        self._settings_lock = asyncio.Lock()
 
     def __str__(self) -> str:
         return f"{self.role} {self.pid}"
 
-    async def live(self, on_change: Callable[[], None]) -> int:
-        """Run the process, and return its exit code. `on_change` follows each check-up."""
-        ours, theirs = socket.socketpair()
-        with ours:
-            with theirs:
-                process = await self._spawn(theirs)
+    async def run(self, on_check: Callable[[], None]) -> int:
+        """Run the process, and return its exit code. Call `on_check` after each health check."""
+        parent_end, child_end = socket.socketpair()
+        with parent_end:
+            with child_end:
+                process = await self._spawn(child_end)
             self.pid = process.pid
-            ours.setblocking(False)
-            minding = asyncio.create_task(self._mind(ours, on_change))
+            parent_end.setblocking(False)
+            monitor = asyncio.create_task(self._monitor(parent_end, on_check))
             try:
                 return await process.wait()
             finally:
-                minding.cancel()
-                self._kill()  # Its side processes are in its group.
+                monitor.cancel()
+                self._kill_group()  # A worker's offload processes are in its process group.
                 self._parent.rundir.remove_files(self.role, self.pid)
 
-    async def _spawn(self, lifeline: socket.socket) -> asyncio.subprocess.Process:
+    async def _spawn(self, channel: socket.socket) -> asyncio.subprocess.Process:
         listeners = self._parent.listeners if self.role == "frontend" else []
         descriptors = [listener.fileno() for listener in listeners]
         return await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "unfurld.ops.supervisor", self.role),
             *map(str, descriptors),
-            stdin=lifeline.fileno(),
+            stdin=channel.fileno(),
             pass_fds=descriptors,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            process_group=0,  # Ctrl-C then reaches only the supervisor, which stops us in order.
+            process_group=0,  # Ctrl-C then reaches only the supervisor, which drains in order.
         )
 
-    async def _mind(self, lifeline: socket.socket, on_change: Callable[[], None]) -> None:
+    async def _monitor(self, channel: socket.socket, on_check: Callable[[], None]) -> None:
         try:
-            await _patiently(self._bring_up(lifeline), _START_SECONDS)
+            await wait_ignoring_stalls(self._handshake(channel), _START_TIMEOUT_SECONDS)
             self.ready = True
-            while not self.retiring:
-                on_change()
-                await asyncio.sleep(_TICK_SECONDS)
-                await _patiently(self._check_up(), self._parent.settings.farm.hung_seconds)
+            while not self.stopping:
+                on_check()
+                await asyncio.sleep(_CHECK_INTERVAL_SECONDS)
+                timeout = self._parent.settings.farm.hung_seconds
+                await wait_ignoring_stalls(self._check_health(), timeout)
         except TimeoutError:
-            if not self.retiring:
+            if not self.stopping:
                 log.error("The %s does not answer, and is killed", self)
-                self._kill()
+                self._kill_group()
         except ConnectionError:
-            pass  # It died while starting, which `live` is about to see.
+            pass  # The process died while starting, and `run` is about to return its exit code.
 
-    async def _bring_up(self, lifeline: socket.socket) -> None:
+    async def _handshake(self, channel: socket.socket) -> None:
         loop = asyncio.get_running_loop()
-        await loop.sock_recv(lifeline, 64)
+        await loop.sock_recv(channel, 64)
         self.loaded = True
-        if self.retiring:
-            self._kill()
-        await self._parent.wait_for_turn(self)
-        self._settings = self._parent.settings
-        await loop.sock_sendall(lifeline, json.encode(self._settings) + b"\n")
-        await self._check_up()
-        await self._parent.wait_until_known(self)
+        if self.stopping:
+            self._kill_group()
+        await self._parent.wait_for_start_order(self)
+        self._sent_settings = self._parent.settings
+        await loop.sock_sendall(channel, json.encode(self._sent_settings) + b"\n")
+        await self._check_health()
+        await self._parent.wait_until_connected(self)
 
-    async def _check_up(self) -> None:
+    async def _check_health(self) -> None:
         while True:
             try:
                 self.status = await self.ask("status", wait_seconds=None)
                 break
             except control.Unreachable:
                 await asyncio.sleep(0.02)
-            except OperatorError:  # Its status is faulty, and it has logged why.
-                await asyncio.sleep(_TICK_SECONDS)
+            except OperatorError:  # The child's status command failed, and it has logged why.
+                await asyncio.sleep(_CHECK_INTERVAL_SECONDS)
         with suppress(OperatorError):
-            await self.update()
+            await self.send_settings()
 
-    async def update(self) -> None:
-        """Send the current settings, unless the process has them."""
-        async with self._updating:
-            if self._settings is not (settings := self._parent.settings):
+    async def send_settings(self) -> None:
+        """Send the current settings, unless the process already has them."""
+        async with self._settings_lock:
+            if self._sent_settings is not (settings := self._parent.settings):
                 await self.ask("apply", settings=settings)
-                self._settings = settings
+                self._sent_settings = settings
 
     async def ask(self, command: str, **arguments: Any) -> Any:
         path = self._parent.rundir.path(self.role, self.pid, "control")
         return await control.ask(path, command, **arguments)
 
-    async def retire(self, life: "asyncio.Task[None]") -> None:
-        """Ask the process to finish its work and end; kill it if it will not."""
+    async def stop(self, run_task: asyncio.Task[None]) -> None:
+        """Ask the process to drain and exit, and kill it if that takes too long."""
         if self.pid:
             with suppress(ProcessLookupError):
                 os.kill(self.pid, signal.SIGTERM)
                 os.kill(self.pid, signal.SIGCONT)
-        seconds = self._parent.settings.fetch.deadline_seconds + _DRAIN_MARGIN_SECONDS
+        timeout = self._parent.settings.fetch.deadline_seconds + _DRAIN_MARGIN_SECONDS
         try:
-            await _patiently(asyncio.shield(life), seconds)
+            await wait_ignoring_stalls(asyncio.shield(run_task), timeout)
         except TimeoutError:
-            log.error("The %s did not drain within %g s, and is killed", self, seconds)
-            self._kill()
+            log.error("The %s did not drain within %g s, and is killed", self, timeout)
+            self._kill_group()
 
-    def _kill(self) -> None:
+    def _kill_group(self) -> None:
         if self.pid:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
-
-
-async def _patiently(work: Awaitable[T], seconds: float) -> T:
-    """Like `wait_for`, but time for which this process was itself frozen does not count."""
-    task = asyncio.ensure_future(work)
-    try:
-        for _ in range(round(seconds / _TICK_SECONDS)):
-            await asyncio.wait([task], timeout=_TICK_SECONDS)
-            if task.done():
-                return task.result()
-        raise TimeoutError
-    finally:
-        task.cancel()

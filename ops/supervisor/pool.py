@@ -1,61 +1,63 @@
-"""The processes of one role, kept at the wanted number."""
+"""Keeps the wanted number of processes of one role running, with backoff in a crash loop."""
 
 import asyncio
 import logging
 import signal
 import time
-from collections.abc import Coroutine
 
 from unfurld.errors import OperatorError
 from unfurld.metrics.names import RESTARTS
-from unfurld.ops.supervisor.child import Child, Parent
+from unfurld.ops.supervisor.child import ParentProcess, SupervisedChild
 from unfurld.runtime.rundir import RoleName
+from unfurld.runtime.tasks import BackgroundTasks
 
 log = logging.getLogger(__name__)
 
-_STEADY_SECONDS = 10  # A process that lived this long is no part of a crash loop.
-_LONGEST_PAUSE_SECONDS = 30
+_STABLE_SECONDS = 10  # A process that ran for this long is not part of a crash loop.
+_MAX_BACKOFF_SECONDS = 30
+# A process that did start may have crashed on a caller's URL, so its replacement will likely work.
+_MAX_BACKOFF_AFTER_READY_SECONDS = 2
 
 
-class Pool:
-    def __init__(self, role: RoleName, parent: Parent) -> None:
+class RolePool:
+    def __init__(self, role: RoleName, parent: ParentProcess) -> None:
         self.role, self._parent = role, parent
         self.wanted = 0
         self.restarts = 0
-        self._lives: dict[Child, asyncio.Task[None]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._running: dict[SupervisedChild, asyncio.Task[None]] = {}
+        self._tasks = BackgroundTasks()
         self._failed_starts = 0
-        self._crashes_in_a_row = 0
+        self._consecutive_crashes = 0
         self._last_crash_at = 0.0
-        self._pause: asyncio.TimerHandle | None = None
+        self._backoff: asyncio.TimerHandle | None = None
 
     @property
-    def children(self) -> list[Child]:
-        """Those that are starting or serving, oldest first."""
-        return [child for child in self._lives if not child.retiring]
+    def children(self) -> list[SupervisedChild]:
+        """The children that are starting or serving, oldest first."""
+        return [child for child in self._running if not child.stopping]
 
     @property
-    def serving(self) -> list[Child]:
+    def serving(self) -> list[SupervisedChild]:
         return [child for child in self.children if child.ready]
 
     def resize(self, wanted: int) -> None:
         self.wanted = wanted
-        self._adjust()
+        self._reconcile()
 
-    def replace(self, *children: Child) -> None:
-        """One at a time, and each only once its successor is ready."""
+    def replace(self, *children: SupervisedChild) -> None:
+        """Start a rolling replacement, in which each child stops once its successor is ready."""
         for child in children:
             child.outdated = True
-        self._adjust()
+        self._reconcile()
 
-    async def settle(self) -> None:
-        """Wait until exactly the wanted processes are there, and all of them serve."""
-        if self._pause:  # An operator who has mended the fault need not wait it out.
-            self._pause.cancel()
-            self._resume()
+    async def wait_until_ready(self) -> None:
+        """Wait until exactly the wanted number of processes run, and all of them serve."""
+        if self._backoff:  # An operator who has fixed the fault should not wait for the backoff.
+            self._backoff.cancel()
+            self._end_backoff()
         failed_starts = self._failed_starts
-        while len(self._lives) != self.wanted or any(
-            not child.ready or child.outdated or child.retiring for child in self._lives
+        while len(self._running) != self.wanted or any(
+            not child.ready or child.outdated or child.stopping for child in self._running
         ):
             if self._failed_starts > failed_starts:
                 raise OperatorError(f"A {self.role} could not start: the farm's log says why")
@@ -64,72 +66,66 @@ class Pool:
     async def close(self) -> None:
         self.wanted = 0
         for child in self.children:
-            self._retire(child)
-        if self._lives:
-            await asyncio.wait(self._lives.values())
+            self._stop(child)
+        if self._running:
+            await asyncio.wait(self._running.values())
 
-    def _adjust(self) -> None:
-        """Take the next step towards the wanted state. Every change of state leads here."""
+    def _reconcile(self) -> None:
+        """Take the next step towards the wanted state. This runs after every change of state."""
         for child in self.serving:
-            if child.status["state"] == "draining":  # Someone else has told it to stop.
+            if child.status["state"] == "draining":  # Someone else has signalled it to stop.
                 child.outdated = True
-                self._retire(child)
-        spare = sorted(self.serving, key=lambda child: (not child.outdated, -child.born))
-        for child in spare[: max(0, len(spare) - self.wanted)]:
-            self._retire(child)
-        if self._pause:
+                self._stop(child)
+        stop_order = sorted(self.serving, key=lambda child: (not child.outdated, -child.started_at))
+        for child in stop_order[: max(0, len(stop_order) - self.wanted)]:
+            self._stop(child)
+        if self._backoff:
             return
-        successors = any(child.outdated for child in self.children)
-        for _ in range(self.wanted + successors - len(self.children)):
-            child = Child(self.role, self._parent)
-            self._lives[child] = self._in_background(self._keep(child))
+        surge = 1 if any(child.outdated for child in self.children) else 0
+        for _ in range(self.wanted + surge - len(self.children)):
+            child = SupervisedChild(self.role, self._parent)
+            self._running[child] = self._tasks.start(self._run(child))
 
-    def _retire(self, child: Child) -> None:
-        child.retiring = True
+    def _stop(self, child: SupervisedChild) -> None:
+        child.stopping = True
         if child.outdated:
             self._count_restart()
-        self._in_background(child.retire(self._lives[child]))
+        self._tasks.start(child.stop(self._running[child]))
 
-    async def _keep(self, child: Child) -> None:
+    async def _run(self, child: SupervisedChild) -> None:
         try:
-            code = await child.live(on_change=self._adjust)
-            ending = f"exit code {code}" if code >= 0 else f"signal: {signal.strsignal(-code)}"
-        except OSError as error:  # No memory, processes or open files are left.
-            code, ending = 1, str(error)
-        del self._lives[child]
-        if not child.retiring:
-            self._failed_starts += not child.ready and -code not in (signal.SIGKILL, signal.SIGTERM)
-            pause = self._back_off(child)
-            log.warning("The %s ended (%s); another starts in %g s", child, ending, pause)
+            code = await child.run(on_check=self._reconcile)
+            reason = f"exit code {code}" if code >= 0 else f"signal: {signal.strsignal(-code)}"
+        except OSError as error:  # The box has run out of memory, processes or open files.
+            code, reason = 1, str(error)
+        del self._running[child]
+        if not child.stopping:
+            if not child.ready and -code not in (signal.SIGKILL, signal.SIGTERM):
+                self._failed_starts += 1
+            delay = self._back_off(child)
+            log.warning("The %s ended (%s); another starts in %g s", child, reason, delay)
             self._count_restart()
-        self._adjust()
+        self._reconcile()
 
-    def _back_off(self, child: Child) -> float:
-        """Replace at once, unless the replacements keep dying too."""
+    def _back_off(self, child: SupervisedChild) -> float:
+        """Delay the next start, exponentially from the third crash in a row. Return the delay."""
         now = time.monotonic()
-        if child.ready and now - child.born > _STEADY_SECONDS:
-            self._crashes_in_a_row = 0
-        if child.born >= self._last_crash_at:  # Several that fall together are one crash.
-            self._crashes_in_a_row = min(self._crashes_in_a_row + 1, 20)
+        if child.ready and now - child.started_at > _STABLE_SECONDS:
+            self._consecutive_crashes = 0
+        if child.started_at >= self._last_crash_at:  # Children that die together count once.
+            self._consecutive_crashes = min(self._consecutive_crashes + 1, 20)
             self._last_crash_at = now
-        repeats = self._crashes_in_a_row - 2
-        # One that served is worth having back soon: callers' URLs may be what kills it.
-        longest = 2 if child.ready else _LONGEST_PAUSE_SECONDS
-        pause = min(0.125 * 2.0**repeats, longest) if repeats > 0 else 0
-        if pause and not self._pause:
-            self._pause = asyncio.get_running_loop().call_later(pause, self._resume)
-        return pause
+        exponent = self._consecutive_crashes - 2
+        limit = _MAX_BACKOFF_AFTER_READY_SECONDS if child.ready else _MAX_BACKOFF_SECONDS
+        delay = min(0.125 * 2.0**exponent, limit) if exponent > 0 else 0
+        if delay and not self._backoff:
+            self._backoff = asyncio.get_running_loop().call_later(delay, self._end_backoff)
+        return delay
 
-    def _resume(self) -> None:
-        self._pause = None
-        self._adjust()
+    def _end_backoff(self) -> None:
+        self._backoff = None
+        self._reconcile()
 
     def _count_restart(self) -> None:
         self.restarts += 1
         RESTARTS.add(self.role)
-
-    def _in_background(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task

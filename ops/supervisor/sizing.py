@@ -1,4 +1,4 @@
-"""How many processes suit this box, and how many workers suit its load."""
+"""Default process counts for a box, and autoscaling of its workers."""
 
 import math
 import os
@@ -8,21 +8,21 @@ from contextlib import suppress
 
 import psutil
 
-from unfurld.ops.supervisor.child import Child
+from unfurld.ops.supervisor.child import SupervisedChild
 from unfurld.settings.farm import FarmSettings
 
-_BUSY = 0.7
-_CALM = 0.4  # What the load may come to with one worker fewer.
-_BUSY_SECONDS = 2
+_SCALE_UP_LOAD = 0.7
+_SCALE_UP_SECONDS = 2
+_SCALE_DOWN_LOAD = 0.4  # The remaining workers must stay below this once one is removed.
 
 
 def default_counts(cores: int) -> tuple[int, int]:
-    """Frontends and workers. A miss costs a worker many times what a hit costs a frontend."""
+    """Return the numbers of frontends and workers. A miss costs far more CPU than a hit."""
     return min(math.ceil(cores / 4), 8), min(cores, 30)
 
 
-def resident_bytes(leaders: set[int]) -> dict[int, dict[int, int]]:
-    """For each of these processes, the memory of every member of its process group."""
+def rss_by_process_group(leaders: set[int]) -> dict[int, dict[int, int]]:
+    """Map each group leader's pid to the resident bytes of each process in its group."""
     groups: dict[int, dict[int, int]] = defaultdict(dict)
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
@@ -32,32 +32,32 @@ def resident_bytes(leaders: set[int]) -> dict[int, dict[int, int]]:
 
 
 class Autoscaler:
-    """Adds a worker soon after the load rises, and gives one up long after it falls."""
+    """Adds a worker soon after the load rises, and removes one long after it falls."""
 
     def __init__(self) -> None:
-        self._meters: dict[int, psutil.Process] = {}
-        self._last_not_busy = self._last_not_calm = time.monotonic()
+        self._processes: dict[int, psutil.Process] = {}  # Each remembers its last CPU reading.
+        self._high_since = self._low_since = time.monotonic()
 
-    def advise(self, workers: list[Child], farm: FarmSettings) -> int:
-        """Return how many workers there should be, before the bounds are applied."""
+    def wanted_count(self, workers: list[SupervisedChild], farm: FarmSettings) -> int:
+        """Return how many workers there should be, before the configured bounds are applied."""
         now, count = time.monotonic(), len(workers)
-        self._meters = {w.pid: self._meters[w.pid] for w in workers if w.pid in self._meters}
+        pids = {worker.pid for worker in workers}
+        self._processes = {pid: each for pid, each in self._processes.items() if pid in pids}
         load = sum(map(self._load, workers))
-        if load < _BUSY * count:
-            self._last_not_busy = now
-        if load >= _CALM * (count - 1):
-            self._last_not_calm = now
-        step = (now - self._last_not_busy >= _BUSY_SECONDS) - (
-            now - self._last_not_calm >= farm.calm_seconds
-        )
-        if step:
-            self._last_not_busy = self._last_not_calm = now
-        return count + step
+        if load < _SCALE_UP_LOAD * count:
+            self._high_since = now
+        if load >= _SCALE_DOWN_LOAD * (count - 1):
+            self._low_since = now
+        scale_up = now - self._high_since >= _SCALE_UP_SECONDS
+        scale_down = now - self._low_since >= farm.calm_seconds
+        if scale_up != scale_down:
+            self._high_since = self._low_since = now
+        return count + scale_up - scale_down
 
-    def _load(self, worker: Child) -> float:
-        """From 0 to 1: its core or its room for jobs, whichever is fuller."""
-        fullness: float = worker.status["jobs"] / worker.status["max_jobs"]
+    def _load(self, worker: SupervisedChild) -> float:
+        """Return the used share of the worker's core or of its job slots, whichever is higher."""
+        slots_used: float = worker.status["jobs"] / worker.status["max_jobs"]
         with suppress(psutil.Error):
-            meter = self._meters.setdefault(worker.pid, psutil.Process(worker.pid))
-            return max(fullness, meter.cpu_percent() / 100)
-        return fullness
+            process = self._processes.setdefault(worker.pid, psutil.Process(worker.pid))
+            return max(slots_used, process.cpu_percent() / 100)
+        return slots_used

@@ -1,4 +1,4 @@
-"""The supervisor's role: it holds the port and the settings, and decides what its pools do."""
+"""The supervisor. It owns the port and the settings, and sizes a process pool for each role."""
 
 import asyncio
 import logging
@@ -15,62 +15,64 @@ from unfurld.frontends.watch.stores.base import StoreDown
 from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
 from unfurld.metrics.names import MEMORY
 from unfurld.ops.process.sockets import address_of
-from unfurld.ops.supervisor.child import Child
-from unfurld.ops.supervisor.pool import Pool
-from unfurld.ops.supervisor.sizing import Autoscaler, default_counts, resident_bytes
+from unfurld.ops.supervisor.child import SupervisedChild
+from unfurld.ops.supervisor.pool import RolePool
+from unfurld.ops.supervisor.sizing import Autoscaler, default_counts, rss_by_process_group
 from unfurld.runtime.cores import usable_cores
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_ROUND_SECONDS = 1
-_YOUNG_SECONDS = 3  # A limit below a new worker's size must not make a tight loop.
-_INTRODUCTION_SECONDS = 5
+_MONITOR_INTERVAL_SECONDS = 1
+# A memory limit below the size of a new worker would otherwise restart workers in a tight loop.
+_MIN_WORKER_AGE_SECONDS = 3
+_CONNECT_TIMEOUT_SECONDS = 5
 
 
 class Supervisor:
     def __init__(self, settings: Settings, rundir: RunDir, listeners: list[socket.socket]) -> None:
         self.rundir, self.listeners = rundir, listeners
         self.address = address_of(listeners[0])
-        self.settings = settings  # What children get: with the counts that are really wanted.
+        self.settings = settings  # Children get these, with the current process counts filled in.
         self.commands = {"scale": self._scale, "restart": self._restart}
         self._configured = settings
-        self._frontends, self._workers = Pool("frontend", self), Pool("worker", self)
-        self._schedulers, self._watches = Pool("scheduler", self), SQLiteWatchStore(rundir.state)
-        self._opened = self._closing = False
+        self._frontends, self._workers = RolePool("frontend", self), RolePool("worker", self)
+        self._schedulers, self._watches = (
+            RolePool("scheduler", self),
+            SQLiteWatchStore(rundir.state),
+        )
+        self._ready = self._draining = False
 
     @property
-    def _pools(self) -> list[Pool]:
-        always = [self._frontends, self._workers]
-        return [self._schedulers, *always] if self._schedulers.wanted else always
+    def _pools(self) -> list[RolePool]:
+        pools = [self._frontends, self._workers]
+        return [self._schedulers, *pools] if self._schedulers.wanted else pools
 
     async def start(self) -> None:
-        self._resize(*self._counts(self.settings))
+        self._resize(*self._configured_counts(self.settings))
 
-    async def open(self) -> None:
-        """Wait for the first processes. If one cannot start, nor can the farm."""
-        await asyncio.gather(*(pool.settle() for pool in self._pools))
-        self._opened = True
-        log.info(
-            "Serving on %s (frontends=%d workers=%d)",
-            *(self.address, self._frontends.wanted, self._workers.wanted),
-        )
+    async def wait_until_ready(self) -> None:
+        """Wait for the first processes. If one of them cannot start, the farm fails to start."""
+        await asyncio.gather(*(pool.wait_until_ready() for pool in self._pools))
+        self._ready = True
+        frontends, workers = self._frontends.wanted, self._workers.wanted
+        log.info("Serving on %s (frontends=%d workers=%d)", self.address, frontends, workers)
 
-    async def watch(self) -> None:
-        """Look after the scheduler, and the workers' size and number, for ever."""
+    async def monitor(self) -> None:
+        """Until cancelled, scale the scheduler and the workers, and check the workers' memory."""
         autoscaler = Autoscaler()
         while True:
-            await self._provide_scheduler()
-            await asyncio.sleep(_ROUND_SECONDS)
-            self._weigh_workers()
+            await self._scale_scheduler()
+            await asyncio.sleep(_MONITOR_INTERVAL_SECONDS)
+            self._check_worker_memory()
             farm, workers = self.settings.farm, self._workers.serving
             if farm.max_workers and len(workers) == self._workers.wanted:
-                self._resize(self._frontends.wanted, autoscaler.advise(workers, farm))
+                self._resize(self._frontends.wanted, autoscaler.wanted_count(workers, farm))
 
     async def drain(self) -> None:
         log.info("Draining")
-        self._closing = True
+        self._draining = True
         for listener in self.listeners:
             listener.close()
         await asyncio.gather(self._schedulers.close(), self._frontends.close())
@@ -79,15 +81,15 @@ class Supervisor:
         log.info("Stopped")
 
     async def apply(self, settings: Settings) -> None:
-        # A count from `unfurld scale` stands until the configured count itself is edited.
+        # A count from `unfurld scale` stays in force until the configured count itself is edited.
         before, self._configured = self._configured, settings
-        frontends, workers = self._counts(settings)
+        frontends, workers = self._configured_counts(settings)
         self.settings = settings
         self._resize(
             self._frontends.wanted if settings.frontends == before.frontends else frontends,
             self._workers.wanted if settings.workers == before.workers else workers,
         )
-        await self._update_children()
+        await self._send_settings()
 
     def status(self) -> dict[str, Any]:
         return {
@@ -96,11 +98,11 @@ class Supervisor:
             "restarts": {f"{pool.role}s": pool.restarts for pool in self._pools},
         }
 
-    async def wait_for_turn(self, child: Child) -> None:
-        """The first frontends begin together and last, so the first answer finds the farm whole."""
+    async def wait_for_start_order(self, child: SupervisedChild) -> None:
+        """Start the first frontends last, so that the farm is complete by its first reply."""
         while (
             child.role == "frontend"
-            and not self._opened
+            and not self._ready
             and not (
                 len(self._workers.serving) >= self._workers.wanted
                 and all(frontend.loaded for frontend in self._frontends.children)
@@ -108,20 +110,20 @@ class Supervisor:
         ):
             await asyncio.sleep(0.01)
 
-    async def wait_until_known(self, child: Child) -> None:
-        """Wait, but not for ever, until frontends and a newcomer have heard from each other."""
+    async def wait_until_connected(self, child: SupervisedChild) -> None:
+        """Wait briefly until all frontends see a new worker, or a new frontend sees a worker."""
         if child.role == "scheduler":
             return
         with suppress(TimeoutError):
-            async with asyncio.timeout(_INTRODUCTION_SECONDS):
+            async with asyncio.timeout(_CONNECT_TIMEOUT_SECONDS):
                 for frontend in [child] if child.role == "frontend" else self._frontends.serving:
                     with suppress(OperatorError):
-                        while not await self._sees(frontend, child):
+                        while not await self._is_connected(frontend, child):
                             await asyncio.sleep(0.02)
 
-    async def _sees(self, frontend: Child, newcomer: Child) -> bool:
+    async def _is_connected(self, frontend: SupervisedChild, child: SupervisedChild) -> bool:
         seen = (await frontend.ask("status"))["workers_seen"]
-        return newcomer.pid in seen if newcomer.role == "worker" else bool(seen)
+        return child.pid in seen if child.role == "worker" else bool(seen)
 
     async def _scale(self, frontends: int | None = None, workers: int | None = None) -> None:
         farm = self.settings.farm
@@ -130,29 +132,29 @@ class Supervisor:
                 f"workers: must be from farm.min_workers ({farm.min_workers}) "
                 f"to farm.max_workers ({farm.max_workers})"
             )
-        self._refuse_if_closing()
+        self._refuse_if_draining()
         self._resize(frontends or self._frontends.wanted, workers or self._workers.wanted)
-        await self._update_children()
-        await asyncio.gather(*(pool.settle() for pool in self._pools))
-        self._refuse_if_closing()
+        await self._send_settings()
+        await asyncio.gather(*(pool.wait_until_ready() for pool in self._pools))
+        self._refuse_if_draining()
 
     async def _restart(self) -> None:
         log.info("Replacing every process")
         for pool in reversed(self._pools):
-            self._refuse_if_closing()
+            self._refuse_if_draining()
             pool.replace(*pool.children)
             try:
-                await pool.settle()
+                await pool.wait_until_ready()
             finally:
                 for child in pool.children:  # If new ones cannot start, the old ones stay.
                     child.outdated = False
 
-    def _refuse_if_closing(self) -> None:
-        if self._closing:
+    def _refuse_if_draining(self) -> None:
+        if self._draining:
             raise OperatorError("The farm is stopping")
 
     @staticmethod
-    def _counts(settings: Settings) -> tuple[int, int]:
+    def _configured_counts(settings: Settings) -> tuple[int, int]:
         frontends, workers = default_counts(usable_cores())
         return settings.frontends or frontends, settings.workers or workers
 
@@ -162,38 +164,37 @@ class Supervisor:
             workers = max(farm.min_workers, min(workers, farm.max_workers))
         if (frontends, workers) != (self.settings.frontends, self.settings.workers):
             self.settings = replace(self.settings, frontends=frontends, workers=workers)
-        if self._opened and (frontends, workers) != (self._frontends.wanted, self._workers.wanted):
+        if self._ready and (frontends, workers) != (self._frontends.wanted, self._workers.wanted):
             log.info("Scaling to frontends=%d workers=%d", frontends, workers)
         self._workers.resize(workers)
         self._frontends.resize(frontends)
 
-    async def _update_children(self) -> None:
-        async def update(child: Child) -> None:
+    async def _send_settings(self) -> None:
+        async def send(child: SupervisedChild) -> None:
             try:
-                await child.update()
+                await child.send_settings()
             except OperatorError as error:
                 log.warning("The %s will get the settings later: %s", child, error)
 
         children = [child for pool in self._pools for child in pool.children if child.status]
-        await asyncio.gather(*map(update, children))
+        await asyncio.gather(*map(send, children))
 
-    async def _provide_scheduler(self) -> None:
-        """A box on its own runs one only while something is watched."""
-        with suppress(StoreDown):  # Frontends report it to whoever tries to watch.
+    async def _scale_scheduler(self) -> None:
+        """Run a scheduler if the watch store is shared, or else only while there is a watch."""
+        with suppress(StoreDown):  # Frontends already report this to callers who try to watch.
             needed = mongodb_url(self.settings) or await self._watches.has_pages()
             self._schedulers.resize(1 if needed else 0)
 
-    def _weigh_workers(self) -> None:
-        """Report the memory of their side processes, and replace those that have too much."""
-        groups, side_bytes = resident_bytes({worker.pid for worker in self._workers.serving}), 0
+    def _check_worker_memory(self) -> None:
+        """Replace workers that use too much memory, counting their offload processes too."""
+        groups = rss_by_process_group({worker.pid for worker in self._workers.serving})
+        offload_bytes = 0
         for worker in self._workers.serving:
             size = sum(groups[worker.pid].values())
-            side_bytes += size - groups[worker.pid].get(worker.pid, 0)
-            grown = time.monotonic() - worker.born > _YOUNG_SECONDS
-            if grown and size > self.settings.farm.max_worker_bytes and not worker.outdated:
-                log.warning(
-                    "The %s holds %d MB, past farm.max_worker_bytes, and is replaced",
-                    *(worker, size // 1_000_000),
-                )
+            offload_bytes += size - groups[worker.pid].get(worker.pid, 0)
+            old_enough = time.monotonic() - worker.started_at > _MIN_WORKER_AGE_SECONDS
+            if old_enough and size > self.settings.farm.max_worker_bytes and not worker.outdated:
+                message = "The %s holds %d MB, past farm.max_worker_bytes, and is replaced"
+                log.warning(message, worker, size // 1_000_000)
                 self._workers.replace(worker)
-        MEMORY.set(side_bytes, "side")
+        MEMORY.set(offload_bytes, "side")

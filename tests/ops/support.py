@@ -10,7 +10,7 @@ import psutil
 
 from tests.support.farm import UNFURLD
 from tests.support.waiting import wait_until
-from unfurld.ops.cli.control_client import survey
+from unfurld.ops.cli.control_client import ControlClient
 from unfurld.runtime.rundir import RunDir
 
 
@@ -19,8 +19,8 @@ def unfurld(*words, env=None):
 
 
 def members(state_dir, role):
-    """What `unfurld status` would list, cheaply enough to ask again and again."""
-    found = asyncio.run(survey(RunDir(str(state_dir))))
+    """Return what `unfurld status` would list, by pid. This is cheap enough for polling."""
+    found = asyncio.run(ControlClient(RunDir(str(state_dir))).statuses())
     return {pid: status for (its_role, pid), status in found.items() if its_role == role}
 
 
@@ -32,36 +32,36 @@ def ended(process):
 
 @contextmanager
 def steady_load(farm, site):
-    """Ask for new URLs, on new and on kept connections, and require every answer to be right."""
+    """Request new URLs on both new and keep-alive connections, and check every reply."""
     page = site.route(lambda exchange: exchange.reply(f"<title>n{exchange.path[-8:]}</title>"))
-    numbers, stop, answered, faults = itertools.count(), threading.Event(), [], []
+    numbers, stop, answered, failures = itertools.count(), threading.Event(), [], []
 
     def call(keep_alive):
         with closing(http.client.HTTPConnection("127.0.0.1", farm.port, timeout=40)) as connection:
-            while not faults and not stop.wait(0.005):
+            while not failures and not stop.wait(0.005):
                 number = f"{next(numbers):08}"
                 try:
                     connection.request("GET", f"/1/oembed?url={page}%3Fn={number}")
                     embed = json.load(connection.getresponse())
                 except Exception as error:
                     embed = {"error": repr(error)}
-                (answered if embed.get("title") == f"n{number}" else faults).append(embed)
+                (answered if embed.get("title") == f"n{number}" else failures).append(embed)
                 if not keep_alive:
                     connection.close()
 
-    def flowing():
+    def wait_for_replies():
         count = len(answered)
-        wait_until(lambda: faults or len(answered) > count + 10, what="answers")
+        wait_until(lambda: failures or len(answered) > count + 10, what="answers")
 
     threads = [threading.Thread(target=call, args=[kept]) for kept in [True, False] * 2]
     for thread in threads:
         thread.start()
     try:
-        flowing()
+        wait_for_replies()
         yield
-        flowing()
+        wait_for_replies()
     finally:
         stop.set()
         for thread in threads:
             thread.join()
-    assert faults == []
+    assert failures == []

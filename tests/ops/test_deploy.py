@@ -12,8 +12,9 @@ import pytest
 from tests.support.needs import program
 from tests.support.waiting import wait_until
 from unfurld.errors import OperatorError
+from unfurld.ops.local_servers.certificates import CertificateAuthority
 from unfurld.ops.local_servers.processes import free_port
-from unfurld.ops.process.reload import checked
+from unfurld.ops.process.reload import validated
 from unfurld.settings.load import Sources
 
 DEPLOY = Path(__file__).parents[2] / "ops/deploy"
@@ -31,10 +32,10 @@ def nginx(folder, *box_ports):
     (folder / "nginx.conf").write_text(
         f"daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {paths}\n{example} }}"
     )
-    certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem"
-    certificate += " -out fullchain.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([program("openssl"), *certificate.split()], cwd=folder, check=True)
-    trust = ssl.create_default_context(cafile=folder / "fullchain.pem")
+    pem = CertificateAuthority(folder).files("127.0.0.1")
+    for name in "fullchain.pem", "key.pem":
+        (folder / name).symlink_to(pem)
+    trust = ssl.create_default_context(cafile=folder / "ca.pem")
     command = [program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"]
     subprocess.run([*command, "-t"], check=True)
     (folder / "pid").unlink()
@@ -47,7 +48,7 @@ def nginx(folder, *box_ports):
             server.terminate()
 
 
-def test_nginx_passes_over_a_dead_box_and_logs_no_key(tmp_path, farm, site):
+def test_nginx_skips_a_dead_box_and_logs_no_key(tmp_path, farm, site):
     pages = {f"Page {number}": site.page(f"<title>Page {number}</title>") for number in range(12)}
 
     with nginx(tmp_path, farm.port, free_port()) as connection:
@@ -86,8 +87,8 @@ def test_systemd_finds_no_fault_in_the_unit(tmp_path):
 def test_the_example_config_lacks_only_a_key():
     config = str(DEPLOY / "unfurld.toml")
     with pytest.raises(OperatorError, match=r"api\.keys"):
-        checked(Sources({}, config).load())
+        validated(Sources({}, config).load())
 
     keyed = Sources({"api": {"keys": [{"name": "website", "key": "0123"}]}}, config)
 
-    assert checked(keyed.load()).api.trusted_proxies
+    assert validated(keyed.load()).api.trusted_proxies

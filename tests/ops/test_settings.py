@@ -5,7 +5,7 @@ import pytest
 
 from unfurld.errors import OperatorError
 from unfurld.ops.cli.settings_docs import reference
-from unfurld.ops.process.reload import checked
+from unfurld.ops.process.reload import validated
 from unfurld.settings.catalogue import catalogue
 from unfurld.settings.load import Sources
 
@@ -20,7 +20,7 @@ def load(tmp_path, monkeypatch):
         path.write_bytes(config if isinstance(config, bytes) else config.encode())
         for name, value in variables.items():
             monkeypatch.setenv(f"UNFURLD_{name}", value)
-        return checked(Sources(flags or {}, str(path)).load())
+        return validated(Sources(flags or {}, str(path)).load())
 
     return load
 
@@ -103,7 +103,7 @@ def test_a_mistake_is_named(load, config, message):
     assert message in str(refusal.value)
 
 
-def test_a_misspelt_variable_is_refused_and_a_strangers_is_not(load):
+def test_a_misspelt_variable_is_refused_and_another_programs_is_not(load):
     assert load(SERVICE_HOST="set by a container runtime").port == 8000
     with pytest.raises(OperatorError, match=r"UNFURLD_PROT: .* did you mean UNFURLD_PORT"):
         load(PROT="1")

@@ -15,8 +15,8 @@ from unfurld.runtime import control
 from unfurld.runtime.rundir import RunDir
 
 
-def successor(farm, role, old):
-    """Wait for the role's one process to be another, and return its id."""
+def wait_for_replacement(farm, role, old):
+    """Wait until the role's only process is a new one, and return its pid."""
 
     def found():
         pids = list(members(farm.state_dir, role))
@@ -59,7 +59,7 @@ def test_what_dies_is_replaced_and_leaves_no_file(start_farm, site):
     for role in "worker", "frontend":
         (old,) = members(farm.state_dir, role)
         os.kill(old, signal.SIGKILL)
-        successor(farm, role, old)
+        wait_for_replacement(farm, role, old)
         assert not list(RunDir(str(farm.state_dir)).folder.glob(f"{role}-{old}.*"))
 
     assert farm.oembed(site.page("<title>Back</title>"))["title"] == "Back"
@@ -81,7 +81,7 @@ def test_a_worker_told_to_stop_is_replaced_while_it_drains(start_farm, site):
         site.closing.set()
 
     assert embed.result()["title"] == "Late"
-    successor(farm, "worker", old)
+    wait_for_replacement(farm, "worker", old)
 
 
 def test_a_hung_worker_is_killed_and_replaced(start_farm):
@@ -90,7 +90,7 @@ def test_a_hung_worker_is_killed_and_replaced(start_farm):
 
     os.kill(old, signal.SIGSTOP)
 
-    successor(farm, "worker", old)
+    wait_for_replacement(farm, "worker", old)
     assert not psutil.pid_exists(old)
 
 
@@ -99,7 +99,7 @@ def test_a_worker_past_its_memory_limit_is_replaced_with_no_failed_request(start
     (old,) = members(farm.state_dir, "worker")
 
     with steady_load(farm, site):
-        successor(farm, "worker", old)
+        wait_for_replacement(farm, "worker", old)
 
     assert "farm.max_worker_bytes" in farm.log.read_text()
 
@@ -142,9 +142,9 @@ def test_a_farm_whose_workers_cannot_start_says_so_and_ends(tmp_path, broken_wor
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_stopping_finishes_the_requests_in_hand(start_farm, site, number):
+def test_stopping_finishes_the_requests_in_progress(start_farm, site, number):
     farm = start_farm()
-    family = psutil.Process(farm.process.pid).children(recursive=True)
+    descendants = psutil.Process(farm.process.pid).children(recursive=True)
     release = threading.Event()
     url = site.route(lambda exchange: release.wait(30) and exchange.reply("<title>Late</title>"))
 
@@ -157,27 +157,27 @@ def test_stopping_finishes_the_requests_in_hand(start_farm, site, number):
         assert embed.result()["title"] == "Late"
 
     assert farm.process.wait(30) == 0
-    assert all(map(ended, family))
+    assert all(map(ended, descendants))
     assert "Traceback" not in farm.log.read_text()
     assert not list(RunDir(str(farm.state_dir)).folder.glob("*-*.control"))
 
 
-def test_a_killed_supervisor_leaves_no_orphan_and_no_obstacle(start_farm, site):
+def test_a_killed_supervisor_leaves_no_orphan_and_the_farm_can_start_again(start_farm, site):
     farm = start_farm(workers=2)
     assert farm.get("/1/display/resize", url=site.image(), width=50).status == 200
-    family = psutil.Process(farm.process.pid).children(recursive=True)
+    descendants = psutil.Process(farm.process.pid).children(recursive=True)
     os.kill(farm.pids("workers")[0], signal.SIGSTOP)
 
     farm.process.kill()
     farm.process.wait()
 
-    wait_until(lambda: all(map(ended, family)))
+    wait_until(lambda: all(map(ended, descendants)))
     assert "No farm is running" in farm.command("status", check=False).stderr
     farm.start()
     assert len(farm.pids("workers")) == 2
 
 
-def test_a_frozen_supervisor_stops_no_request_and_blames_no_child(start_farm, site):
+def test_a_frozen_supervisor_stops_no_request_and_kills_no_child(start_farm, site):
     farm = start_farm(config="farm.hung_seconds = 3")
     before = farm.pids("workers")
 

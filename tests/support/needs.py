@@ -1,3 +1,5 @@
+"""Finds the programs that tests need, and skips a test whose program is missing."""
+
 import os
 import shutil
 from pathlib import Path
@@ -8,7 +10,7 @@ TOOLS = Path(os.environ.get("TEST_TOOLS", Path(__file__).parents[2] / ".tools"))
 
 
 def missing(what):
-    """Skip the test, or fail it where CI has promised that everything is installed."""
+    """Skip the test, or fail it in CI, where everything must be installed."""
     if os.environ.get("REQUIRE_SERVERS"):
         pytest.fail(f"{what} is not installed")
     pytest.skip(f"{what} is not installed; .ci/install installs it")

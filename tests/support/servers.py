@@ -1,7 +1,6 @@
-"""Real stores on loopback. The session fixtures are shared, so leave them as you found them."""
+"""Real stores on loopback. Tests share the session fixtures, so they must not change them."""
 
 import secrets
-import subprocess
 from contextlib import ExitStack
 from importlib.util import find_spec
 
@@ -11,6 +10,7 @@ import redis
 from tests.support.needs import missing, program
 from tests.support.waiting import wait_until
 from unfurld.ops.local_servers import stores
+from unfurld.ops.local_servers.certificates import CertificateAuthority
 from unfurld.ops.local_servers.processes import free_port
 from unfurld.ops.local_servers.stores import StoreServer
 
@@ -24,19 +24,12 @@ def start_memcached(folder, *options):
 
 
 def start_tls_redis(folder):
-    """Its URL carries a password and names the certificate to trust."""
-    cert, key, port = folder / "cert.pem", folder / "key.pem", free_port()
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=redis"
-    names = "-addext", "subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [program("openssl"), *request.split(), *names, "-keyout", key, "-out", cert],
-        check=True,
-        capture_output=True,
-    )
+    """Its URL carries a password and names the CA to trust."""
+    pem, port = CertificateAuthority(folder).files("127.0.0.1"), free_port()
     options = f"--bind 127.0.0.1 --port 0 --tls-port {port} --tls-auth-clients no"
-    files = "--tls-cert-file", cert, "--tls-key-file", key
+    files = "--tls-cert-file", pem, "--tls-key-file", pem
     command = [program("redis-server"), *options.split(), *files, "--requirepass", "sesame"]
-    url = f"rediss://:sesame@127.0.0.1:{port}?ssl_ca_certs={cert}"
+    url = f"rediss://:sesame@127.0.0.1:{port}?ssl_ca_certs={folder}/ca.pem"
     return StoreServer([*command, "--save", ""], port, folder, url)
 
 
@@ -45,9 +38,10 @@ class RedisCluster:
 
     def __init__(self, folder):
         options = "--cluster-enabled", "yes", "--cluster-require-full-coverage", "no"
-        buses = [free_port() for _ in range(3)]
+        bus_ports = [free_port() for _ in range(3)]
         self.masters = [
-            start_redis(folder / str(bus), *options, "--cluster-port", str(bus)) for bus in buses
+            start_redis(folder / str(bus), *options, "--cluster-port", str(bus))
+            for bus in bus_ports
         ]
         self.url = f"redis+cluster://127.0.0.1:{self.masters[0].port}"
         self.clients = [redis.Redis("127.0.0.1", master.port) for master in self.masters]
@@ -56,10 +50,12 @@ class RedisCluster:
             client.execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
             client.execute_command("CLUSTER", "SET-CONFIG-EPOCH", number + 1)
         for client in self.clients[1:]:
-            client.execute_command("CLUSTER", "MEET", "127.0.0.1", self.masters[0].port, buses[0])
-        wait_until(self._whole, 60, "the cluster to form")
+            client.execute_command(
+                "CLUSTER", "MEET", "127.0.0.1", self.masters[0].port, bus_ports[0]
+            )
+        wait_until(self._is_formed, 60, "the cluster to form")
 
-    def _whole(self):
+    def _is_formed(self):
         reports = [client.cluster("INFO") for client in self.clients]
         return all(
             report["cluster_state"] == "ok" and int(report["cluster_slots_ok"]) == 16384
@@ -71,16 +67,16 @@ class RedisCluster:
             master.kill()
 
 
-def start_mongo(folder, **shape):
+def start_mongo(folder, **topology):
     """A replica set of `members`, or with `shards`, a cluster."""
     if not find_spec("pymongo"):
         missing("pymongo")
     from unfurld.ops.local_servers.mongodb_cluster import MongoCluster
 
-    return MongoCluster(folder, program("mongod"), **shape)
+    return MongoCluster(folder, program("mongod"), **topology)
 
 
-def _shared(name, start, **options):
+def _session_fixture(name, start, **options):
     @pytest.fixture(scope="session", name=name)
     def fixture(tmp_path_factory):
         server = start(tmp_path_factory.mktemp(name), **options)
@@ -90,13 +86,13 @@ def _shared(name, start, **options):
     return fixture
 
 
-redis_server = _shared("redis_server", start_redis)
-tls_redis = _shared("tls_redis", start_tls_redis)
-redis_cluster = _shared("redis_cluster", RedisCluster)
-memcached = _shared("memcached", start_memcached)
-mongo = _shared("mongo", start_mongo)
-mongo_trio = _shared("mongo_trio", start_mongo, members=3)
-mongo_sharded = _shared("mongo_sharded", start_mongo, shards=2)
+redis_server = _session_fixture("redis_server", start_redis)
+tls_redis = _session_fixture("tls_redis", start_tls_redis)
+redis_cluster = _session_fixture("redis_cluster", RedisCluster)
+memcached = _session_fixture("memcached", start_memcached)
+mongo = _session_fixture("mongo", start_mongo)
+mongo_trio = _session_fixture("mongo_trio", start_mongo, members=3)
+mongo_sharded = _session_fixture("mongo_sharded", start_mongo, shards=2)
 
 
 @pytest.fixture

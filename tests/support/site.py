@@ -59,12 +59,13 @@ class Site(ThreadingHTTPServer):
         self.routes = {}
         self.requests = []
         self.connections = 0
-        self.closing = threading.Event()  # A handler that should stall waits for this.
+        self.closing = threading.Event()  # A handler that should hang waits for this event.
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def route(self, handle, path=None):
         """Let `handle(exchange)` answer a path, with any query, and return its URL."""
-        path = path or f"/page/{secrets.token_hex(6)}"  # Ports recur, and farms remember.
+        # The default is random, because ports are reused and a shared farm caches earlier URLs.
+        path = path or f"/page/{secrets.token_hex(6)}"
         self.routes[path] = handle
         return self.base + path
 
@@ -81,7 +82,7 @@ class Site(ThreadingHTTPServer):
         return self.page("", path, status, {"Location": target})
 
     def asked(self, url):
-        """The headers of each request for exactly this URL."""
+        """Return the headers of each request for exactly this URL."""
         return [headers for path, headers in self.requests if self.base + path == url]
 
     def hits(self, url):
@@ -92,7 +93,7 @@ class Site(ThreadingHTTPServer):
         return True
 
     def handle_error(self, *_):
-        pass  # Clients that hang up early are expected.
+        pass  # Clients that disconnect early are expected.
 
     def close(self):
         self.closing.set()

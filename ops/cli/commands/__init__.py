@@ -1,1 +1,1 @@
-"""One module per `unfurld` command, each holding a click command named `command`."""
+"""One module for each `unfurld` command. Each defines a click command called `command`."""

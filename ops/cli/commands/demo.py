@@ -3,26 +3,26 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from unfurld.ops.cli.launch import run_farm
 from unfurld.ops.cli.options import with_sources
 from unfurld.ops.demo.site import HOST, SAMPLE_PATHS, sample_site
-from unfurld.ops.process.launch import run_farm
 from unfurld.settings.load import Sources
 
 
 @click.command("demo")
 @partial(with_sources, flags=("port", "frontends", "workers", "statsd"))
 def command(sources: Sources) -> None:
-    """Run a farm beside a sample site, with no need of the internet."""
+    """Run a farm with a sample site, which needs no internet."""
     with TemporaryDirectory(prefix="unfurld-demo-") as state_dir, sample_site() as site:
         samples = [site + path for path in SAMPLE_PATHS]
-        # Only a provider that we trust may have a player that is not on https.
+        # The sample player uses plain HTTP, which is allowed only for a configured provider.
         provider = {
             "name": "The Harbour Log",
             "endpoint": f"{site}/oembed.json",
             "schemes": [f"{site}/watch/*"],
         }
-        # Whatever else is configured: a farm that may fetch from loopback keeps to itself.
-        fixed = {
+        # This farm may fetch from loopback, so it must not be public or use the real stores.
+        overrides = {
             "host": HOST,
             "state_dir": state_dir,
             "tiers": [],
@@ -33,4 +33,4 @@ def command(sources: Sources) -> None:
         }
         hint = "\n    ".join(["The sample site also has:\n", *samples[1:]])
         hint += f"\n\nLook inside with `unfurld status --state-dir {state_dir}`. Stop with Ctrl-C."
-        run_farm(sources._replace(flags=sources.flags | fixed), hint)
+        run_farm(sources._replace(flags=sources.flags | overrides), hint)

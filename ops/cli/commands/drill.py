@@ -1,5 +1,3 @@
-"""`unfurld drill`: what is promised under faults and load, checked on a farm of its own."""
-
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -7,8 +5,8 @@ from functools import partial
 import click
 
 from unfurld.errors import OperatorError
-from unfurld.ops.drill import faults, growth, neighbours, overload, soak
-from unfurld.ops.drill.report import Report
+from unfurld.ops.drill import faults, noisy_neighbours, overload, page_size, soak
+from unfurld.ops.drill.report import DrillReport
 from unfurld.ops.local_servers.processes import prepare_for_load
 
 _PARTS = "faults", "overload", "neighbours", "growth", "soak"
@@ -16,27 +14,27 @@ _PARTS = "faults", "overload", "neighbours", "growth", "soak"
 
 @click.command(context_settings={"show_default": True})
 @click.argument("parts", nargs=-1, type=click.Choice(_PARTS))
-@click.option("--short", is_flag=True, help="Only five faults, under a light load.")
-@click.option("--minutes", type=click.FloatRange(0.1, 1440), default=20, help="For the soak.")
+@click.option("--short", is_flag=True, help="Inject only five faults, under a light load.")
+@click.option("--minutes", type=click.FloatRange(0.1, 1440), default=20, help="Length of the soak.")
 def command(parts: tuple[str, ...], short: bool, minutes: float) -> None:
-    """Harm a farm under load on loopback; exit with 1 if it breaks a promise.
+    """Test a temporary farm under faults and overload.
 
-    With no part named, run the faults.
+    It runs `faults` unless you name other parts, and exits with 1 if a check fails.
     """
     if sys.platform != "linux":
         raise OperatorError("The drill needs Linux")
-    drills: dict[str, Callable[[], Report]] = {
-        "faults": partial(faults.drill, short),
-        "overload": overload.drill,
-        "neighbours": neighbours.drill,
-        "growth": growth.drill,
-        "soak": partial(soak.drill, minutes),
+    drills: dict[str, Callable[[], DrillReport]] = {
+        "faults": partial(faults.run, short),
+        "overload": overload.run,
+        "neighbours": noisy_neighbours.run,
+        "growth": page_size.run,
+        "soak": partial(soak.run, minutes),
     }
     prepare_for_load()
-    broken = False
+    failed = False
     for part in parts or ("faults",):
         click.echo(f"Running the {part} drill", err=True)
         report = drills[part]()
         click.echo(f"{report}\n")
-        broken |= bool(report.broken)
-    sys.exit(broken)
+        failed |= bool(report.violations)
+    sys.exit(failed)

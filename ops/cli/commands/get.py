@@ -17,22 +17,22 @@ from unfurld.workers.pipeline.pipeline import Pipeline
 
 @click.command("get")
 @click.argument("url")
-@click.option("--extract", is_flag=True, help="Answer as /1/extract does, with the article.")
-@click.option("--query", default="", help="The API's arguments, such as 'maxwidth=400&words=20'.")
+@click.option("--extract", is_flag=True, help="Include the article, as /1/extract does.")
+@click.option("--query", default="", help="API arguments, such as 'maxwidth=400&words=20'.")
 @partial(with_settings, flags=("allow_network", "no_cache", "state_dir"))
 def command(settings: Settings, url: str, extract: bool, query: str) -> None:
-    """Print one URL's embed. It needs no farm, and uses no cache."""
+    """Print the embed for one URL. It needs no running farm, and uses no cache."""
     logs.configure(settings.log, "get")
-    answer = asyncio.run(_unfurl(settings, parse_target(url).url, "article" if extract else "card"))
-    embed = render_one("extract" if extract else "oembed", url, answer, query)
+    result = asyncio.run(_unfurl(settings, parse_target(url).url, "article" if extract else "card"))
+    embed = render_one("extract" if extract else "oembed", url, result, query)
     click.echo(json.dumps(embed, indent=2, ensure_ascii=False).encode())
 
 
 async def _unfurl(settings: Settings, url: str, depth: Depth) -> Resolved:
-    unfurler = Pipeline(settings)
+    pipeline = Pipeline(settings)
     try:
-        unfurled = await unfurler.unfurl(url, depth)
+        result = await pipeline.unfurl(url, depth)
     finally:
-        await unfurler.close()
+        await pipeline.close()
     now = time.time()
-    return Resolved(unfurled.record, unfurled.redirects, "origin", now, now, ())
+    return Resolved(result.record, result.redirects, "origin", now, now, ())

@@ -1,5 +1,3 @@
-"""`unfurld graphite`: run the metrics pipeline here, or use one that runs elsewhere."""
-
 import sys
 import time
 from pathlib import Path
@@ -11,7 +9,7 @@ from platformdirs import user_data_dir
 from unfurld.errors import OperatorError
 from unfurld.metrics.graphite import check_alerts, dashboard_page
 from unfurld.ops.local_servers.graphite import DASHBOARD, running_pipeline
-from unfurld.ops.local_servers.processes import unwind_on_signals
+from unfurld.ops.local_servers.processes import exit_on_signals
 from unfurld.ops.terminal_output import table
 from unfurld.runtime.rundir import private_folder
 from unfurld.settings.metrics import MetricsSettings
@@ -19,17 +17,17 @@ from unfurld.settings.metrics import MetricsSettings
 _PORT = click.IntRange(1, 65535)
 
 
-def _checked_prefix(_context: click.Context, _option: click.Parameter, prefix: str) -> str:
+def _validate_prefix(_context: click.Context, _option: click.Parameter, prefix: str) -> str:
     try:
         return MetricsSettings(prefix=prefix).prefix
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 
 
-_prefix = click.option(
-    "--prefix", default="unfurld", callback=_checked_prefix, help="The farm's metrics.prefix."
+_prefix_option = click.option(
+    "--prefix", default="unfurld", callback=_validate_prefix, help="The farm's metrics.prefix."
 )
-_url = click.argument("url", default="http://127.0.0.1:8080")
+_url_argument = click.argument("url", default="http://127.0.0.1:8080")
 
 
 @click.group(invoke_without_command=True, context_settings={"show_default": True})
@@ -39,15 +37,15 @@ _url = click.argument("url", default="http://127.0.0.1:8080")
     "--data-dir",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     default=user_data_dir("unfurld-graphite"),
-    help="Where the series are kept.",
+    help="Where Graphite stores its data.",
 )
 @click.option(
     "--flush-seconds",
     type=click.Choice([1, 2, 5, 10]),
     default=10,
-    help="The finest step of the graphs. Each step has series of its own.",
+    help="The resolution of the graphs. Data is stored separately for each resolution.",
 )
-@_prefix
+@_prefix_option
 @click.pass_context
 def command(
     context: click.Context,
@@ -57,11 +55,11 @@ def command(
     flush_seconds: int,
     prefix: str,
 ) -> None:
-    """Run statsd and Graphite on loopback, with the dashboard."""
+    """Run statsd and Graphite on loopback, with a dashboard."""
     if context.invoked_subcommand:
         return
-    unwind_on_signals()
-    # A series keeps the step that it was made with, and another step would lose counts.
+    exit_on_signals()
+    # A series' resolution is fixed when it is created, and flushing faster would lose counts.
     folder = private_folder(data_dir / f"every-{flush_seconds}s")
     with running_pipeline(folder, port, statsd_port, flush_seconds, prefix) as services:
         click.echo(f"Dashboard:    http://127.0.0.1:{port}/{DASHBOARD}")
@@ -74,23 +72,23 @@ def command(
 
 
 @command.command()
-@_url
-@_prefix
+@_url_argument
+@_prefix_option
 def dashboard(url: str, prefix: str) -> None:
-    """Print the dashboard, as an HTML page that draws on the Graphite at URL."""
+    """Print the dashboard, as an HTML page that loads its graphs from the Graphite at URL."""
     click.echo(dashboard_page(url, prefix))
 
 
 @command.command()
-@_url
-@_prefix
+@_url_argument
+@_prefix_option
 def alerts(url: str, prefix: str) -> None:
     """Check the alerts against the Graphite at URL. Exit with 2 if any is firing."""
-    verdicts = list(check_alerts(url, prefix))
+    results = list(check_alerts(url, prefix))
     rows = [
         ("FIRING" if each.firing else "ok", each.name, each.value, each.threshold, each.description)
-        for each in verdicts
+        for each in results
     ]
     click.echo(table(("", "alert", "now", "fires", "meaning"), rows))
-    if any(each.firing for each in verdicts):
+    if any(each.firing for each in results):
         sys.exit(2)

@@ -1,5 +1,3 @@
-"""`unfurld loadtest`: one locust scenario, with its own origin and farm."""
-
 import json
 import subprocess
 import sys
@@ -11,16 +9,17 @@ import click
 
 from unfurld.errors import OperatorError
 from unfurld.ops.load import scenarios
-from unfurld.ops.load.measure import warm
+from unfurld.ops.load.measure import warm_cache
 from unfurld.ops.load.origin import running_origin
 from unfurld.ops.load.traffic import Traffic
 from unfurld.ops.local_servers.processes import clean_environment, prepare_for_load, running_farm
 
 _LOCUSTFILE = Path(scenarios.__file__).with_name("locustfile.py")
-_PERCENT, _TIME = click.FloatRange(0, 100), click.FloatRange(0)
+_PERCENT, _MS, _COUNT = click.FloatRange(0, 100), click.FloatRange(0), click.IntRange(1)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-def _locust(plan: scenarios.Plan, port: int, report: Path) -> int:
+def _run_locust(plan: scenarios.LoadPlan, port: int, report: Path) -> int:
     command = [
         *(sys.executable, "-m", "locust", "-f", str(_LOCUSTFILE), "--headless", "--only-summary"),
         *("--host", f"http://127.0.0.1:{port}", "--loglevel", "WARNING"),
@@ -34,19 +33,17 @@ def _locust(plan: scenarios.Plan, port: int, report: Path) -> int:
 @click.command(context_settings={"show_default": True})
 @click.argument("scenario", type=click.Choice(list(scenarios.SCENARIOS)))
 @click.option("--scale", type=click.FloatRange(0.001, 4), default=0.25, help="1 is Embedly's load.")
-@click.option("--seconds", type=click.IntRange(1, 86_400), default=60)
-@click.option("--delay", type=click.FloatRange(0, 2000), default=50, help="Origins' delay in ms.")
-@click.option("--port", type=click.IntRange(1, 65535), help="Load the farm on this loopback port.")
-@click.option("--frontends", type=click.IntRange(1), default=1, help="For the test's own farm.")
-@click.option("--workers", type=click.IntRange(1), default=2, help="For the test's own farm.")
-@click.option("--statsd", metavar="HOST:PORT", help="For the test's own farm.")
-@click.option("--reports", type=click.Path(file_okay=False, path_type=Path), default="reports")
-@click.option("--max-failed", type=_PERCENT, default=0.1, help="Percent of requests.")
-@click.option("--min-pace", type=_PERCENT, default=90, help="Percent of the planned load.")
-@click.option("--max-hit-ms", type=_TIME, default=100, help="For the p95 of hits and batches.")
-@click.option(
-    "--max-miss-ms", type=_TIME, default=500, help="For their p95, beyond origins' delay."
-)
+@click.option("--seconds", type=click.IntRange(1, 86_400), default=60, help="Length of the test.")
+@click.option("--delay", type=click.FloatRange(0, 2000), default=50, help="Origin latency in ms.")
+@click.option("--port", type=click.IntRange(1, 65535), help="Test the farm on this loopback port.")
+@click.option("--frontends", type=_COUNT, default=1, help="Frontends in the temporary farm.")
+@click.option("--workers", type=_COUNT, default=2, help="Workers in the temporary farm.")
+@click.option("--statsd", metavar="HOST:PORT", help="Where the temporary farm sends metrics.")
+@click.option("--reports", type=_FOLDER, default="reports", help="The folder for the reports.")
+@click.option("--max-failed", type=_PERCENT, default=0.1, help="Percent of requests that may fail.")
+@click.option("--min-pace", type=_PERCENT, default=90, help="Percent of the load it must send.")
+@click.option("--max-hit-ms", type=_MS, default=100, help="Highest p95 for hits and batches.")
+@click.option("--max-miss-ms", type=_MS, default=500, help="Highest p95 for misses, after --delay.")
 def command(
     scenario: str,
     scale: float,
@@ -62,7 +59,7 @@ def command(
     max_hit_ms: float,
     max_miss_ms: float,
 ) -> None:
-    """Run a locust scenario on loopback; exit with 1 if it misses a threshold."""
+    """Run a locust load test on loopback. It exits with 1 if a threshold is missed."""
     if not find_spec("locust"):
         raise OperatorError("locust is not installed; in a checkout, run `pip install '.[load]'`")
     try:
@@ -76,13 +73,11 @@ def command(
             flags = ("--statsd", statsd) if statsd else ()
             farm = running_farm(*flags, frontends=frontends, workers=workers)
             port = stack.enter_context(farm).port
-        warm(port, Traffic(origin))
+        warm_cache(port, Traffic(origin))
         users = max(round(scenarios.SCENARIOS[scenario].users * scale), 1)
-        # A miss waits for the origin twice: for the page, and for its picture.
+        # A miss waits for the origin twice: once for the page, and once for its image.
         p95 = {"hit": max_hit_ms, "batch": max_hit_ms, "uncached": max_miss_ms + 2 * delay}
-        plan = scenarios.Plan(
-            scenario, users, seconds, origin.port, origin.hosts, max_failed, min_pace, p95
-        )
-        status = _locust(plan, port, reports / scenario)
+        plan = scenarios.LoadPlan(scenario, users, seconds, origin, max_failed, min_pace, p95)
+        exit_code = _run_locust(plan, port, reports / scenario)
     click.echo(f"Report: {reports / scenario}.html")
-    sys.exit(status)
+    sys.exit(exit_code)

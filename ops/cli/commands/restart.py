@@ -1,15 +1,12 @@
-import asyncio
-
 import click
 
-from unfurld.ops.cli.control_client import tell_supervisor
-from unfurld.ops.cli.options import with_rundir
-from unfurld.runtime.rundir import RunDir
+from unfurld.ops.cli.control_client import ControlClient
+from unfurld.ops.cli.options import with_client
 
 
 @click.command("restart")
-@with_rundir
-def command(rundir: RunDir) -> None:
-    """Replace each process in turn, dropping no request."""
-    asyncio.run(tell_supervisor(rundir, "restart"))
+@with_client
+async def command(client: ControlClient) -> None:
+    """Restart the processes one by one, without dropping requests."""
+    await client.ask_supervisor("restart")
     click.echo("Restarted")

@@ -1,27 +1,24 @@
-import asyncio
 import re
 
 import click
 
-from unfurld.ops.cli.control_client import tell_supervisor
-from unfurld.ops.cli.options import with_rundir
-from unfurld.runtime.rundir import RunDir
+from unfurld.ops.cli.control_client import ControlClient
+from unfurld.ops.cli.options import with_client
 from unfurld.settings.load import settings_from
 
 
 @click.command("scale")
 @click.argument("counts", nargs=-1, required=True, metavar="[workers=N] [frontends=N]")
-@with_rundir
-def command(rundir: RunDir, counts: tuple[str, ...]) -> None:
-    """Change the number of processes, dropping no request."""
-    wanted = dict(map(_parse, counts))
-    settings_from(wanted)  # The same bounds hold as in a config file.
-    asyncio.run(tell_supervisor(rundir, "scale", **wanted))
+@with_client
+async def command(client: ControlClient, counts: tuple[str, ...]) -> None:
+    """Change the number of processes, without dropping requests."""
+    wanted = dict(map(_parse_count, counts))
+    settings_from(wanted)  # This rejects the same out-of-range counts as a config file does.
+    await client.ask_supervisor("scale", **wanted)
     click.echo("Scaled to " + " ".join(f"{role}={count}" for role, count in wanted.items()))
 
 
-def _parse(text: str) -> tuple[str, int]:
-    found = re.fullmatch(r"(worker|frontend)s?=(-?\d{1,9})", text)
-    if not found:
+def _parse_count(text: str) -> tuple[str, int]:
+    if not (match := re.fullmatch(r"(worker|frontend)s?=(-?\d{1,9})", text)):
         raise click.UsageError(f"{text!r} is neither workers=N nor frontends=N")
-    return f"{found[1]}s", int(found[2])
+    return f"{match[1]}s", int(match[2])

@@ -1,12 +1,3 @@
-import click
+from unfurld.ops.cli.launch import role_command
 
-from unfurld.ops.cli.options import with_sources
-from unfurld.ops.process.launch import run_alone
-from unfurld.settings.load import Sources
-
-
-@click.command("scheduler")
-@with_sources
-def command(sources: Sources) -> None:
-    """Run one scheduler of watches, under another process manager."""
-    run_alone("scheduler", sources)
+command = role_command("scheduler", "Run one watch scheduler, under another process manager.")

@@ -1,24 +1,21 @@
-import asyncio
-
 import click
 
-from unfurld.ops.cli.control_client import change_settings
-from unfurld.ops.cli.options import with_rundir
-from unfurld.runtime.rundir import RunDir
+from unfurld.ops.cli.control_client import ControlClient
+from unfurld.ops.cli.options import with_client
 
-_SWITCH = click.Choice(["on", "off"], case_sensitive=False)
+_ON_OFF = click.Choice(["on", "off"], case_sensitive=False)
 
 
 @click.command("tier")
 @click.argument("name")
-@click.option("--read", type=_SWITCH, help="Whether the tier is asked for entries.")
-@click.option("--write", type=_SWITCH, help="Whether the tier is given new entries.")
-@with_rundir
-def command(rundir: RunDir, name: str, **states: str | None) -> None:
-    """Switch a cache tier's reads or writes. `unfurld status` gives the names."""
+@click.option("--read", type=_ON_OFF, help="Whether entries are read from the tier.")
+@click.option("--write", type=_ON_OFF, help="Whether new entries are written to the tier.")
+@with_client
+async def command(client: ControlClient, name: str, **states: str | None) -> None:
+    """Turn a cache tier's reads or writes on or off. `unfurld status` lists the tiers' names."""
     given = {switch: state for switch, state in states.items() if state}
     if not given:
         raise click.UsageError("Give --read, --write or both")
     switches = {switch: state == "on" for switch, state in given.items()}
-    asyncio.run(change_settings(rundir, "tier", name=name, switches=switches))
+    await client.change_settings("tier", name=name, switches=switches)
     click.echo(f"{name}: " + ", ".join(f"{switch} {state}" for switch, state in given.items()))

@@ -14,7 +14,7 @@ from unfurld.settings import Settings
 @click.argument("key_name")
 @with_settings
 def command(settings: Settings, key_name: str) -> None:
-    """End every watch of one key, such as a removed one. "" names those made with no key."""
+    """Delete all the watches of one API key. Use "" as the name for those made without a key."""
     check_store(settings)
     click.echo(f"Watches ended: {asyncio.run(_unwatch(settings, key_name))}")
 

@@ -1,4 +1,4 @@
-"""tune, loadtest and bench, each in its shortest run. No test here judges a speed."""
+"""tune, loadtest and bench, each in its shortest run. No test here asserts a speed."""
 
 import csv
 import gzip
@@ -15,10 +15,10 @@ import pytest
 from tests.support.farm import UNFURLD
 from tests.support.needs import missing
 from unfurld.ops.bench.harness import compare
-from unfurld.ops.load.driver import Tally
-from unfurld.ops.load.measure import Measure
+from unfurld.ops.load.driver import LoadStats
+from unfurld.ops.load.measure import Measurement
 from unfurld.ops.load.scenarios import SCENARIOS
-from unfurld.ops.load.tuning import Layout, best
+from unfurld.ops.load.tuning import FarmLayout, best_layout
 
 LENIENT = ["--max-hit-ms", "60000", "--max-miss-ms", "60000", "--min-pace", "0"]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="bench needs Linux")
@@ -43,16 +43,18 @@ def test_tune_recommends_a_layout_and_leaves_the_operators_store_alone(tmp_path)
 
 def test_tune_takes_the_smallest_of_the_fastest_layouts_that_fail_nothing():
     def trial(good, shed=0):
-        return Measure(Tally(1, Counter(good=good, shed=shed), Counter(hit=good)), 1, 1, 100)
+        return Measurement(
+            LoadStats(1, Counter(good=good, shed=shed), Counter(hit=good)), 1, 1, 100
+        )
 
     trials = {
-        Layout(1, 1): trial(2000, shed=500),
-        Layout(1, 2): trial(700),
-        Layout(1, 3): trial(980),
-        Layout(2, 6): trial(1000),
+        FarmLayout(1, 1): trial(2000, shed=500),
+        FarmLayout(1, 2): trial(700),
+        FarmLayout(1, 3): trial(980),
+        FarmLayout(2, 6): trial(1000),
     }
 
-    assert best(trials) == Layout(1, 3)
+    assert best_layout(trials) == FarmLayout(1, 3)
 
 
 @pytest.fixture
@@ -119,7 +121,7 @@ def test_bench_serves_a_corpus_under_its_own_names(tmp_path):
 
 
 def test_a_ratio_is_the_median_of_each_rounds_own():
-    row = compare("work", "URLs/s", [100, 400, 900], "peer", [10, 200, 150], least=5)
+    row = compare("work", "URLs/s", [100, 400, 900], "peer", [10, 200, 150], min_ratio=5)
 
-    assert (row.ratio, row.of_target) == (6, 1.2)
-    assert compare("memory", "MB", [300], "peer", [400], most=0.5).of_target < 1
+    assert (row.ratio, row.attainment) == (6, 1.2)
+    assert compare("memory", "MB", [300], "peer", [400], max_ratio=0.5).attainment < 1

@@ -33,7 +33,7 @@ def test_get_prints_an_embed_with_no_farm(site):
     assert (embed["title"], embed["thumbnail_width"]) == ("Café", 800)
 
 
-def test_get_keeps_to_the_address_guard(site):
+def test_get_refuses_private_addresses(site):
     done = unfurld("get", site.page("<title>Private</title>"))
 
     assert done.returncode == 1 and re.search("allow.network", done.stderr)
@@ -85,7 +85,7 @@ def test_the_procfile_runs_under_honcho_and_takes_commands(tmp_path, site):
     with subprocess.Popen(command, env=env, cwd=Path(__file__).parents[2]) as honcho:
         try:
             wait_until(frontends_that_see_both_workers, 60)
-            family = psutil.Process(honcho.pid).children(recursive=True)
+            descendants = psutil.Process(honcho.pid).children(recursive=True)
             assert curl(request)["title"] == "Old"
 
             site.page("<title>New</title>", "/page")
@@ -99,13 +99,13 @@ def test_the_procfile_runs_under_honcho_and_takes_commands(tmp_path, site):
             assert [worker["max_jobs"] for worker in status["workers"]] == [77, 77]
             assert [member["tiers"][0]["write"] for member in status["frontends"]] == [False] * 2
 
-            stranger = unfurld("frontend", "--state-dir", tmp_path / "other", env=env)
-            assert "port: cannot listen" in stranger.stderr
+            other_farm = unfurld("frontend", "--state-dir", tmp_path / "other", env=env)
+            assert "port: cannot listen" in other_farm.stderr
             assert "without `unfurld serve`" in unfurld("scale", "workers=3", env=env).stderr
         finally:
             honcho.terminate()
 
-    wait_until(lambda: all(map(ended, family)))
+    wait_until(lambda: all(map(ended, descendants)))
 
 
 @pytest.mark.parametrize(("cores", "counts"), [(1, (1, 1)), (8, (2, 8)), (128, (8, 30))])

@@ -1,0 +1,107 @@
+"""Starts a whole farm, or a single role, in this process."""
+
+import asyncio
+import fcntl
+import logging
+import os
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import click
+
+from unfurld.errors import OperatorError
+from unfurld.ops.cli.options import with_sources
+from unfurld.ops.process.reload import validated
+from unfurld.ops.process.roles import role_factory
+from unfurld.ops.process.runner import RoleRunner
+from unfurld.ops.process.sockets import address_of, listen, listen_shared
+from unfurld.ops.supervisor.supervisor import Supervisor
+from unfurld.runtime.rundir import RoleName, RunDir
+from unfurld.settings import Settings
+from unfurld.settings.load import Sources
+
+log = logging.getLogger(__name__)
+
+
+def run_farm(sources: Sources, hint: str) -> None:
+    """Supervise a farm until it is stopped. `hint` is the last part of the start-up banner."""
+    settings = validated(sources.load())
+    runner = RoleRunner("supervisor", settings, sources)
+    with _farm_lock(runner.rundir):
+        _remove_stale_files(runner.rundir)
+        supervisor = Supervisor(settings, runner.rundir, listen(settings))
+
+        async def supervise() -> None:
+            await supervisor.wait_until_ready()
+            if settings.log.format != "json":  # A program that reads the log expects only JSON.
+                _print_banner(supervisor.address, settings, hint)
+            await supervisor.monitor()
+
+        asyncio.run(runner.run(supervisor, until=supervise))
+
+
+def role_command(name: RoleName, help_text: str) -> click.Command:
+    """Build the command that runs one role without a supervisor."""
+
+    @click.command(name, help=help_text)
+    @with_sources
+    def command(sources: Sources) -> None:
+        import uvloop
+
+        settings = validated(sources.load())
+        runner = RoleRunner(name, settings, sources)
+        _remove_stale_files(runner.rundir)
+        create_role = role_factory(name)
+        listeners: list[socket.socket] = []
+        if name == "frontend":
+            listeners = listen_shared(settings, runner.rundir)
+            log.info("Listening on %s", address_of(listeners[0]))
+
+        async def serve() -> None:
+            await runner.run(create_role(settings, runner.rundir, listeners))
+
+        uvloop.run(serve())
+
+    return command
+
+
+def _print_banner(address: str, settings: Settings, hint: str) -> None:
+    address = address.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
+    sample = next(iter(settings.api.sample_urls), "https://example.com/")
+    key = "&key=YOUR_KEY" if settings.api.keys else ""
+    with suppress(OSError):  # A full disk or a closed pipe is no reason to stop serving.
+        click.echo(
+            f"\nunfurld is ready. Open {address}/ in a browser, or try:\n\n"
+            f"    curl '{address}/1/oembed?url={sample}{key}'\n\n{hint}\n"
+        )
+
+
+@contextmanager
+def _farm_lock(rundir: RunDir) -> Iterator[None]:
+    """Allow one farm per state folder. The kernel releases the lock even after a crash."""
+    with (rundir.folder / "farm.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OperatorError(
+                f"state_dir: {rundir.state} is in use by another farm; "
+                "stop that one, or give this one its own --state-dir"
+            ) from None
+        yield
+
+
+def _remove_stale_files(rundir: RunDir) -> None:
+    for path in rundir.folder.iterdir():
+        owner = re.match(r"[a-z]+-(\d+)\.", path.name)
+        if owner and not _is_another_process(int(owner[1])):
+            path.unlink(missing_ok=True)
+
+
+def _is_another_process(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return pid != os.getpid()  # In a container, an earlier run may have had this same pid.
