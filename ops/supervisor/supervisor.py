@@ -38,10 +38,8 @@ class Supervisor:
         self.commands = {"scale": self._scale, "restart": self._restart}
         self._configured = settings
         self._frontends, self._workers = RolePool("frontend", self), RolePool("worker", self)
-        self._schedulers, self._watches = (
-            RolePool("scheduler", self),
-            SQLiteWatchStore(rundir.state),
-        )
+        self._schedulers = RolePool("scheduler", self)
+        self._watches = SQLiteWatchStore(rundir.state)
         self._ready = self._draining = False
 
     @property
