@@ -12,8 +12,9 @@ run: $(VENV)/.installed  ## Serve on port 8000. Flags go in ARGS.
 demo: $(VENV)/.installed  ## Serve beside a sample site, which needs no internet.
 	@$(BIN)/unfurld demo $(ARGS)
 
-test: $(VENV)/.installed-dev  ## Tests whose server is missing are skipped; see .ci/install.
-	$(BIN)/pytest $(ARGS)
+# The tests mostly wait for other processes, so more of them run at once than there are cores.
+test: $(VENV)/.installed-dev  ## SLOW=1 adds drills and benchmarks. A missing server skips its tests.
+	$(BIN)/pytest -n 4 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)
 
 fuzz: $(VENV)/.installed-dev  ## ARGS are the seconds for each target, then any names of targets.
 	@$(PIP) atheris

@@ -5,9 +5,11 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from unfurld.cache.entries import MAX_VALUE_BYTES, Entry, StoredEntry
 from unfurld.cache.guarded.guarded_tier import GuardedTier
@@ -15,7 +17,7 @@ from unfurld.cache.keys import url_prefix
 from unfurld.cache.retention import Retention
 from unfurld.cache.tiers import effective_tiers, scheme_name, tier_class
 from unfurld.cache.tiers.memory import MemoryTier
-from unfurld.cache.tombstones import Tombstones
+from unfurld.cache.tombstones import Tombstone, Tombstones
 from unfurld.metrics.names import TIER_FILL, TIER_HITS, TIER_MISSES
 from unfurld.runtime.rundir import RunDir
 from unfurld.runtime.tasks import BackgroundTasks
@@ -25,25 +27,28 @@ from unfurld.settings.cache import EntryKind
 _CONNECT_SECONDS = 1.0
 _READ_ERROR_WINDOW_SECONDS = 15  # A fetch ends about this long after the read that missed.
 _SHORT_FAILURE_TTL_SECONDS = 3
+# Entries live longer if the clock is set back, so tombstones are kept this much longer.
+_CLOCK_STEP_SECONDS = 86_400
 
 
 class Hit(Struct, frozen=True, gc=False):
     entry: Entry
     tier: str
     expires_at: float  # No copy may outlive the entry in its tier, or purges would be delayed.
+    tombstone_version: float  # While this is unchanged, the entry has not been invalidated.
 
 
 class Coffer:
     def __init__(self, settings: Settings, rundir: RunDir) -> None:
         self._settings, self._state_dir = settings, rundir.state
-        self._tombstones = Tombstones(rundir.state / "outdated.marks")
+        self._tombstones = Tombstones(rundir.state)
         self._memory: MemoryTier | None = None
         self._tiers: list[GuardedTier] = []  # Every tier but memory, fastest first.
         self._closing = BackgroundTasks()
         self._monitor_task: asyncio.Task[None] | None = None
         self.memory_tier: str | None = None
-        self.invalidated_at = self._tombstones.get
-        self.invalidate_on_this_box = self._tombstones.advance
+        self.tombstone = self._tombstones.get
+        self.tombstone_version = self._tombstones.index.version
 
     async def start(self) -> None:
         await self.apply(self._settings)
@@ -79,34 +84,51 @@ class Coffer:
         # A key may have been invalidated while the tiers were being read.
         return [self._if_valid(key, best[key]) for key in keys]
 
-    def put(self, key: str, entry: Entry, target_kind: EntryKind | None = None) -> None:
+    def put(
+        self, key: str, entry: Entry, target_kind: EntryKind | None = None, began: float = math.inf
+    ) -> None:
         """Store an entry in the background. A failure never replaces a valid entry.
 
         For an alias, pass the kind of its target, so that durable tiers keep both equally long.
+        `began` is the monotonic time of the fetch, which is dropped if it was purged since.
         """
-        self._tombstones.clamp_future(key)
+        generation, not_before = self.tombstone(key)
+        if began < not_before or len(entry.value) > MAX_VALUE_BYTES:
+            return
         max_expiry = math.inf
         if entry.kind == "failure" and self._recent_read_failed():
             # The failure may be hiding a good entry in the tier that could not be read.
             max_expiry = time.time() + _SHORT_FAILURE_TTL_SECONDS
-        if len(entry.value) <= MAX_VALUE_BYTES:
-            self._store(key, entry, target_kind or entry.kind, max_expiry, self._tiers)
+        if generation:
+            entry = replace(entry, generation=generation)
+        self._store(key, entry, target_kind or entry.kind, max_expiry, self._tiers)
 
     async def delete(self, keys: Sequence[str]) -> None:
         """Free the entries' space. Only `invalidate` affects the memory of other processes."""
-        if self._memory:
-            for key in keys:
-                self._memory.delete(key)
-        await asyncio.gather(*(tier.delete(keys) for tier in self._tiers))
+        for tier, key in product(self._every_tier(), keys):
+            tier.delete(key)
+        await asyncio.gather(*(tier.flush() for tier in self._tiers))
 
-    def invalidate(self, key: str, before: float) -> None:
-        """Hide every entry for this key's URL, in any variant, that was made before that time."""
-        self._tombstones.advance(key, before)
+    def invalidate(self, key: str, made_at: float, began: float) -> None:
+        """Hide every entry for this key's URL, in any variant and on every box.
+
+        The two times are those of the fetch that replaces them, on the wall and monotonic clocks.
+        """
+        if began == self.tombstone(key).not_before:  # Another frontend had this same result.
+            return
+        generation = self._tombstones.next_generation(key, made_at)
+        self._tombstones.advance(key, Tombstone(generation, began), self._tombstone_seconds)
         for tier in self._tiers:
-            tier.invalidate(key, before)
+            tier.invalidate(key, generation)
+
+    def adopt_generation(self, key: str, generation: float) -> None:
+        """Apply on this box an invalidation that was made elsewhere."""
+        if generation > self.tombstone(key).generation:
+            tombstone = Tombstone(generation, time.monotonic())
+            self._tombstones.advance(key, tombstone, self._tombstone_seconds)
 
     def status(self) -> list[dict[str, Any]]:
-        return [tier.status() for tier in (self._memory, *self._tiers) if tier]
+        return [tier.status() for tier in self._every_tier()]
 
     def _configure_tiers(self) -> None:
         listed = effective_tiers(self._settings)
@@ -127,6 +149,8 @@ class Coffer:
             else:
                 tiers.append(GuardedTier(tier_class(url)(settings, self._state_dir), retention))
         self._memory, self._tiers = memory, tiers
+        max_ttl = max((tier.retention.max_ttl for tier in self._every_tier()), default=0)
+        self._tombstone_seconds = max_ttl + _CLOCK_STEP_SECONDS
         self.memory_tier = None
         if memory and memory.retention.tier.read:
             self.memory_tier = memory.retention.tier.name
@@ -138,29 +162,35 @@ class Coffer:
             if self._memory:
                 TIER_FILL.set(self._memory.fill, self._memory.retention.tier.name)
             await asyncio.sleep(1)
-            if not self._tombstones.shared:
-                self._tombstones.open_file()
+            if not self._tombstones.index.shared:
+                self._tombstones.index.open_file()
             if self._ttl_conditions() != self._configured_for:
                 self._configure_tiers()
 
     def _ttl_conditions(self) -> tuple[bool, set[str]]:
         """TTLs also depend on whether tombstones are shared and on which tiers are down."""
         down = {tier.retention.tier.url for tier in self._tiers if tier.health.reads.open}
-        return self._tombstones.shared, down
+        return self._tombstones.index.shared, down
+
+    def _every_tier(self) -> list[MemoryTier | GuardedTier]:
+        return [tier for tier in (self._memory, *self._tiers) if tier]
 
     def _read_memory(self, key: str, now: float) -> Hit | None:
         memory = self._memory if self.memory_tier else None
-        return self._hit(key, memory.get(key), memory.retention, now) if memory else None
+        return self._hit(key, memory.get(key), memory, now) if memory else None
 
     def _hit(
-        self, key: str, stored: StoredEntry | None, retention: Retention, now: float
+        self, key: str, stored: StoredEntry | None, tier: MemoryTier | GuardedTier, now: float
     ) -> Hit | None:
-        name = retention.tier.name
-        if stored and stored.entry.made_at >= self.invalidated_at(key):
-            expires_at = retention.expiry(stored)
-            if expires_at > now:
-                TIER_HITS.add(name)
-                return Hit(stored.entry, name, expires_at)
+        name = tier.retention.tier.name
+        if stored:
+            version = self.tombstone_version(key)
+            if not version or self._is_valid(key, stored.entry):
+                if (expires_at := tier.retention.expiry(stored)) > now:
+                    TIER_HITS.add(name)
+                    return Hit(stored.entry, name, expires_at, version)
+            elif stored.entry.rank > now:  # It was made before the clock was set back.
+                tier.delete(key)  # Otherwise no new entry could replace it.
         TIER_MISSES.add(name)
         return None
 
@@ -173,10 +203,10 @@ class Coffer:
             found = await tier.get(keys)
             now = time.time()
             for key in keys:
-                if tombstone := found.get(url_prefix(key)):  # Some box forced or purged the URL.
-                    self._tombstones.advance(key, tombstone.entry.made_at)
+                for stored in filter(None, (found.get(url_prefix(key)), found.get(key))):
+                    self.adopt_generation(key, stored.entry.generation)
                 previous = best[key] = self._if_valid(key, best[key])
-                hit = self._hit(key, found.get(key), tier.retention, now)
+                hit = self._hit(key, found.get(key), tier, now)
                 if hit and (not previous or _is_better(hit.entry, previous.entry)):
                     self._store(key, hit.entry, hit.entry.kind, hit.expires_at, tiers[:depth])
                     best[key] = hit
@@ -185,16 +215,17 @@ class Coffer:
     def _store(
         self, key: str, entry: Entry, kind: EntryKind, max_expiry: float, tiers: list[GuardedTier]
     ) -> None:
-        invalidated_at = self.invalidated_at(key)
-        if entry.made_at < invalidated_at:
-            return
-        now, replaces_up_to = time.time(), max(entry.rank, invalidated_at)
+        # A generation is about the time of its purge, so this lets a failure replace what that hid.
+        now, replaces_up_to = time.time(), max(entry.rank, entry.generation)
         for tier in (self._memory, *tiers):
             if tier and (stored := tier.retention.admit(entry, kind, now, max_expiry)):
                 tier.put(key, stored, replaces_up_to)
 
+    def _is_valid(self, key: str, entry: Entry) -> bool:
+        return entry.generation >= self.tombstone(key).generation
+
     def _if_valid(self, key: str, hit: Hit | None) -> Hit | None:
-        return hit if hit and hit.entry.made_at >= self.invalidated_at(key) else None
+        return hit if hit and self._is_valid(key, hit.entry) else None
 
     def _recent_read_failed(self) -> bool:
         since = time.monotonic() - _READ_ERROR_WINDOW_SECONDS

@@ -7,12 +7,12 @@ from zlib_ng import zlib_ng
 
 from unfurld.settings.cache import EntryKind
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 MAX_VALUE_BYTES = 15_000_000  # A MongoDB document holds at most 16 MiB.
 
 # A kind's position is its code in stored entries, so add new ones at the end.
 _KINDS: tuple[EntryKind, ...] = ("page", "provider", "feed", "alias", "failure", "image")
-_HEADER = struct.Struct(">BB?5d")
+_HEADER = struct.Struct(">BB?6d")
 _CHECKSUM_BYTES = 4
 _MIN_COMPRESS_BYTES = 200
 _RAW_DEFLATE = -15
@@ -26,6 +26,7 @@ class Entry(Struct, frozen=True, gc=False):
     made_at: float
     fresh_until: float
     keep_until: float
+    generation: float = 0  # The coffer sets this from the URL's tombstone.
 
     @property
     def rank(self) -> float:
@@ -48,8 +49,10 @@ def encode(key: str, stored: StoredEntry) -> bytes:
         compressed = zlib_ng.compress(body, 4, _RAW_DEFLATE)
         if deflated := len(compressed) < 0.9 * len(body):
             body = compressed
-    times = entry.made_at, entry.fresh_until, entry.keep_until, stored.stored_at, stored.expires_at
-    data = _HEADER.pack(_FORMAT_VERSION, _KINDS.index(entry.kind), deflated, *times) + body
+    numbers = entry.made_at, entry.fresh_until, entry.keep_until, entry.generation
+    in_tier = stored.stored_at, stored.expires_at
+    kind = _KINDS.index(entry.kind)
+    data = _HEADER.pack(_FORMAT_VERSION, kind, deflated, *numbers, *in_tier) + body
     return data + _checksum(key, data)
 
 
@@ -58,7 +61,7 @@ def decode(key: str, encoded: bytes) -> StoredEntry | None:
     data = encoded[:-_CHECKSUM_BYTES]
     if len(data) < _HEADER.size or encoded[-_CHECKSUM_BYTES:] != _checksum(key, data):
         return None
-    version, kind, deflated, made_at, fresh_until, keep_until, *in_tier = _HEADER.unpack_from(data)
+    version, kind, deflated, *numbers, stored_at, expires_at = _HEADER.unpack_from(data)
     if version != _FORMAT_VERSION or kind >= len(_KINDS):
         return None
     value = data[_HEADER.size :]
@@ -70,7 +73,7 @@ def decode(key: str, encoded: bytes) -> StoredEntry | None:
             return None
         if not decompressor.eof:
             return None
-    return StoredEntry(Entry(_KINDS[kind], value, made_at, fresh_until, keep_until), *in_tier)
+    return StoredEntry(Entry(_KINDS[kind], value, *numbers), stored_at, expires_at)
 
 
 def _checksum(key: str, data: bytes) -> bytes:

@@ -1,100 +1,125 @@
-"""Tombstones in shared memory. Each is a time before which a URL's entries are invalid.
+"""A box's tombstones. Each gives a URL a generation number, and older generations are invalid.
 
-Every process of a box maps one small file, so a purge applies to all of them at once, even if a
-tier is down. URLs whose hashes collide only cause each other an extra fetch.
+Every entry carries the generation under which it was fetched. No clock is compared, so a step of
+the clock cannot undo a purge.
+
+The exact records are in SQLite. If one could not be written, or the file is lost, the index
+shows that. The slot's highest generation then applies to all of its URLs, which is always safe.
 """
 
 import logging
-import mmap
-import os
-import struct
+import math
+import sqlite3
 import time
-from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from typing import NamedTuple
+
+from unfurld.cache.change_index import SLOT_DIGITS, ChangeIndex, Slot
+from unfurld.cache.keys import url_prefix
 
 log = logging.getLogger(__name__)
 
-_SLOTS = 1 << 18
-_SLOT = struct.Struct("d")
-_BYTES = _SLOTS * _SLOT.size
-CLOCK_SLACK_SECONDS = 60
+# The queries take microseconds and run on the event loop, so they hardly wait for a lock.
+_BUSY_SECONDS = 0.05
+_SET_UP = """
+PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; PRAGMA cache_size = 64;
+CREATE TABLE IF NOT EXISTS tombstones (
+    prefix TEXT PRIMARY KEY, generation REAL, not_before REAL, version REAL, expires_at REAL
+) WITHOUT ROWID
+"""
+_IN_SLOT = "prefix BETWEEN :slot AND :slot || 'g'"
+_UPSERT = """
+INSERT INTO tombstones VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+    generation = max(generation, excluded.generation), not_before = excluded.not_before,
+    version = excluded.version, expires_at = max(expires_at, excluded.expires_at)
+"""
 
 
-def _slot(key: str) -> int:
-    return int(key[:5], 16) >> 2
+class Tombstone(NamedTuple):
+    generation: float = 0
+    not_before: float = 0  # A fetch that began before this monotonic time is of an old generation.
+
+
+_NONE = Tombstone()
 
 
 class Tombstones:
-    """If the file cannot be used, as on a full disk, tombstones apply to this process only."""
+    def __init__(self, folder: Path) -> None:
+        self.index = ChangeIndex(folder / "tombstones.index")
+        self._path = folder / "tombstones.sqlite"
+        self._db: sqlite3.Connection | None = None
+        self._read = lru_cache(maxsize=4096)(self._read_uncached)
+        if error := self.index.open_file():
+            log.warning("Purges cannot be shared, so local tiers hold entries briefly: %s", error)
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._file: int | None = None
-        self._times = memoryview(mmap.mmap(-1, _BYTES)).cast("d")
-        self._unshared: set[int] = set()
-        if error := self.open_file():
-            log.warning("Cannot use %s, so local tiers hold entries only briefly: %s", path, error)
+    def get(self, key: str) -> Tombstone:
+        version = self.index.version(key)
+        return self._read(url_prefix(key), version) if version else _NONE
 
-    @property
-    def shared(self) -> bool:
-        return self._file is not None
+    def next_generation(self, key: str, at_least: float) -> float:
+        """Generations follow the wall clock where they can, so that boxes agree on their order."""
+        return max(at_least, math.nextafter(self.index.get(key).generation, math.inf))
 
-    def get(self, key: str) -> float:
-        return self._times[_slot(key)]
-
-    def advance(self, key: str, before: float) -> None:
-        if not self.get(key) >= before:
-            self._set(_slot(key), before)
-
-    def clamp_future(self, key: str) -> None:
-        """A tombstone dated in the future by a wrong clock would hide every new entry."""
-        now = time.time()
-        if not self.get(key) < now + CLOCK_SLACK_SECONDS:
-            self._set(_slot(key), now)
-
-    def open_file(self) -> OSError | None:
-        """Map the file, and copy into it the tombstones that were set while it was unavailable."""
+    def advance(self, key: str, new: Tombstone, keep_seconds: float) -> None:
+        slot, slot_name = self.index.get(key), key[:SLOT_DIGITS]
+        version, now = time.monotonic(), time.time()
+        rows = {url_prefix(key): new._replace(not_before=max(new[1], self.get(key).not_before))}
+        if self._read_slot(slot_name, slot.version) is None:
+            rows[slot_name] = Tombstone(slot.generation, slot.not_before)
         try:
-            self._allocate()
-            with self._path.open("r+b") as file:
-                mapped = mmap.mmap(file.fileno(), _BYTES, access=mmap.ACCESS_READ)
-                self._file = os.dup(file.fileno())
-        except OSError as error:
-            return error
-        unshared = {slot: self._times[slot] for slot in self._unshared}
-        self._times, self._unshared = memoryview(mapped).cast("d"), set()
-        for slot, before in unshared.items():
-            self._set(slot, max(before, self._times[slot]))
-        return None
+            with self._connect() as db:
+                expired = f"DELETE FROM tombstones WHERE {_IN_SLOT} AND expires_at < :now"
+                db.execute(expired, {"slot": slot_name, "now": now})
+                for prefix, row in rows.items():
+                    db.execute(_UPSERT, (prefix, *row, version, now + keep_seconds))
+        except (sqlite3.Error, OSError) as error:
+            self._on_error(error)
+        self.index.update(key, Slot(version, *new))
 
     def close(self) -> None:
-        """Close the file. Tombstones can still be read and set within this process."""
-        if self._file is not None:
-            os.close(self._file)
-            self._file = None
-            self._times = memoryview(bytearray(self._times)).cast("d")
+        self.index.close()
+        self._disconnect()
 
-    def _allocate(self) -> None:
-        if self._path.exists():
-            if missing := max(0, _BYTES - self._path.stat().st_size):
-                with self._path.open("ab") as file:
-                    file.write(bytes(missing))
-            return
-        # The zeros are written out because a sparse file would need disk space later.
-        # Linking is atomic, so only one of several starting processes creates the file.
-        with NamedTemporaryFile(dir=self._path.parent) as temporary, suppress(FileExistsError):
-            temporary.write(bytes(_BYTES))
-            temporary.flush()
-            os.link(temporary.name, self._path)
+    def _read_uncached(self, prefix: str, version: float) -> Tombstone:
+        rows = self._read_slot(prefix[:SLOT_DIGITS], version)
+        if rows is None:
+            _, generation, not_before = self.index.get(prefix)
+        else:
+            generation, not_before = map(
+                max, rows.get(prefix, _NONE), rows.get(prefix[:SLOT_DIGITS], _NONE)
+            )
+        # A monotonic time in the future was written before the box was restarted.
+        return Tombstone(generation, not_before if not_before <= time.monotonic() else 0)
 
-    def _set(self, slot: int, before: float) -> None:
-        if self._file is not None:
-            try:
-                # Writing through the map would raise SIGBUS on a full copy-on-write disk.
-                os.pwrite(self._file, _SLOT.pack(before), slot * _SLOT.size)
-                return
-            except OSError:
-                self.close()
-        self._times[slot] = before
-        self._unshared.add(slot)
+    def _read_slot(self, slot_name: str, version: float) -> dict[str, Tombstone] | None:
+        """Return None if the database lacks the slot's latest change."""
+        query = f"SELECT prefix, generation, not_before, version FROM tombstones WHERE {_IN_SLOT}"
+        try:
+            rows = self._connect().execute(query, {"slot": slot_name}).fetchall()
+        except (sqlite3.Error, OSError) as error:
+            self._on_error(error)
+            rows = []
+        if version and not any(row[3] == version for row in rows):
+            return None
+        return {row[0]: Tombstone(row[1], row[2]) for row in rows}
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._db is None:
+            if not self._path.exists():
+                self._path.touch(0o600)
+            self._db = sqlite3.connect(self._path, timeout=_BUSY_SECONDS)
+            self._db.executescript(_SET_UP)
+        return self._db
+
+    def _disconnect(self) -> None:
+        db, self._db = self._db, None
+        if db:
+            db.close()
+
+    def _on_error(self, error: Exception) -> None:
+        self._disconnect()
+        if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+            log.warning("Replacing %s: %s", self._path, error)
+            for suffix in "", "-wal", "-shm":
+                Path(f"{self._path}{suffix}").unlink(missing_ok=True)

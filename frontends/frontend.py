@@ -15,6 +15,7 @@ from unfurld.frontends.watch.service import WatchService
 from unfurld.frontends.web.server import Server
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
+from unfurld.wire import MAX_WAIT_SECONDS
 
 
 class Frontend:
@@ -41,7 +42,7 @@ class Frontend:
         self._server.start()
 
     async def drain(self) -> None:
-        await self._server.drain(self._settings.fetch.deadline_seconds + 1)
+        await self._server.drain(MAX_WAIT_SECONDS + self._settings.fetch.deadline_seconds + 1)
         await self._watch.drain()
         await self._rate_limiter.close()
         await self._resolver_service.drain()
@@ -62,7 +63,7 @@ class Frontend:
     def _configure(self, settings: Settings, signer: Signer) -> None:
         """Build the endpoints afresh, so that nothing rendered under old settings is served."""
         self._settings, self._server.settings = settings, settings.api
-        self._embeds = EmbedEndpoints(settings.api, self._resolver, signer)
         auth = ApiKeyAuth(settings.api, signer, self._rate_limiter)
+        self._embeds = EmbedEndpoints(settings.api, self._resolver, auth, signer)
         routes = build_routes(settings, self._resolver, auth, self._embeds, self._watch.routes)
         self._router.configure(routes, auth, log_requests=settings.log.access)

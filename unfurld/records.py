@@ -8,6 +8,8 @@ Depth = Literal["card", "article"]
 Kind = Literal[
     "html", "text", "image", "video", "audio", "rss", "atom", "xml", "json", "ppt", "link"
 ]
+# `Record.missing` lists these two names, and the URLs of images.
+PAGE, PROVIDER = "page", "provider"
 
 
 class RecordPart(Struct, omit_defaults=True, gc=False):
@@ -110,6 +112,7 @@ class Record(RecordPart, kw_only=True):
     article: Article | None = None
     from_provider: bool = False
     max_age: int | None = None  # This is the provider's `cache_age`.
+    missing: list[str] = []  # A transient failure kept these parts out of the record.
     validators: Validators | None = None
     timings: dict[str, float] = {}  # This maps each stage to its milliseconds.
 

@@ -6,6 +6,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.records import Depth, Picture, Record, Redirects, Transform, Validators
 
 HEARTBEAT_SECONDS = 0.25
+MAX_WAIT_SECONDS = 60
 
 
 class Message(Struct, frozen=True, tag=True, array_like=True, gc=False):
@@ -25,6 +26,7 @@ class Unfurl(Message, frozen=True):
     lang: str = ""
     conditional: Conditional | None = None
     background: bool = False
+    obey_robots: bool = False
 
 
 class Display(Message, frozen=True):
@@ -35,15 +37,24 @@ class Display(Message, frozen=True):
 Task = Unfurl | Display
 
 
-class Job(Struct, array_like=True, gc=False):
+class Job(Struct, tag=True, array_like=True, gc=False):
     id: int
     topic: bytes
     task: Task
-    sent_at: float  # This and the deadline are on the box's monotonic clock.
-    deadline: float
+    caller: str  # Workers queue jobs fairly by this name.
+    sent_at: float  # This and `not_before` are on the box's monotonic clock.
+    wait: float  # The job may queue for this many seconds, on top of its fetch deadline.
+    patient: bool = False  # The caller chose `wait`, so the job is not refused any sooner.
     force: bool = False
-    not_before: float = 0  # A fetch that began before this wall-clock time must not be reused.
-    crash_count: int = 0  # This many workers have died while they held the job.
+    not_before: float = 0  # A fetch that began before this time must not be reused.
+    retries: int = 0  # This many workers have died or hung while they held the job.
+
+
+class Abandon(Message, frozen=True):
+    """Every caller who waited for a job has hung up."""
+
+    topic: bytes
+    job: int
 
 
 class Unfurled(Message, frozen=True):
@@ -60,6 +71,7 @@ class Unchanged(Message, frozen=True):
 class Displayed(Message, frozen=True):
     picture: Picture
     redirects: Redirects
+    downloaded_at: float  # The source may have been downloaded for an earlier job.
 
 
 class Failed(Message, frozen=True):
@@ -81,20 +93,20 @@ Outcome = Unfurled | Unchanged | Displayed | Failed
 class JobResult(Struct, array_like=True, gc=False):
     outcome: Outcome
     made_at: float  # This is when the fetch began.
+    began: float  # This is the same moment on the monotonic clock, which cannot be stepped.
     policy: str = ""  # This is the fetch policy's fingerprint, or empty if no worker ran the job.
 
 
 class JobReply(Message, frozen=True):
     worker: int
     job: int
-    result: JobResult | None  # It is None when the worker has no room for the job.
+    result: JobResult
 
 
 class Heartbeat(Message, frozen=True):
     worker: int
-    full: bool
     draining: bool
 
 
-decode_jobs = msgpack.Decoder(list[Job]).decode
+decode_frontend_messages = msgpack.Decoder(list[Job | Abandon]).decode
 decode_worker_messages = msgpack.Decoder(list[JobReply | Heartbeat]).decode

@@ -15,7 +15,6 @@ from unfurld.runtime.transport import BatchSender, Receiver
 from unfurld.settings import Settings
 from unfurld.workers.jobs.admission import Admission
 from unfurld.workers.jobs.runner import JobRunner
-from unfurld.workers.jobs.suspects import Suspects
 from unfurld.workers.pipeline.pipeline import Pipeline
 
 _LINGER_MS = 1000
@@ -27,7 +26,6 @@ class Worker:
     def __init__(self, settings: Settings, rundir: RunDir) -> None:
         self._settings, self._rundir = settings, rundir
         self._pid = os.getpid()
-        self._suspects = Suspects(rundir.path("worker", self._pid, "suspects"))
         # Each frontend has a topic of its own, so that a stalled one holds up no other.
         self._frontends: dict[bytes, BatchSender[wire.JobReply | wire.Heartbeat]] = {}
         self._retiring: dict[JobRunner, asyncio.Task[None]] = {}
@@ -70,14 +68,21 @@ class Worker:
     def _new_runner(self) -> JobRunner:
         settings, pipeline = self._settings, Pipeline(self._settings)
         admission = Admission(settings, pipeline.pool, pipeline.loop_budget)
-        return JobRunner(settings, pipeline, admission, self._suspects, Clock(), self._reply)
+        return JobRunner(settings, pipeline, admission, Clock(), self._reply)
+
+    def _runners(self) -> list[JobRunner]:
+        return [self._runner, *self._retiring]
 
     def _job_count(self) -> int:
-        return sum(len(runner.running) for runner in (self._runner, *self._retiring))
+        return sum(len(runner.running) for runner in self._runners())
 
     def _on_jobs(self, message: bytes) -> None:
-        for job in wire.decode_jobs(message):
-            self._runner.submit(job)
+        for request in wire.decode_frontend_messages(message):
+            if isinstance(request, wire.Job):
+                self._runner.submit(request)
+            else:
+                for runner in self._runners():
+                    runner.abandon(request.topic, request.job)
 
     def _on_subscription(self, message: bytes) -> None:
         topic = message[1:]
@@ -86,8 +91,10 @@ class Worker:
             self._send_heartbeat()
         else:
             self._frontends.pop(topic, None)
+            for runner in self._runners():
+                runner.abandon_all(topic)
 
-    def _reply(self, job: wire.Job, result: wire.JobResult | None) -> None:
+    def _reply(self, job: wire.Job, result: wire.JobResult) -> None:
         if frontend := self._frontends.get(job.topic):
             frontend.put(wire.JobReply(self._pid, job.id, result))
 
@@ -99,7 +106,7 @@ class Worker:
         self._subscriptions.drain()
 
     def _send_heartbeat(self) -> None:
-        heartbeat = wire.Heartbeat(self._pid, self._runner.full, self._draining)
+        heartbeat = wire.Heartbeat(self._pid, self._draining)
         for frontend in self._frontends.values():
             frontend.put(heartbeat)
             frontend.flush()

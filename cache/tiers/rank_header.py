@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from struct import Struct
 
 from unfurld.cache.tiers.base import Item
-from unfurld.cache.tombstones import CLOCK_SLACK_SECONDS
 
+CLOCK_SLACK_SECONDS = 60
 _RANK = Struct(">d")
 
 

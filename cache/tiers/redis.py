@@ -11,8 +11,7 @@ from redis.backoff import NoBackoff
 
 from unfurld.cache.keys import url_prefix
 from unfurld.cache.tiers.base import Item, Tier, Usage
-from unfurld.cache.tiers.rank_header import with_rank, without_ranks
-from unfurld.cache.tombstones import CLOCK_SLACK_SECONDS
+from unfurld.cache.tiers.rank_header import CLOCK_SLACK_SECONDS, with_rank, without_ranks
 
 Command = tuple[str, Sequence[Any]]  # The cache key selects the shard for the arguments.
 

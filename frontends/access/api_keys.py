@@ -1,15 +1,18 @@
 """API key authentication. It also enforces each key's allow-lists and rate limit."""
 
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_network
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.allow_lists import allows_address, allows_referrer
 from unfurld.frontends.access.origin_policy import OriginPolicy
 from unfurld.frontends.access.rate_limits import RateLimiter
 from unfurld.frontends.access.signed_urls import Signer
+from unfurld.frontends.resolve.lookup import Caller
+from unfurld.frontends.web.query import parse_seconds
 from unfurld.frontends.web.request import Request
 from unfurld.metrics.names import KEY_URLS
 from unfurld.settings.api import ApiSettings
+from unfurld.wire import MAX_WAIT_SECONDS
 
 _MAX_PROXIES = 16
 
@@ -62,6 +65,14 @@ class ApiKeyAuth:
         if name:
             request.key_name = name
             KEY_URLS.add(name)
+
+    def caller(self, request: Request) -> Caller:
+        """An authorised request's share of the farm goes by its key, or else by its address."""
+        name = f"key {request.key_name}" if request.key_name else self.client_address(request)
+        if ":" in name and not request.key_name:  # One IPv6 client has a whole /64 to choose from.
+            name = str(ip_network((name, 64), strict=False))
+        wait = parse_seconds(request.arguments, "wait", MAX_WAIT_SECONDS)
+        return Caller(name, wait, request.connection.on_hang_up)
 
     def client_address(self, request: Request) -> str:
         """Return the nearest hop that is not a trusted proxy. Earlier hops can be forged."""

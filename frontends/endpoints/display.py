@@ -4,7 +4,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.endpoints.embeds import checked_target
 from unfurld.frontends.render.options import ImageMethod, parse_color
-from unfurld.frontends.resolve.lookup import ResolvedPicture
+from unfurld.frontends.resolve.lookup import Caller, ResolvedPicture
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.web.query import Arguments, decode, parse_bool, parse_int
 from unfurld.frontends.web.reply import Reply, accepts, max_age_until
@@ -13,7 +13,18 @@ from unfurld.metrics.names import URLS
 from unfurld.records import Transform
 from unfurld.settings.api import ApiSettings
 
-_ARGUMENTS = ("url", "key", "width", "height", "grow", "color", "quality", "errorurl", "force")
+_ARGUMENTS = (
+    "url",
+    "key",
+    "width",
+    "height",
+    "grow",
+    "color",
+    "quality",
+    "errorurl",
+    "force",
+    "wait",
+)
 
 # An image that is opened directly is a document in the API's origin, so it is sandboxed.
 _HEADERS = {"Content-Security-Policy": "default-src 'none'; img-src data:; sandbox"}
@@ -49,18 +60,18 @@ class DisplayEndpoint:
             raise Failure(Cause.BAD_REQUEST, "Give the image's URL as url=")
         webp = accepts(request.headers.get("Accept", ""), "image/webp")
         transform = _transform(method, arguments, webp, self._settings.max_image_side)
-        force = parse_bool(arguments, "force")
+        force, caller = parse_bool(arguments, "force"), self._auth.caller(request)
         URLS.add()
         try:
             url = request.urls[0] if signed else _image_url(request)
-            resolved = await self._picture(url, transform, force)
+            resolved = await self._picture(url, transform, force, caller)
             max_age = max_age_until(resolved.fresh_until)
         except Failure as failure:
             fallback_url = arguments.get("errorurl") or arguments.get("errorUrl")
             if not fallback_url or failure.cause.is_ours:
                 raise
             try:
-                resolved = await self._picture(fallback_url, transform, force)
+                resolved = await self._picture(fallback_url, transform, force, caller)
             except Failure:
                 raise failure from None
             max_age = min(max_age_until(resolved.fresh_until), 60)  # `url` may soon work again.
@@ -70,9 +81,11 @@ class DisplayEndpoint:
         headers = _HEADERS if transform.method == "plain" else _NEGOTIATED_HEADERS
         return Reply(picture.data, picture.content_type, 200, max_age, source, headers=headers)
 
-    async def _picture(self, url: str, transform: Transform, force: bool) -> ResolvedPicture:
+    async def _picture(
+        self, url: str, transform: Transform, force: bool, caller: Caller
+    ) -> ResolvedPicture:
         target = checked_target(url, self._settings)
-        return await self._resolver.picture(target.url, transform, force)
+        return await self._resolver.picture(target.url, transform, force, caller)
 
 
 def _image_url(request: Request) -> str:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from unfurld.errors import Cause, Failure
+from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.endpoints.render_cache import RenderCache, Rendered
 from unfurld.frontends.render import RENDERERS
@@ -12,13 +13,14 @@ from unfurld.frontends.resolve.lookup import LookupOptions
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import PendingReply
 from unfurld.frontends.web.formats import Format, error_fields, parse_format
-from unfurld.frontends.web.query import decode, memoised, parse_arguments, parse_bool
+from unfurld.frontends.web.query import decode, memoised, parse_arguments, parse_bool, parse_seconds
 from unfurld.frontends.web.reply import JSON, Reply, checksum, max_age_until
 from unfurld.frontends.web.request import Request
 from unfurld.metrics.names import FAILURES, TIER_HITS, URLS
 from unfurld.records import Depth
 from unfurld.settings.api import ApiSettings
 from unfurld.urls import Target, parse_target
+from unfurld.wire import MAX_WAIT_SECONDS
 
 
 class _Options(NamedTuple):
@@ -34,9 +36,11 @@ def checked_target(url: str, settings: ApiSettings) -> Target:
 
 
 class EmbedEndpoints:
-    def __init__(self, settings: ApiSettings, resolver: Resolver, signer: Signer) -> None:
+    def __init__(
+        self, settings: ApiSettings, resolver: Resolver, auth: ApiKeyAuth, signer: Signer
+    ) -> None:
         self.render_cache = RenderCache(settings.ready_bytes)
-        self._settings, self._resolver, self._signer = settings, resolver, signer
+        self._settings, self._resolver, self._auth, self._signer = settings, resolver, auth, signer
         self._options = memoised(self._parse_options)
 
     def handle(self, endpoint: Endpoint, request: Request) -> Reply | PendingReply:
@@ -71,7 +75,8 @@ class EmbedEndpoints:
         URLS.add()
         (url,) = request.urls
         target = checked_target(url, self._settings)
-        (resolved,) = await self._resolver.records([target.url], options.lookup)
+        caller = self._auth.caller(request)
+        (resolved,) = await self._resolver.records([target.url], options.lookup, caller)
         if isinstance(resolved, Failure):
             raise resolved.copy()
         return RecordView(url, target, resolved, options.render)
@@ -80,6 +85,7 @@ class EmbedEndpoints:
         arguments = parse_arguments(raw_arguments)
         reply_format = parse_format(arguments, xml_allowed=endpoint == "oembed")
         render = parse_options(endpoint, arguments, key_name, self._settings.max_image_side)
+        parse_seconds(arguments, "wait", MAX_WAIT_SECONDS)  # A bad value fails even on a hit.
         depth: Depth = "card" if endpoint == "oembed" else "article"
         lookup = LookupOptions(depth, render.lang, parse_bool(arguments, "force"))
         return _Options(render, reply_format, lookup)
@@ -104,7 +110,7 @@ class EmbedEndpoints:
                 except Failure as failure:
                     fail(raw_url, failure)
         urls = [target.url for _, target in misses.values()]
-        results = await self._resolver.records(urls, options.lookup) if urls else []
+        results = await self._resolver.records(urls, options.lookup, self._auth.caller(request))
         for (raw_url, (url, target)), resolved in zip(misses.items(), results, strict=True):
             if isinstance(resolved, Failure):
                 fail(raw_url, resolved)

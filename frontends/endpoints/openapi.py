@@ -17,6 +17,7 @@ from unfurld.frontends.router import Route
 from unfurld.frontends.web.formats import CALLBACK
 from unfurld.frontends.web.query import MAX_INT
 from unfurld.settings.api import ApiSettings
+from unfurld.wire import MAX_WAIT_SECONDS
 
 _KEY_AUTH: list[Schema] = [{"key": []}]
 _ERRORS = {
@@ -53,6 +54,10 @@ def _parameters(settings: ApiSettings) -> dict[str, Schema]:
         "urls": (batch, "Several URLs, repeated or joined by commas. The reply is an array."),
         "format": ({"type": "string", "enum": ["json", "xml"]}, "The reply's format."),
         "callback": (_matching(CALLBACK.pattern), "A JSONP function. The status is then 200."),
+        "wait": (
+            {"type": "number", "minimum": 0, "maximum": MAX_WAIT_SECONDS},
+            "Seconds to queue when the service is busy, before answering 503.",
+        ),
         "force": (BOOLEAN, "Fetch again, whatever is cached."),
         "lang": (_matching(LANGUAGE.pattern), "The Accept-Language to send to the target."),
         "maxwidth": (number, "Shrink a player to at most this width."),
@@ -115,7 +120,7 @@ def embed_spec(endpoint: Endpoint, summary: str) -> Schema:
         "application/json": {"anyOf": [one, list_of({"anyOf": [one, ref("Error")]})]},
         "application/javascript": None,
     }
-    parameters = f"url urls callback force lang {RENDER_PARAMETERS}"
+    parameters = f"url urls callback force wait lang {RENDER_PARAMETERS}"
     if endpoint == "oembed":
         return _path_item(summary, f"{parameters} format", content | {"text/xml": None})
     return _path_item(summary, parameters, content)
@@ -124,7 +129,7 @@ def embed_spec(endpoint: Endpoint, summary: str) -> Schema:
 def display_spec(method: ImageMethod, summary: str) -> Schema:
     extra = {"resize": "grow", "fill": "grow color"}.get(method, "")
     sizing = "" if method == "plain" else f"quality {extra}"
-    item = _path_item(summary, f"target errorurl force {sizing}", {"image/*": None})
+    item = _path_item(summary, f"target errorurl force wait {sizing}", {"image/*": None})
     if method != "plain":
         prefix = "" if method == "resize" else "exact_"
         item["get"]["parameters"] += _parameter_refs(f"{prefix}box_width {prefix}box_height")
@@ -138,7 +143,7 @@ def _json_spec(summary: str, schema: Schema, parameters: str = "") -> Schema:
 
 
 SERVICES_SPEC = _json_spec("Providers and their URLs", list_of(ref("Service")), "callback")
-EXPLAIN_SPEC = _json_spec("An answer's reasons", ref("Explanation"), "target depth force lang")
+EXPLAIN_SPEC = _json_spec("An answer's reasons", ref("Explanation"), "target depth force wait lang")
 HEALTH_SPEC = _json_spec("Whether requests can be served", ref("Health"))
 DOCUMENT_SPEC = _json_spec("This document", {"type": "object"})
 

@@ -1,46 +1,38 @@
-"""Load balancing with retries: gets each job done although workers die, hang or fill up."""
+"""Load balancing with retries: gets each job done although workers die or hang."""
 
 import asyncio
 import itertools
-import logging
+from collections import Counter
 from dataclasses import dataclass
-
-from cachetools import TTLCache
 
 from unfurld import wire
 from unfurld.errors import Cause
+from unfurld.frontends.resolve.lookup import Caller
 from unfurld.frontends.resolve.worker_connections import WorkerConnection, WorkerConnections
 from unfurld.metrics.names import RETRIES, SHED
 from unfurld.runtime.clock import Clock
 from unfurld.settings import Settings
-from unfurld.urls import host_of
-
-log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 0.5  # So that the worker's own report of a timeout arrives first.
-_MAX_CRASHES = 4
-_POISON_SECONDS = 300
-_POISON = wire.Failed(
-    Cause.POISON, "Reading this URL kills workers, so it is left alone for a while"
-)
+_MAX_CRASHES = 3
 
 
 @dataclass(slots=True, eq=False)
-class _Pending:
+class PendingJob:
     job: wire.Job
-    done: asyncio.Future[wire.JobResult]
+    result: asyncio.Future[wire.JobResult]
     worker: WorkerConnection | None = None  # None while it waits for a worker to appear.
-    declined_by: tuple[WorkerConnection, ...] = ()
     moved: bool = False  # It has already been taken from one silent worker.
+    abandoned: bool = False
 
 
 class Dispatcher:
     def __init__(self, settings: Settings, connections: WorkerConnections, clock: Clock) -> None:
         self.settings, self._connections, self._clock = settings, connections, clock
-        self._pending: dict[int, _Pending] = {}
+        self._pending: dict[int, PendingJob] = {}
+        self._pending_by_caller: Counter[str] = Counter()
         self._ids = itertools.count()
-        self._poison_urls: TTLCache[str, bool] = TTLCache(1000, _POISON_SECONDS, clock.monotonic)
 
     def start(self) -> None:
         self._connections.open(self._on_reply, self._on_unsent)
@@ -49,7 +41,7 @@ class Dispatcher:
     def close(self) -> None:
         self._timer.cancel()
         for pending in list(self._pending.values()):
-            self._fail(pending, wire.Failed(Cause.UNAVAILABLE, "The service is stopping", 1))
+            self._fail(pending, Cause.UNAVAILABLE, "The service is stopping")
         self._connections.close()
 
     @property
@@ -62,21 +54,38 @@ class Dispatcher:
         return [worker.pid for worker in workers if self._is_live(worker) and worker.connected]
 
     def submit(
-        self, task: wire.Task, *, force: bool = False, not_before: float = 0
-    ) -> asyncio.Future[wire.JobResult]:
-        """The future has a result by the deadline, even if that is our own failure."""
-        now, connections = self._clock.monotonic(), self._connections
-        deadline = now + self.settings.fetch.deadline_seconds
-        job = wire.Job(next(self._ids), connections.topic, task, now, deadline, force, not_before)
-        pending = _Pending(job, asyncio.get_running_loop().create_future())
+        self, task: wire.Task, caller: Caller, *, force: bool = False, not_before: float = 0
+    ) -> PendingJob:
+        """The job gets a result in time, even if that is our own failure."""
+        farm, connections = self.settings.farm, self._connections
+        job = wire.Job(
+            next(self._ids),
+            connections.topic,
+            task,
+            caller.name,
+            sent_at=self._clock.monotonic(),
+            wait=farm.wait_seconds if caller.wait is None else caller.wait,
+            patient=caller.wait is not None,
+            force=force,
+            not_before=not_before,
+        )
+        # Workers bound their own queues. This bound is for when they do not answer.
+        capacity = 2 * (farm.max_jobs + farm.max_queued_jobs) * max(1, len(connections.by_pid))
+        has_room = self._pending_by_caller[caller.name] < capacity - self.waiting
+        pending = PendingJob(job, asyncio.get_running_loop().create_future())
         self._pending[job.id] = pending
-        if task.url in self._poison_urls:
-            self._fail(pending, _POISON)
-        elif self.waiting > self.settings.farm.max_jobs * max(1, len(connections.by_pid)):
-            self._shed(pending)
+        self._pending_by_caller[caller.name] += 1
+        if has_room:
+            self._send(pending)
         else:
-            self._send_or_shed(pending)
-        return pending.done
+            self._fail(pending, Cause.OVERLOADED, "Every worker is busy; try again soon")
+        return pending
+
+    def abandon(self, pending: PendingJob) -> None:
+        """Nobody waits for the job. Its worker drops it if it is queued, and else finishes it."""
+        pending.abandoned = True
+        if pending.worker and not pending.result.done():
+            pending.worker.jobs.put(wire.Abandon(pending.job.topic, pending.job.id))
 
     def _is_live(self, worker: WorkerConnection) -> bool:
         return not worker.draining and not self._is_silent(worker)
@@ -84,79 +93,75 @@ class Dispatcher:
     def _is_silent(self, worker: WorkerConnection) -> bool:
         return self._clock.monotonic() - worker.heard_at > self.settings.farm.silence_seconds
 
-    def _send(self, pending: _Pending) -> bool:
+    def _send(self, pending: PendingJob) -> bool:
+        """If there is no live worker, the job waits for the next tick."""
         for worker in self._connections.ranked(pending.job.task.url):
-            if self._is_live(worker) and not worker.full and worker not in pending.declined_by:
+            if self._is_live(worker):
                 worker.jobs.put(pending.job)
                 pending.worker = worker
                 return True
         return False
 
-    def _send_or_shed(self, pending: _Pending) -> None:
-        """If there is no live worker at all, the job waits for the next tick."""
-        pending.worker = None
-        if self._send(pending):
-            return
-        workers = self._connections.by_pid.values()
-        if pending.declined_by or any(each.full and self._is_live(each) for each in workers):
-            self._shed(pending)
+    def _fail(self, pending: PendingJob, cause: Cause, message: str) -> None:
+        failed = wire.Failed(cause, message, retry_after=1)
+        self._finish(pending, wire.JobResult(failed, self._clock.now(), self._clock.monotonic()))
 
-    def _shed(self, pending: _Pending) -> None:
-        SHED.add()
-        self._fail(
-            pending, wire.Failed(Cause.OVERLOADED, "Every worker is busy; try again soon", 1)
-        )
-
-    def _fail(self, pending: _Pending, failed: wire.Failed) -> None:
-        self._finish(pending, wire.JobResult(failed, self._clock.now()))
-
-    def _finish(self, pending: _Pending, result: wire.JobResult) -> None:
-        del self._pending[pending.job.id]
-        if not pending.done.done():
-            pending.done.set_result(result)
+    def _finish(self, pending: PendingJob, result: wire.JobResult) -> None:
+        job, counts = pending.job, self._pending_by_caller
+        del self._pending[job.id]
+        counts[job.caller] -= 1
+        if not counts[job.caller]:
+            del counts[job.caller]
+        if isinstance(result.outcome, wire.Failed) and result.outcome.cause is Cause.OVERLOADED:
+            SHED.add()
+        if not pending.result.done():
+            pending.result.set_result(result)
 
     def _on_unsent(self, job: wire.Job) -> None:
         if pending := self._pending.get(job.id):
-            self._send_or_shed(pending)
+            pending.worker = None
+            self._send(pending)
 
     def _on_reply(self, reply: wire.JobReply) -> None:
-        pending = self._pending.get(reply.job)
-        if pending is None:  # Another worker answered first, or the deadline has passed.
-            return
-        if reply.result:
+        # The job is not pending if another worker answered first, or if its time has run out.
+        if pending := self._pending.get(reply.job):
             self._finish(pending, reply.result)
-        elif pending.worker and pending.worker.pid == reply.worker:
-            pending.declined_by += (pending.worker,)
-            self._send_or_shed(pending)
 
     def _tick(self) -> None:
         self._timer = self._clock.call_later(_TICK_SECONDS, self._tick)
         # Read heartbeats first, or a stall of our own would look like the workers' silence.
         self._connections.refresh()
         busy = {pending.worker for pending in self._pending.values() if pending.worker}
-        dead = {each: self._connections.suspects_of(each) for each in busy if not each.connected}
+        dead = {worker for worker in busy if not worker.connected}
         silent = set(filter(self._is_silent, busy))
-        now = self._clock.monotonic()
+        now, limit = self._clock.monotonic(), self.settings.fetch.deadline_seconds + _GRACE_SECONDS
         for pending in list(self._pending.values()):
-            if now > pending.job.deadline + _GRACE_SECONDS:
-                self._fail(pending, wire.Failed(Cause.UNAVAILABLE, "No worker answered in time", 1))
-            elif pending.worker is None:
-                self._send_or_shed(pending)
-            elif pending.worker in dead:
-                self._retry_after_crash(pending, dead[pending.worker])
-            elif pending.worker in silent and not pending.moved and self._send(pending):
+            job, worker = pending.job, pending.worker
+            if now > job.sent_at + job.wait + limit:
+                self._fail(pending, Cause.UNAVAILABLE, "No worker answered in time")
+            elif pending.abandoned and (worker is None or worker in dead or worker in silent):
+                self._fail(pending, Cause.UNAVAILABLE, "No worker is running")
+            elif worker is None:
+                self._send(pending)
+            elif worker in dead:
+                self._retry_after_crash(pending)
+            elif worker in silent and not pending.moved and self._send(pending):
                 pending.moved = True  # Only once, since this very job may be what hangs workers.
-                RETRIES.add()
+                self._restart(job)
 
-    def _retry_after_crash(self, pending: _Pending, suspects: list[str]) -> None:
-        job = pending.job
-        job.crash_count += 1
-        if job.crash_count > 1 and suspects == [job.task.url]:
-            log.warning("A URL at %s killed two workers and is set aside", host_of(job.task.url))
-            self._poison_urls[job.task.url] = True
-            self._fail(pending, _POISON)
-        elif job.crash_count > _MAX_CRASHES:
-            self._fail(pending, wire.Failed(Cause.UNAVAILABLE, "Workers keep dying", 1))
+    def _retry_after_crash(self, pending: PendingJob) -> None:
+        """A crash is no evidence against any one job, so none is blamed here."""
+        if pending.job.retries >= _MAX_CRASHES:
+            self._fail(pending, Cause.UNAVAILABLE, "Workers keep dying")
         else:
-            RETRIES.add()
-            self._send_or_shed(pending)
+            self._restart(pending.job)
+            pending.worker = None
+            self._send(pending)
+
+    def _restart(self, job: wire.Job) -> None:
+        RETRIES.add()
+        job.retries += 1
+        # A retry gets all of its time again. It also queues for longer, because one worker now
+        # has the jobs of two.
+        job.sent_at, job.patient = self._clock.monotonic(), True
+        job.wait = max(job.wait, min(self.settings.fetch.deadline_seconds, wire.MAX_WAIT_SECONDS))

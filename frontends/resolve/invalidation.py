@@ -10,30 +10,34 @@ from unfurld.cache.keys import make_key
 from unfurld.errors import Failure
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved, differs
 from unfurld.frontends.resolve.record_cache import RecordCache
+from unfurld.records import Record
 from unfurld.runtime.clock import Clock
 from unfurld.urls import parse_target
-from unfurld.wire import Unfurled
+from unfurld.wire import JobResult, Unfurled
 
 
 class Invalidator:
     def __init__(self, coffer: Coffer, cache: RecordCache, clock: Clock) -> None:
         self._coffer, self._cache, self._clock = coffer, cache, clock
 
-    def invalidated_at(self, url: str) -> float:
-        """Whatever was fetched for this URL before that time must not be served."""
-        return self._coffer.invalidated_at(make_key(url, ""))
+    def not_before(self, url: str) -> float:
+        """A fetch of this URL that began before that monotonic time must not be used."""
+        return self._coffer.tombstone(make_key(url, "")).not_before
 
     def is_reusable(self, resolved: Resolved) -> bool:
         """Whether bytes that were rendered from this lookup may be sent again now."""
         coffer = self._coffer
         if resolved.source != coffer.memory_tier or resolved.reuse_until <= self._clock.now():
             return False
-        return max(map(coffer.invalidated_at, resolved.keys)) <= resolved.made_at
+        for key, version in resolved.keys:  # noqa: SIM110 (this runs on every hit, and is faster)
+            if coffer.tombstone_version(key) != version:
+                return False
+        return True
 
-    def was_just_forced(self, cached: Resolved) -> bool:
+    def was_just_forced(self, url: str, cached: Resolved) -> bool:
         """Workers rate-limit `force` per task, so alternating cards and articles would pass."""
-        age = self._clock.now() - cached.made_at
-        return cached.forced and 0 <= age < self._cache.settings.force_interval_seconds
+        age = self._clock.monotonic() - self.not_before(url)
+        return cached.forced and age < self._cache.settings.force_interval_seconds
 
     async def purge(self, url: str) -> None:
         """Forget the URL in every form, and the page that it is known to redirect to."""
@@ -44,36 +48,42 @@ class Invalidator:
             (cached,) = await self._cache.get([url], options)
             if isinstance(cached, Resolved):
                 urls.add(cached.record.url)
-        self._invalidate(urls, self._clock.now())
+        for each in urls:
+            self._coffer.invalidate(make_key(each, ""), self._clock.now(), self._clock.monotonic())
         await self._coffer.delete(
             [self._cache.key(each, options) for each in urls for options in variants]
         )
 
     def after_fetch(
-        self, url: str, options: LookupOptions, old: Resolved | None, new: Unfurled, made_at: float
+        self, url: str, options: LookupOptions, old: Resolved | None, new: Unfurled, job: JobResult
     ) -> None:
         """A forced fetch, or a watch that found a change, also replaces the other variants."""
-        if options.force or (options.background and (not old or differs(new.record, old.record))):
-            self._invalidate({url, new.record.url if new.shareable else url}, made_at)
+        if options.force or (options.background and _is_news(new.record, old)):
+            self._invalidate({url, new.record.url if new.shareable else url}, job)
 
     def after_failure(
-        self, url: str, options: LookupOptions, old: Resolved | None, failure: Failure, at: float
+        self, url: str, options: LookupOptions, old: Resolved | None, why: Failure, job: JobResult
     ) -> bool:
         """A page that is gone must not be served stale. Return whether it was invalidated."""
-        gone = failure.cause.is_gone and bool(old or options.force or options.background)
+        gone = why.cause.is_gone and bool(old or options.force or options.background)
         if gone:
-            self._invalidate([url], at)
+            self._invalidate([url], job)
         return gone
 
-    def after_forced_picture(self, url: str, failure: Failure | None, made_at: float) -> None:
+    def after_forced_picture(self, url: str, failure: Failure | None, job: JobResult) -> None:
         if failure is None or failure.cause.is_gone:
-            self._invalidate([url], made_at)
+            self._invalidate([url], job)
 
     def saw_change(self, urls: Iterable[str], made_at: float) -> None:
         """Serve nothing older than a change that subscribers are told of, whoever found it."""
         for url in urls:
-            self._coffer.invalidate_on_this_box(make_key(url, ""), made_at)
+            self._coffer.adopt_generation(make_key(url, ""), made_at)
 
-    def _invalidate(self, urls: Iterable[str], before: float) -> None:
+    def _invalidate(self, urls: Iterable[str], job: JobResult) -> None:
         for url in urls:
-            self._coffer.invalidate(make_key(url, ""), before)
+            self._coffer.invalidate(make_key(url, ""), job.made_at, job.began)
+
+
+def _is_news(record: Record, old: Resolved | None) -> bool:
+    """With nothing to compare it with, only a complete record may displace the other variants."""
+    return differs(record, old.record) if old else not record.missing

@@ -1,5 +1,7 @@
 """The argument and result types of a lookup, which endpoints pass to and from the resolver."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -11,7 +13,17 @@ class LookupOptions(Struct, frozen=True, gc=False):
     depth: Depth = "card"
     lang: str = ""
     force: bool = False
-    background: bool = False  # A watch's refresh, which yields to callers and obeys robots.txt.
+    background: bool = False  # A watch's refresh, which fetches even if the record is fresh.
+    obey_robots: bool = False
+
+
+class Caller(Struct, frozen=True):
+    """Who asks. Workers share their capacity fairly between callers' names."""
+
+    name: str
+    wait: float | None = None  # How long it is willing to queue, if not `farm.wait_seconds`.
+    # This registers a function to call if the client hangs up before it has its answer.
+    on_hang_up: Callable[[Callable[[], None]], None] | None = None
 
 
 class Resolved(Struct, frozen=True, gc=False):
@@ -22,7 +34,8 @@ class Resolved(Struct, frozen=True, gc=False):
     source: str  # The name of the tier that had it, or "origin".
     made_at: float
     fresh_until: float  # In the past when the entry is stale or nothing is cached.
-    keys: tuple[str, ...]  # The cache keys that it was read from: its own, and an alias's.
+    # The cache keys that it was read from, each with the version of its tombstone at that time.
+    keys: tuple[tuple[str, float], ...] = ()
     reuse_until: float = 0  # Until then, a rendering of it may be sent without a new lookup.
     forced: bool = False  # A fetch with `force=true` stored it.
 
@@ -50,5 +63,6 @@ class FetchEvent(Struct, frozen=True):
 
 
 def differs(new: Record, old: Record) -> bool:
-    """Whether a reader could tell the two apart. Timings and validators are not content."""
-    return replace(new, timings=old.timings, validators=old.validators) != old
+    """Whether a reader could tell the two apart. How they were fetched is not content."""
+    same_fetch = {n: getattr(old, n) for n in ("timings", "validators", "missing", "max_age")}
+    return replace(new, **same_fetch) != old

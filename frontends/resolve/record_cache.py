@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from msgspec import DecodeError, Struct, field, json, msgpack
+from msgspec import DecodeError, Struct, json, msgpack
 from msgspec.structs import replace
 
 from unfurld import wire
@@ -25,19 +25,17 @@ _NO_REDIRECTS = Redirects()
 
 class _StoredRecord(Struct, tag="record", omit_defaults=True, gc=False):
     record: Record
-    # Set when the record belongs to the requested URL alone, and not to the final one.
-    redirects: Redirects | None = field(default=None, name="route")
     forced: bool = False
 
 
 class _StoredAlias(Struct, tag="alias", gc=False):
-    url: str
-    redirects: Redirects = field(name="route")
+    key: str
+    redirects: Redirects
 
 
 class _StoredPicture(Struct, tag="picture", gc=False):
     picture: Picture
-    redirects: Redirects = field(name="route")
+    redirects: Redirects
 
 
 class _StoredFailure(Struct, tag="failure", gc=False):
@@ -79,19 +77,17 @@ class RecordCache:
         aliases: dict[int, tuple[_StoredAlias, Hit]] = {}
         for index, hit in enumerate(await self._coffer.get_many(keys)):
             match hit and _decode(hit):
-                case _StoredRecord(_, redirects) as stored if hit:
-                    found[index] = self._resolved(stored, redirects, {keys[index]: hit})
+                case _StoredRecord() as stored if hit:
+                    found[index] = self._resolved(stored, _NO_REDIRECTS, {keys[index]: hit})
                 case _StoredAlias() as alias if hit:
                     aliases[index] = alias, hit
                 case _StoredFailure(cause, message):
                     found[index] = Failure(cause, message)
         if aliases:
-            targets = [self.key(alias.url, options) for alias, _ in aliases.values()]
-            hits = await self._coffer.get_many(targets)
-            for (index, (alias, via)), key, hit in zip(aliases.items(), targets, hits, strict=True):
-                target = hit and _decode(hit)
-                if hit and isinstance(target, _StoredRecord) and target.redirects is None:
-                    path = {keys[index]: via, key: hit}
+            hits = await self._coffer.get_many([alias.key for alias, _ in aliases.values()])
+            for (index, (alias, via)), hit in zip(aliases.items(), hits, strict=True):
+                if hit and isinstance(target := _decode(hit), _StoredRecord):
+                    path = {keys[index]: via, alias.key: hit}
                     found[index] = self._resolved(target, alias.redirects, path)
         return found
 
@@ -110,36 +106,43 @@ class RecordCache:
     def put(
         self, url: str, options: LookupOptions, new: wire.Unfurled, result: wire.JobResult
     ) -> Resolved:
-        """Store a record under its final URL if it can be shared, with an alias from `url`."""
+        """Store a record under its final URL, with an alias from `url`."""
         record, made_at = new.record, result.made_at
+        if not new.shareable:  # A 304 to a later, shareable request must not make it everyone's.
+            record = replace(record, validators=None)
         fresh_until = made_at + self._ttl(record.max_age)
         times = made_at, fresh_until, fresh_until + self.settings.stale_seconds
         kind = _kind_of(record)
-        owner = record.url if new.shareable else url
         variants = {options: record}
         if record.article:
             variants[replace(options, depth="card")] = replace(record, article=None)
         for variant, content in variants.items():
-            stored = _StoredRecord(content, None if new.shareable else new.redirects, options.force)
-            entry = Entry(kind, msgpack.encode(stored), *times)
-            self._coffer.put(self.key(owner, variant, result.policy), entry)
-            if owner != url:
-                entry = Entry("alias", msgpack.encode(_StoredAlias(owner, new.redirects)), *times)
-                self._coffer.put(self.key(url, variant, result.policy), entry, kind)
-        return Resolved(record, new.redirects, "origin", made_at, fresh_until, ())
+            key = self.key(url, variant, result.policy)
+            # A private copy has a key that only this alias leads to. It is still a variant of the
+            # final URL, so that purging that URL hides it.
+            target = self.key(record.url, variant, result.policy)
+            target = target if new.shareable else make_key(record.url, key)
+            value = msgpack.encode(_StoredRecord(content, options.force))
+            self._coffer.put(target, Entry(kind, value, *times), began=result.began)
+            if target != key:
+                alias = Entry("alias", msgpack.encode(_StoredAlias(target, new.redirects)), *times)
+                self._coffer.put(key, alias, kind, began=result.began)
+        return Resolved(record, new.redirects, "origin", made_at, fresh_until)
 
-    def put_picture(self, key: str, new: wire.Displayed, made_at: float) -> ResolvedPicture:
-        fresh_until = made_at + self._ttl(new.picture.max_age)
-        if fresh_until > made_at:
+    def put_picture(self, key: str, new: wire.Displayed, result: wire.JobResult) -> ResolvedPicture:
+        fresh_until = result.made_at + self._ttl(new.picture.max_age)
+        if fresh_until > result.made_at:
             value = msgpack.encode(_StoredPicture(new.picture, new.redirects))
-            self._coffer.put(key, Entry("image", value, made_at, fresh_until, fresh_until))
+            entry = Entry("image", value, result.made_at, fresh_until, fresh_until)
+            self._coffer.put(key, entry, began=result.began)
         return ResolvedPicture(new.picture, "origin", fresh_until)
 
-    def put_failure(self, key: str, failure: Failure, made_at: float) -> None:
+    def put_failure(self, key: str, failure: Failure, result: wire.JobResult) -> None:
         if seconds := self.failure_seconds(failure):
             until = self._clock.now() + seconds
             value = msgpack.encode(_StoredFailure(failure.cause, failure.message))
-            self._coffer.put(key, Entry("failure", value, made_at, until, until))
+            entry = Entry("failure", value, result.made_at, until, until)
+            self._coffer.put(key, entry, began=result.began)
 
     def failure_seconds(self, failure: Failure) -> float:
         """Our own troubles and refusals say nothing about the URL, so they are not cached."""
@@ -152,7 +155,7 @@ class RecordCache:
         return seconds if max_age is None else min(seconds, max_age)
 
     def _resolved(
-        self, stored: _StoredRecord, redirects: Redirects | None, path: dict[str, Hit]
+        self, stored: _StoredRecord, redirects: Redirects, path: dict[str, Hit]
     ) -> Resolved:
         """`path` has the hit for the alias that led to the record, if any, and then its own."""
         hits = list(path.values())
@@ -160,11 +163,11 @@ class RecordCache:
         fresh_until = min(first.entry.fresh_until, last.entry.fresh_until)
         return Resolved(
             stored.record,
-            redirects or _NO_REDIRECTS,
+            redirects,
             source=last.tier,
             made_at=min(first.entry.made_at, last.entry.made_at),
             fresh_until=fresh_until,
-            keys=tuple(path),
+            keys=tuple((key, hit.tombstone_version) for key, hit in path.items()),
             reuse_until=min(
                 fresh_until, first.expires_at, last.expires_at, self._clock.now() + _REUSE_SECONDS
             ),

@@ -24,9 +24,8 @@ _LOOP_TURNS_PER_BACKLOG = 64
 class WorkerConnection:
     pid: int
     socket: "zmq.Socket[bytes]"
-    jobs: BatchSender[wire.Job]
+    jobs: BatchSender[wire.Job | wire.Abandon]
     heard_at: float = -math.inf
-    full: bool = False
     draining: bool = False
 
     @property
@@ -73,27 +72,21 @@ class WorkerConnections:
                 self._connect(pid)
         self._receiver.drain()
 
-    def suspects_of(self, worker: WorkerConnection) -> list[str]:
-        """The URLs of the retried jobs that a dead worker was running."""
-        try:
-            return self._rundir.path("worker", worker.pid, "suspects").read_text().split()
-        except OSError:
-            return []
-
     def _connect(self, pid: int) -> None:
         socket = self._context.socket(zmq.PUSH)
         socket.immediate = True  # Otherwise jobs would queue up for a worker that is not there.
         socket.sndhwm = 0  # The dispatcher bounds the jobs, so a failed send means a dead worker.
         socket.connect(self._rundir.address("worker", pid, "jobs"))
         self._results.connect(self._rundir.address("worker", pid, "results"))
-        jobs: BatchSender[wire.Job] = BatchSender(socket, on_dropped=partial(self._on_dropped, pid))
+        jobs = BatchSender(socket, on_dropped=partial(self._on_dropped, pid))
         self.by_pid[pid] = WorkerConnection(pid, socket, jobs)
 
-    def _on_dropped(self, pid: int, jobs: list[wire.Job]) -> None:
+    def _on_dropped(self, pid: int, jobs: list[wire.Job | wire.Abandon]) -> None:
         if worker := self.by_pid.get(pid):
             worker.heard_at = -math.inf
         for job in jobs:
-            self._on_unsent(job)
+            if isinstance(job, wire.Job):
+                self._on_unsent(job)
 
     def _on_messages(self, data: bytes) -> None:
         for message in wire.decode_worker_messages(memoryview(data)[len(self.topic) :]):
@@ -104,7 +97,7 @@ class WorkerConnections:
                     asyncio.get_running_loop().call_soon(self._deliver_replies)
                 self._replies.append(message)
             elif worker:
-                worker.full, worker.draining = message.full, message.draining
+                worker.draining = message.draining
 
     def _deliver_replies(self) -> None:
         """Deliver a few in each turn of the loop, so that hits do not wait behind a whole batch."""

@@ -36,6 +36,7 @@ class _SocketStream(IOStream):
     oversized_socket: socket.socket | None = None  # It stays open so that we can send the error.
     streaming = False  # The reply lasts until the client disconnects.
     _half_closed = False
+    on_hang_up: Callable[[], None]
 
     @property
     def buffered_bytes(self) -> int:
@@ -48,6 +49,8 @@ class _SocketStream(IOStream):
         """Allow a half-close, which Tornado would otherwise treat as a disconnection."""
         count = super().read_from_fd(buf)
         self._half_closed = count == 0 and not (self.reading() or self.streaming)
+        if self._half_closed:
+            self.on_hang_up()
         return None if self._half_closed else count
 
     def _handle_events(self, fd: Any, events: int) -> None:
@@ -90,6 +93,8 @@ class ClientConnection(httputil.HTTPMessageDelegate):
         self.raw_headers = b""
         self.parsed_headers: httputil.HTTPHeaders | None = None
         self.stream = _SocketStream(client, max_buffer_size=4 * max_bytes + 131_072)
+        self.stream.on_hang_up = self._hang_up
+        self._hang_up_callbacks: list[Callable[[], None]] | None = []
         self._limits = HTTP1ConnectionParameters(max_header_size=max_bytes, max_body_size=max_bytes)
         self._on_request = on_request
         self._exchange: _Exchange | None = None
@@ -107,6 +112,7 @@ class ClientConnection(httputil.HTTPMessageDelegate):
             pass  # The client has disconnected. StreamClosedError is an OSError.
         finally:
             self.close()
+            self._hang_up()
             self._exchange = None  # This breaks a reference cycle, to free memory at once.
             if self.on_close:
                 self.on_close()
@@ -125,6 +131,18 @@ class ClientConnection(httputil.HTTPMessageDelegate):
         self.had_request = self.busy = True
         self._on_request(self, self._method, self._target, self._headers)
 
+    def on_hang_up(self, callback: Callable[[], None]) -> None:
+        """Call this if the client stops sending before the present request has its reply."""
+        if self._hang_up_callbacks is None:
+            callback()
+        else:
+            self._hang_up_callbacks.append(callback)
+
+    def _hang_up(self) -> None:
+        callbacks, self._hang_up_callbacks = self._hang_up_callbacks, None
+        for callback in callbacks or ():
+            callback()
+
     def connection_header(self) -> str:
         if self.close_after_reply:
             return "Connection: close\r\n"
@@ -133,6 +151,8 @@ class ClientConnection(httputil.HTTPMessageDelegate):
     def respond(self, data: bytes) -> None:
         """Send a whole reply. For backpressure, no request is read until it has been written."""
         self.busy, self.idle_since = False, monotonic()
+        if self._hang_up_callbacks:
+            self._hang_up_callbacks.clear()
         if self._exchange is None or self.stream.closed():
             return
         end = self.close if self.close_after_reply else self._exchange.finish

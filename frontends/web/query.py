@@ -76,6 +76,14 @@ def parse_bool(arguments: Arguments, name: str) -> bool:
     return value
 
 
+def parse_seconds(arguments: Arguments, name: str, maximum: int) -> float | None:
+    if not (text := arguments.get(name, "").strip()):
+        return None
+    if not (re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", text) and float(text) <= maximum):
+        raise Failure(Cause.BAD_REQUEST, f"{name} must be a number of seconds from 0 to {maximum}")
+    return float(text)
+
+
 def parse_int(arguments: Arguments, name: str, maximum: int = MAX_INT) -> int | None:
     """Return None for an empty value or 0, both of which mean that the argument is not set."""
     text = arguments.get(name, "").strip() or "0"

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from unfurld.errors import OperatorError
-from unfurld.metrics.graphite import PIPELINE, dashboard_page
+from unfurld.metrics.graphite_dashboard import PIPELINE, dashboard_page
 from unfurld.ops.local_servers.processes import Service, free_port, running_service
 
 DASHBOARD = "static/unfurld.html"

@@ -18,6 +18,7 @@ from unfurld.runtime import control
 from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.runtime.timers import wait_ignoring_stalls
 from unfurld.settings import Settings
+from unfurld.wire import MAX_WAIT_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -139,7 +140,8 @@ class SupervisedChild:
             with suppress(ProcessLookupError):
                 os.kill(self.pid, signal.SIGTERM)
                 os.kill(self.pid, signal.SIGCONT)
-        timeout = self._parent.settings.fetch.deadline_seconds + _DRAIN_MARGIN_SECONDS
+        longest_job = MAX_WAIT_SECONDS + self._parent.settings.fetch.deadline_seconds
+        timeout = longest_job + _DRAIN_MARGIN_SECONDS
         try:
             await wait_ignoring_stalls(asyncio.shield(run_task), timeout)
         except TimeoutError:

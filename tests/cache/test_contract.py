@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import time
 from dataclasses import dataclass
 
 import pytest
+from msgspec.structs import replace
 
 from tests.cache.conftest import entry, eventually, look, new_key
 from unfurld.cache.keys import make_key
@@ -130,10 +132,10 @@ async def test_a_failure_takes_the_place_of_an_invalidated_entry(store):
     await store.write({key: entry(age=5)})
     coffer = await store.open()
 
-    coffer.invalidate(key, failure.made_at)
+    coffer.invalidate(key, failure.made_at, time.monotonic())
     await store.write({key: failure})
 
-    assert await store.read(key) == [failure]
+    assert await store.read(key) == [replace(failure, generation=failure.made_at)]
 
 
 async def test_deleting_removes_only_the_keys_named(store):
@@ -149,12 +151,13 @@ async def test_invalidating_hides_every_variant_of_a_url_from_every_box_that_sha
     url = new_key()
     card, french, later = (make_key(url, variant) for variant in ("card", "fr", "later"))
     unrelated, old, new = new_key(), entry(age=5), entry()
-    await store.write({card: old, french: old, unrelated: old, later: new})
+    await store.write({card: old, french: old, unrelated: old})
     coffer = await store.open()
 
-    coffer.invalidate(card, new.made_at)
-    coffer.invalidate(card, new.made_at - 60)
+    coffer.invalidate(card, new.made_at, time.monotonic())
+    await store.write({later: new})
 
+    new = replace(new, generation=new.made_at)
     assert await store.read(card, french, later, unrelated) == [None, None, new, old]
     if store.name in SERVERS:
         await store.wait_for_writes(coffer)

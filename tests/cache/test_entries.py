@@ -16,7 +16,7 @@ TIMES = st.floats(0, 1e10)
 KINDS = st.sampled_from(["page", "provider", "feed", "alias", "failure", "image"])
 VALUES = st.builds(bytes.__mul__, st.binary(), st.integers(1, 100))
 STORED_ENTRIES = st.builds(
-    StoredEntry, st.builds(Entry, KINDS, VALUES, TIMES, TIMES, TIMES), TIMES, TIMES
+    StoredEntry, st.builds(Entry, KINDS, VALUES, TIMES, TIMES, TIMES, TIMES), TIMES, TIMES
 )
 
 
@@ -43,16 +43,17 @@ def test_a_damaged_entry_is_a_miss(original, place, change):
     assert decode(KEY, bytes(data)) is None
 
 
-@given(st.binary(min_size=42))
+@given(st.binary(min_size=50))
 def test_junk_with_a_right_checksum_is_a_miss_or_an_entry_but_never_an_error(junk):
-    assert isinstance(decode(KEY, with_checksum(b"\x01" + junk)), StoredEntry | None)
+    assert isinstance(decode(KEY, with_checksum(b"\x02" + junk)), StoredEntry | None)
 
 
-def test_an_entry_from_a_newer_release_or_for_another_key_is_a_miss():
+def test_an_entry_from_another_release_or_for_another_key_is_a_miss():
     data = encoded(b"x")[:-4]
 
     assert decode(KEY, with_checksum(data))
-    assert decode(KEY, with_checksum(b"\x02" + data[1:])) is None
+    assert decode(KEY, with_checksum(b"\x01" + data[1:])) is None
+    assert decode(KEY, with_checksum(b"\x03" + data[1:])) is None
     assert decode(make_key("https://example.test/", "article"), with_checksum(data)) is None
 
 

@@ -104,7 +104,7 @@ async def test_a_purge_made_while_a_store_was_sick_reaches_it_afterwards(open_co
     server.kill()
     await in_state(here, "sick")
 
-    here.invalidate(key, time.time())
+    here.invalidate(key, time.time(), time.monotonic())
     server.start()
 
     async def purged():

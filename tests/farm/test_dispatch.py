@@ -83,41 +83,34 @@ def test_a_worker_lost_with_jobs_in_hand_costs_no_request(start_farm, site, work
         os.kill(victim, signal.SIGCONT)
 
 
-def test_a_url_that_kills_two_workers_is_set_aside(start_farm, site):
-    farm = start_farm("--no-cache", workers=3)
+def test_a_url_that_keeps_killing_workers_is_given_up_but_not_banned(start_farm, site):
+    farm = start_farm(workers=3)
     url = killer(site, farm)
 
-    for _ in range(3):
-        assert "kills workers" in farm.oembed(url)["error_message"]
+    assert (farm.get("/1/oembed", url=url).status, site.hits(url)) == (503, 4)
 
-    assert site.hits(url) == 2
-
-
-def test_jobs_beside_a_deadly_url_are_not_blamed(start_farm, site):
-    farm = start_farm(config="[fetch]\ndeadline_seconds = 30")
-    supervisor, release = psutil.Process(farm.process.pid), threading.Event()
-    innocent = f"{held(site, release)}?innocent"
-
-    def deadly(_):
-        # Twice it dies with the other job in hand, and the third time alone.
-        lap = site.hits(url)
-        wait_until(lambda: site.hits(innocent) >= min(lap, 2))
-        for worker in supervisor.children():
-            if "worker" in worker.cmdline():
-                worker.kill()
-        if lap == 2:
-            release.set()
-
-    url = site.route(deadly)
-    with ThreadPoolExecutor() as pool:
-        beside, poison = pool.map(farm.oembed, [innocent, url])
-
-    assert beside["title"] == "innocent"
-    assert "kills workers" in poison["error_message"]
+    site.page(TITLED, url.removeprefix(site.base))
+    assert farm.oembed(url)["title"] == "Tide tables"
 
 
-def test_a_full_worker_sheds_at_once_and_hits_are_still_served(start_farm, site):
-    farm = start_farm(config="[farm]\nmax_jobs = 4")
+def test_jobs_that_lose_two_workers_all_run_again_together_in_the_pool(start_farm, site):
+    farm, release = start_farm(), threading.Event()
+    url = held(site, release)
+
+    with ThreadPoolExecutor(20) as pool:
+        answers = pool.map(farm.oembed, [f"{url}?{n}" for n in range(20)])
+        for attempt in 1, 2, 3:
+            wait_until(lambda attempt=attempt: len(site.requests) == 20 * attempt)
+            if attempt < 3:
+                os.kill(*farm.pids("workers"), signal.SIGKILL)
+        release.set()
+
+    assert [answer.get("title") for answer in answers] == [str(n) for n in range(20)]
+    assert psutil.Process(*farm.pids("workers")).children()
+
+
+def test_a_full_worker_sheds_load_and_hits_are_still_served(start_farm, site):
+    farm = start_farm(config="[farm]\nmax_jobs = 4\nwait_seconds = 0.1")
     cached, release = site.page(TITLED), threading.Event()
     farm.oembed(cached)
     url = held(site, release)

@@ -1,18 +1,21 @@
 """Heavy work is refused only when it is really behind, and never silences a worker."""
 
 import asyncio
+import os
+import signal
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import psutil
 import pytest
 
 from tests.support.waiting import wait_until
-from unfurld.errors import Cause
+from unfurld.errors import Cause, Failure
 from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
+from unfurld.workers.queueing.ticket import Ticket
 
 TITLED = "<title>Tide tables</title>"
 
@@ -33,7 +36,7 @@ def test_articles_that_wait_for_a_slow_host_get_no_other_refused(start_farm, sit
     url = slow.route(lambda exchange: release.wait(30) and exchange.reply(status=404))
 
     def insist(number):
-        wait_until(lambda: farm.get("/1/extract", url=f"{url}?{number}").status != 503, 30)
+        farm.get("/1/extract", url=f"{url}?{number}", wait=30)
 
     with ThreadPoolExecutor(400) as pool:
         try:
@@ -44,42 +47,37 @@ def test_articles_that_wait_for_a_slow_host_get_no_other_refused(start_farm, sit
             release.set()
 
 
-async def test_a_burst_of_costly_pages_is_read_in_order_while_the_loop_turns():
-    budget, events, backlogs = LoopBudget(), [], []
+async def test_costly_pages_are_parsed_in_order_and_the_loop_turns_between_them():
+    budget, events = LoopBudget(), []
 
-    def read(number):
-        time.sleep(0.06)
+    async def parse(number):
+        await budget.before_parsing(Ticket("someone", 1, 1), 10_000)
         events.append(number)
 
-    readings = []
-    while not (readings and all(reading.done() for reading in readings)):
-        if len(readings) < 6:  # They keep arriving, so a newcomer could push in.
-            readings += [asyncio.create_task(budget.run(read, len(readings) + n)) for n in (0, 1)]
+    parsing = asyncio.gather(*map(parse, range(6)))
+    while not parsing.done():
         events.append("turn")
-        backlogs.append(budget.backlog_seconds)
         await asyncio.sleep(0)
 
     assert [event for event in events if event != "turn"] == list(range(6))
-    assert all("turn" in three for three in zip(events, events[1:], events[2:], strict=False))
-    assert max(backlogs) > budget.backlog_seconds == 0
+    assert all("turn" in pair for pair in pairwise(events))
 
 
-async def test_a_call_that_would_only_time_out_in_the_queue_is_refused():
-    pool = ProcessPool(size=1, seconds_per_call=10, silence_seconds=1)
+@pytest.mark.parametrize(
+    ("call", "outcome"),
+    [
+        ((sys.exit,), "SystemExit"),
+        ((os.abort,), Cause.POISON),
+        ((sum, range(10**12)), Cause.TIMEOUT),
+        ((signal.raise_signal, signal.SIGKILL), Cause.UNAVAILABLE),
+    ],
+)
+async def test_a_call_is_blamed_only_for_an_end_that_it_brought_about(call, outcome):
+    pool, ticket = ProcessPool(size=1, deadline_seconds=1, silence_seconds=1), Ticket("", 1, 1)
 
-    outcomes = await asyncio.gather(
-        *(pool.run(abs, -1) for _ in range(1000)), return_exceptions=True
-    )
-    await pool.close()
+    with pytest.raises((Failure, RuntimeError)) as raised:
+        await pool.run(ticket, *call)
 
-    assert outcomes[:100] == [1] * 100
-    assert outcomes[-1].cause is Cause.OVERLOADED
-
-
-async def test_an_error_that_is_no_exception_is_not_mistaken_for_a_crash():
-    pool = ProcessPool(size=1, seconds_per_call=10, silence_seconds=1)
-
-    with pytest.raises(RuntimeError, match="SystemExit"):
-        await pool.run(sys.exit)
-
+    assert outcome in getattr(raised.value, "cause", str(raised.value))
+    assert await pool.run(ticket, abs, -1) == 1
     await pool.close()

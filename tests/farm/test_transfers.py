@@ -16,6 +16,7 @@ from unfurld.settings.fetch import FetchSettings
 from unfurld.workers.fetch import client as client_module
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
+from unfurld.workers.queueing.ticket import Ticket
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 MOVED = b"HTTP/1.1 302 Found\r\nLocation: /next\r\n"
@@ -54,7 +55,7 @@ def raw(site, reply, stall=False):
 
 async def get(client, url):
     async with asyncio.timeout(20):
-        with closing(RedirectChain(client, url, {})) as chain:
+        with closing(RedirectChain(client, Ticket("", 1, 1), url, {})) as chain:
             return await (await chain.open()).read(1000)
 
 
@@ -130,24 +131,17 @@ async def test_a_connection_in_constant_use_is_not_kept_for_ever(start_client, s
             await asyncio.sleep(0.1)
 
 
-async def test_bytes_that_wait_unread_count_against_the_limit(start_client, site):
-    client = start_client(max_held_bytes=1)
-    hung_up = asyncio.Event()
-    loop = asyncio.get_running_loop()
+async def test_a_large_download_is_paused_until_its_memory_is_free(start_client, site):
+    client, body = start_client(max_held_bytes=1), bytes(range(256)) * 20_000
+    url = site.file(body, "application/octet-stream")
+    first, second = [await client.open(Ticket("", 1, 1), url, {}) for _ in range(2)]
 
-    def endless(exchange):
-        exchange.start()
-        try:
-            while True:
-                exchange.wfile.write(bytes(65_536))
-        finally:
-            loop.call_soon_threadsafe(hung_up.set)
-
-    with closing(await client.open(site.route(endless), {})) as download:
-        await hung_up.wait()
-        assert sum(map(len, download._chunks)) < 2_000_000
-        with pytest.raises(Failure, match="Too many large downloads"):
-            await download.read(5_000_000)
+    with closing(first), closing(second):
+        reading = [asyncio.create_task(each.whole(len(body))) for each in (first, second)]
+        assert await reading[0] == body
+        assert sum(map(len, second._chunks)) < 1_000_000
+        first.close()
+        assert await reading[1] == body
 
 
 async def test_a_folder_of_certificates_is_trusted(

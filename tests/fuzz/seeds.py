@@ -81,7 +81,7 @@ _REPLY = {
     "cache_age": 60,
     "html": "<iframe src='https://player.vimeo.com/video/1' style='width:640px'></iframe>",
 }
-_JOB_RESULT = wire.JobResult(wire.Unfurled(RECORD, Redirects(hops=[URL]), True), 1.0, "policy")
+_JOB_RESULT = wire.JobResult(wire.Unfurled(RECORD, Redirects(hops=[URL]), True), 1.0, 2.0, "policy")
 _TASKS = wire.Unfurl(URL), wire.Display(URL, Transform(width=9))
 _STORED = msgpack.encode({"type": "record", "record": RECORD})
 
@@ -118,8 +118,8 @@ _SEEDS = {
     ],
     "inflating": [PROSE, zlib.compress(PROSE.encode(), 9, 31), brotli.compress(PROSE.encode())],
     "message": [
-        msgpack.encode([wire.Job(1, b"1:", task, 1.0, 2.0) for task in _TASKS]),
-        msgpack.encode([wire.JobReply(1, 2, _JOB_RESULT), wire.Heartbeat(1, False, False)]),
+        msgpack.encode([wire.Job(1, b"1:", task, "someone", 1.0, 2.0) for task in _TASKS]),
+        msgpack.encode([wire.JobReply(1, 2, _JOB_RESULT), wire.Heartbeat(1, False)]),
     ],
     "stored": [
         _STORED,

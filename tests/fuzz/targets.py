@@ -29,12 +29,14 @@ from unfurld.workers.extract.embed_html import iframe_embed
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.head import HeadFinder
 from unfurld.workers.extract.links import from_link_header
-from unfurld.workers.fetch.download import ByteBudget, Download
+from unfurld.workers.fetch.download import Download
 from unfurld.workers.files import read_file
 from unfurld.workers.files.sniff import image_format, sniff
 from unfurld.workers.images.measure import measure
 from unfurld.workers.images.transform import transform
 from unfurld.workers.providers.replies import read_reply
+from unfurld.workers.queueing.fair_semaphore import FairSemaphore
+from unfurld.workers.queueing.ticket import Ticket
 
 _PLAYER = iframe_embed("https://www.youtube.com/embed/a?b=1", "video", 640, 360)
 _CARD = Card(title="Pears", description="Prune in winter. Pick in autumn.", embed=_PLAYER)
@@ -138,7 +140,7 @@ def image(data):
 
 
 def _inflated(encoding, data, cuts):
-    download = Download(URL, len(data), ByteBudget(10**9))
+    download = Download(URL, len(data), FairSemaphore(10**9, 1), Ticket("", 1, 1))
     download.headers["content-encoding"] = encoding
     for start, end in pairwise(cuts):
         download.on_data(data[start:end])
@@ -166,7 +168,7 @@ def inflating(data):
 
 
 def message(data):
-    for read in (wire.decode_jobs, wire.decode_worker_messages):
+    for read in (wire.decode_frontend_messages, wire.decode_worker_messages):
         with suppress(msgspec.DecodeError, UnicodeDecodeError):  # The receiver drops these.
             again = msgspec.msgpack.encode(read(data))
             assert msgspec.msgpack.encode(read(again)) == again
@@ -180,7 +182,7 @@ def stored(data):
     assert entries.decode("key", written) == stored_entry
     assert entries.decode("other", written) is entries.decode("key", written[:-1]) is None
     if record := getattr(
-        record_cache._decode(Hit(stored_entry.entry, "memory", 3)), "record", None
+        record_cache._decode(Hit(stored_entry.entry, "memory", 3, 0)), "record", None
     ):
         invariants.check_rendering(record, "videosrc=true&maxwidth=300&image_width=9")
 

@@ -16,7 +16,7 @@ import pytest
 from tests.support.farm import UNFURLD, Farm
 from tests.support.needs import TOOLS, program
 from tests.support.waiting import wait_until
-from unfurld.metrics.graphite import PIPELINE, graphs
+from unfurld.metrics.graphite_dashboard import PIPELINE, graphs
 from unfurld.ops.local_servers.processes import Service, free_port
 
 fetch = build_opener(ProxyHandler({})).open

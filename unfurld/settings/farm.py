@@ -7,8 +7,14 @@ from unfurld.settings.base import Section, doc
 
 class FarmSettings(Section, frozen=True, kw_only=True):
     max_jobs: Annotated[
-        int, doc("A worker holds this many jobs at once. Beyond that, callers get 503.", gt=1)
+        int, doc("A worker runs this many jobs at once. Further jobs queue.", gt=1)
     ] = 640
+    max_queued_jobs: Annotated[
+        int, doc("A worker queues this many jobs. One caller may take half of that.", ge=0)
+    ] = 10_000
+    wait_seconds: Annotated[
+        float, doc("A request without `wait` queues this long, and then gets 503.", ge=0, le=60)
+    ] = 3.0
     side_processes: Annotated[
         int, doc("A worker starts up to this many processes for heavy work.", gt=0)
     ] = 3

@@ -6,13 +6,13 @@ from itertools import islice
 from unfurld.records import Article, Card
 from unfurld.urls import origin_of
 from unfurld.workers.extract import places, raw_metadata
-from unfurld.workers.extract.article_page import ArticlePage
 from unfurld.workers.extract.body import ArticleBody, find_body
 from unfurld.workers.extract.bylines import AUTHORS
 from unfurld.workers.extract.content_html import content_html
 from unfurld.workers.extract.descriptions import DECLARED_DESCRIPTION
 from unfurld.workers.extract.embeds import body_embeds
 from unfurld.workers.extract.extraction import Document, Extraction
+from unfurld.workers.extract.headline_locator import ArticlePage
 from unfurld.workers.extract.headlines import HEADLINE
 from unfurld.workers.extract.images import image_candidates
 from unfurld.workers.extract.keywords import keywords

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unfurld.workers.extract.article_page import ArticlePage
 from unfurld.workers.extract.authors import BY_PREFIX
 from unfurld.workers.extract.dates import parse_date
+from unfurld.workers.extract.headline_locator import ArticlePage
 from unfurld.workers.extract.page import HEADING_TAGS, INLINE_TAGS, Element, visible_text
 from unfurld.workers.extract.text_density import ContentRole, DomNode, measure_nodes
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from unfurld.workers.extract import authors
-from unfurld.workers.extract.article_page import ArticlePage
 from unfurld.workers.extract.authors import BY_PREFIX, Bylines, byline_of, split_names
 from unfurld.workers.extract.dates import parse_date
+from unfurld.workers.extract.headline_locator import ArticlePage
 from unfurld.workers.extract.page import Element, class_and_id, visible_text
 from unfurld.workers.extract.rules import Field, Rule
 

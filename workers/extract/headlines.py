@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from unfurld.workers.extract.article_page import ArticlePage, similarity
+from unfurld.workers.extract.headline_locator import ArticlePage, similarity
 from unfurld.workers.extract.page import Element, visible_text
 from unfurld.workers.extract.rules import Field, Rule
 from unfurld.workers.extract.text import comparison_key, one_line

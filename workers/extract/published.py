@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from unfurld.workers.extract.article_page import ArticlePage
 from unfurld.workers.extract.dates import Timestamp, parse_date
+from unfurld.workers.extract.headline_locator import ArticlePage
 from unfurld.workers.extract.rules import Field, Rule, json_ld, meta, microdata
 from unfurld.workers.extract.visible_dates import ELSEWHERE_RULES, NEAR_HEADLINE_RULE
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lxml import etree
 
-from unfurld.workers.extract.article_page import ArticlePage
+from unfurld.workers.extract.headline_locator import ArticlePage
 from unfurld.workers.extract.page import HEADING_TAGS, INLINE_TAGS, Element
 
 _MAX_LINK_DENSITY = 0.6

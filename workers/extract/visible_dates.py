@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from unfurld.workers.extract.article_page import ArticlePage, similarity
 from unfurld.workers.extract.authors import BY_PREFIX
 from unfurld.workers.extract.dates import Timestamp, parse_date
+from unfurld.workers.extract.headline_locator import ArticlePage, similarity
 from unfurld.workers.extract.page import Element, class_and_id, visible_text
 from unfurld.workers.extract.rules import Rule
 

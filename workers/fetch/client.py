@@ -6,10 +6,11 @@ import re
 import socket
 import time
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import certifi
 import pycurl
@@ -22,10 +23,11 @@ from unfurld.settings import Settings
 from unfurld.urls import host_matches
 from unfurld.workers.fetch.decompress import ACCEPT_ENCODING
 from unfurld.workers.fetch.dns import DnsResolver
-from unfurld.workers.fetch.download import ByteBudget, Download
-from unfurld.workers.fetch.host_limiter import HostLimiter
+from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.ssrf_guard import SsrfGuard
-from unfurld.workers.jobs.admission import HOST_SLOT_SHARE
+from unfurld.workers.queueing import resources
+from unfurld.workers.queueing.fair_semaphore import FairSemaphore
+from unfurld.workers.queueing.ticket import Ticket
 
 _IDLE_CONNECTIONS = 768
 _IDLE_HANDLES = 128
@@ -47,16 +49,14 @@ class HttpClient:
         self.settings = fetch = settings.fetch
         self._guard = SsrfGuard(settings.allow_network)
         self._dns = DnsResolver(fetch.nameservers)
-        self._host_limiter = HostLimiter(
-            fetch.max_per_host, int(settings.farm.max_jobs * HOST_SLOT_SHARE)
-        )
-        self._byte_budget = ByteBudget(fetch.max_held_bytes)
+        self._host_slots: WeakValueDictionary[str, FairSemaphore] = WeakValueDictionary()
+        self._memory = resources.download_memory(fetch)
         self._max_bytes = max(fetch.max_page_bytes, fetch.max_file_bytes)
         self._idle: list[pycurl.Curl] = []
         self._multi = pycurl.AsyncCurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, _IDLE_CONNECTIONS)
 
-    async def open(self, url: str, headers: Mapping[str, str]) -> Download:
+    async def open(self, ticket: Ticket, url: str, headers: Mapping[str, str]) -> Download:
         """Request a normalised URL and wait for the reply's headers. The caller closes it."""
         check_host(url, self.settings)
         parts = URL(url)
@@ -67,8 +67,10 @@ class HttpClient:
         port = parts.port or ("443" if url.startswith("https") else "80")
         pinned = ",".join(f"[{address}]" if ":" in address else address for address in addresses)
 
-        await self._host_limiter.acquire(host)
-        download = Download(url, self._max_bytes, self._byte_budget)
+        if (slots := self._host_slots.get(host)) is None:
+            slots = self._host_slots[host] = resources.host_slots(self.settings)
+        release = partial(slots.release, await slots.acquire(ticket))
+        download = Download(url, self._max_bytes, self._memory, ticket)
         try:
             curl = self._idle.pop() if self._idle else self._new_handle()
             curl.setopt(pycurl.URL, url)
@@ -82,10 +84,10 @@ class HttpClient:
             curl.setopt(pycurl.WRITEFUNCTION, download.on_data)
             transfer = self._multi.add_handle(curl)
         except BaseException:
-            self._host_limiter.release(host)
+            release()
             raise
-        download.abort = transfer.cancel
-        transfer.add_done_callback(partial(self._finish, curl, download, host))
+        download.abort, download.resume = transfer.cancel, partial(curl.pause, pycurl.PAUSE_CONT)
+        transfer.add_done_callback(partial(self._finish, curl, download, host, release))
         try:
             await download.start()
         except BaseException:
@@ -142,9 +144,14 @@ class HttpClient:
         return pycurl.SOCKET_BAD
 
     def _finish(
-        self, curl: pycurl.Curl, download: Download, host: str, transfer: asyncio.Future[Any]
+        self,
+        curl: pycurl.Curl,
+        download: Download,
+        host: str,
+        release: Callable[[], None],
+        transfer: asyncio.Future[Any],
     ) -> None:
-        self._host_limiter.release(host)
+        release()
         failure = None
         if transfer.cancelled():
             failure = Failure(Cause.TIMEOUT, f"Gave up waiting for {host}")

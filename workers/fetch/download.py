@@ -5,12 +5,18 @@ import re
 from collections import deque
 from collections.abc import Callable
 
+from pycurl import WRITEFUNC_PAUSE
+
 from unfurld.errors import Cause, Failure
 from unfurld.workers.fetch.decompress import DECOMPRESSION_ERRORS, Decompressor, decompressor_for
+from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
+from unfurld.workers.queueing.ticket import Ticket
 
 _STEP_BYTES = 24_576
-# A download may hold this much even when the shared budget is used up, so that cards go on.
-_GUARANTEED_BYTES = 1_000_000
+# A larger body must first reserve its memory, which all of a worker's downloads share.
+SMALL_BODY_BYTES = 1_000_000
+# The transfer is paused when it is this far ahead of its reader.
+_MAX_BUFFERED_BYTES = 400_000
 # Reading this much unwanted body costs less than the handshake that it saves.
 _DRAIN_BYTES = 300_000
 _DRAIN_SECONDS = 1.0
@@ -20,31 +26,26 @@ _ABORT = -1
 _STATUS_LINE = re.compile(rb"HTTP/([\d.]+)\s+(\d{3})", re.IGNORECASE)
 
 
-class ByteBudget:
-    """The bytes that all of a worker's downloads may hold between them."""
-
-    def __init__(self, left: int) -> None:
-        self.left = left
-
-
 class Download:
     """libcurl pushes into the `on_` methods. The reader pulls with `more` and `read`."""
 
-    def __init__(self, url: str, max_bytes: int, budget: ByteBudget) -> None:
+    def __init__(self, url: str, max_bytes: int, memory: FairSemaphore, ticket: Ticket) -> None:
         self.url = url
         self.status = 0
         self.headers: dict[str, str] = {}  # Names are in lower case.
         self.body = bytearray()
         self.header_lines: list[bytes] = []
         self.abort: Callable[[], object] = lambda: None
-        self._budget = budget
+        self.resume: Callable[[], object] = lambda: None
+        self._memory, self._ticket = memory, ticket
+        self._reservation: Permit | None = None
         self._bytes_left = max_bytes
         self._chunks: deque[bytes] = deque()
         self._decompressor: Decompressor | None = None
         self._waiter: asyncio.Future[None] | None = None
         self._drain_timer: asyncio.TimerHandle | None = None
-        self._held = 0  # Bytes charged to the budget, whether decompressed yet or not.
-        self._request_sent = self._ended = self._closed = self._reusable = False
+        self._buffered = 0
+        self._request_sent = self._ended = self._closed = self._reusable = self._paused = False
         self._failure: Failure | None = None
 
     def on_request(self, *_addresses: object) -> int:
@@ -68,19 +69,21 @@ class Download:
             asyncio.get_running_loop().call_later(_UNUSED_BODY_SECONDS, self._wake)
 
     def on_data(self, chunk: bytes) -> int | None:
-        if self._bytes_left < 0 or self._failure:
+        if self._bytes_left < 0:
             return _ABORT
+        if self._buffered > _MAX_BUFFERED_BYTES:
+            self._paused = True
+            return WRITEFUNC_PAUSE
         self._bytes_left -= len(chunk)
         if not self._closed:
             self._chunks.append(chunk)
-            if not self._charge(len(chunk)):
-                self._failure = _overloaded()
+            self._buffered += len(chunk)
             self._wake()
         return None
 
     def on_end(self, failure: Failure | None) -> None:
         self._ended = True
-        self._failure = self._failure or (failure if self._bytes_left >= 0 else None)
+        self._failure = failure if self._bytes_left >= 0 else None
         if self._drain_timer:
             self._drain_timer.cancel()
         self._wake()
@@ -111,30 +114,39 @@ class Download:
         if not self.status:
             raise Failure(Cause.ORIGIN, "The reply ended within its headers")
 
-    async def more(self, limit: int = _STEP_BYTES) -> bool:
-        """Lengthen `body`. Return False at the end of the reply."""
-        while not (piece := self._decompress(limit)):
+    async def more(self, limit: int, step: int = _STEP_BYTES) -> bool:
+        """Lengthen `body` by about `step`, on the way to `limit`. Return False at the end."""
+        if limit > SMALL_BODY_BYTES and not self._reservation:
+            # Reserving all of it at once means that two downloads never wait for each other.
+            size = None if "content-encoding" in self.headers else self.length
+            if len(self.body) >= SMALL_BODY_BYTES or min(size or 0, step) > SMALL_BODY_BYTES:
+                amount = min(max(size or limit, SMALL_BODY_BYTES), limit)
+                acquire = self._memory.acquire(self._ticket, "", amount, droppable=False)
+                self._reservation = await acquire
+            else:
+                step = min(step, SMALL_BODY_BYTES - len(self.body))
+        while not (piece := self._decompress(step)):
             if self._ended and not self._chunks:
                 if self._failure:
                     raise self._failure
                 return False
             await self._wait_for_data()
         self.body += piece
-        if not self._charge(len(piece)) and len(self.body) > _GUARANTEED_BYTES:
-            raise _overloaded()
         return True
 
     async def read(self, size: int) -> bytes:
         """The first `size` bytes, or all if there are fewer."""
-        while (missing := size - len(self.body)) > 0 and await self.more(max(missing, _STEP_BYTES)):
-            pass
+        while (missing := size - len(self.body)) > 0:
+            if not await self.more(size, max(missing, _STEP_BYTES)):
+                break
         return bytes(memoryview(self.body)[:size])
 
     async def whole(self, limit: int) -> bytes | None:
-        """All of the body, or None as soon as it is known to be over the limit."""
+        """Hand over all of the body, or return None as soon as it is known to be too large."""
         if (self.length or 0) > limit:
             return None
         body = await self.read(limit + 1)
+        self.body = bytearray()
         return body if len(body) <= limit else None
 
     def close(self) -> None:
@@ -142,22 +154,24 @@ class Download:
         if self._closed:
             return
         self._closed = True
-        self._charge(-self._held)
         self._chunks.clear()
+        self.body, self._buffered = bytearray(), 0
+        if self._reservation:
+            self._memory.release(self._reservation)
         if self._ended:
             return
         kept_alive = self._reusable and self.headers.get("connection", "").lower() != "close"
         if kept_alive and (self.status == 206 or (self.length or 0) <= _DRAIN_BYTES):
             self._bytes_left = _DRAIN_BYTES
             self._drain_timer = asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self.abort)
+            self._unpause()
         else:
             self.abort()
 
-    def _charge(self, more: int) -> bool:
-        """Charge bytes to the budget, and return whether it had room."""
-        self._held += more
-        self._budget.left -= more
-        return self._budget.left >= 0 or self._held <= _GUARANTEED_BYTES
+    def _unpause(self) -> None:
+        if self._paused and not self._ended:
+            self._paused = False
+            self.resume()
 
     def _decompress(self, limit: int) -> bytes:
         data = self._chunks.popleft() if self._chunks else b""
@@ -169,10 +183,12 @@ class Download:
             raise Failure(Cause.ORIGIN, "The reply's compression is damaged") from None
         if rest:
             self._chunks.appendleft(rest)
-        self._charge(len(rest) - len(data))
+        self._buffered += len(rest) - len(data)
         return piece
 
     async def _wait_for_data(self) -> None:
+        if not self._chunks:
+            self._unpause()  # libcurl may deliver data at once.
         if not (self._chunks or self._ended):
             self._waiter = asyncio.get_running_loop().create_future()
             await self._waiter
@@ -189,7 +205,3 @@ def _parse_headers(lines: list[bytes]) -> dict[str, str]:
         name, value = name.lower(), value.strip()
         fields[name] = f"{fields[name]}, {value}" if name == "link" and name in fields else value
     return fields
-
-
-def _overloaded() -> Failure:
-    return Failure(Cause.OVERLOADED, "Too many large downloads are under way", 1)

@@ -12,6 +12,7 @@ from unfurld.wire import Conditional
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.cookies import Cookies
 from unfurld.workers.fetch.download import Download
+from unfurld.workers.queueing.ticket import Ticket
 
 _REDIRECTS = frozenset((301, 302, 303, 307, 308))
 _CAUSES = {
@@ -32,16 +33,17 @@ class RedirectChain:
     def __init__(
         self,
         client: HttpClient,
+        ticket: Ticket,
         url: str,
         headers: Mapping[str, str],
         conditional: Conditional | None = None,
-        check_url: Callable[[str], Awaitable[None]] | None = None,
+        check_url: Callable[[Ticket, str], Awaitable[None]] | None = None,
     ) -> None:
         self.url = url
         self.hops: list[str] = []
         self.status = 0
         self.shareable = True  # A direct request for `url` would be this very same request.
-        self._client, self._headers = client, headers
+        self._client, self._ticket, self._headers = client, ticket, headers
         self._conditional, self._check_url = conditional, check_url
         self._cookies = Cookies()
         self._visited: set[str] = set()
@@ -50,9 +52,10 @@ class RedirectChain:
     async def open(self) -> Download:
         while True:
             if self._check_url:
-                await self._check_url(self.url)
+                await self._check_url(self._ticket, self.url)
             self._visited.add(self.url)
-            download = self._download = await self._client.open(self.url, self._next_headers())
+            headers = self._next_headers()
+            download = self._download = await self._client.open(self._ticket, self.url, headers)
             self.status = download.status
             if download.status in _REDIRECTS and "location" in download.headers:
                 self.follow(_location(download))

@@ -12,6 +12,7 @@ from unfurld.urls import origin_of
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.offload.process_pool import ProcessPool
+from unfurld.workers.queueing.ticket import Ticket
 
 _AGENT = "unfurld"
 _MAX_BYTES = 512_000
@@ -30,17 +31,17 @@ class Robots:
         )
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def check(self, url: str) -> None:
+    async def check(self, ticket: Ticket, url: str) -> None:
         origin = origin_of(url)
         async with self._locks.setdefault(origin, asyncio.Lock()):
             if (rules := self._files.get(origin)) is None:
-                rules = self._files[origin] = await self._fetch(origin)
+                rules = self._files[origin] = await self._fetch(ticket, origin)
         inline = len(rules) <= _MAX_INLINE_BYTES
-        if not (allows(rules, url) if inline else await self._pool.run(allows, rules, url)):
+        if not (allows(rules, url) if inline else await self._pool.run(ticket, allows, rules, url)):
             raise Failure(Cause.ROBOTS, "The site's robots.txt forbids fetching this URL")
 
-    async def _fetch(self, origin: str) -> bytes:
-        chain = RedirectChain(self._client, f"{origin}/robots.txt", {})
+    async def _fetch(self, ticket: Ticket, origin: str) -> bytes:
+        chain = RedirectChain(self._client, ticket, f"{origin}/robots.txt", {})
         try:
             with closing(chain):
                 return await (await chain.open()).read(_MAX_BYTES)

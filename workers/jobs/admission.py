@@ -1,44 +1,33 @@
-"""Admission control: a worker declines a job that it could not finish within the deadline."""
+"""Admission control: a job queues fairly for a slot, or is refused before it costs anything."""
 
 from unfurld.settings import Settings
+from unfurld.urls import host_of
 from unfurld.wire import Display, Task
 from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
-
-# The longest backlog behind which work is accepted, as a share of the fetch deadline.
-_LOOP_BACKLOG_SHARE = 1 / 5
-_POOL_BACKLOG_SHARE = 1 / 3
-_BACKGROUND_POOL_BACKLOG_SHARE = 1 / 8
-# Watches' refreshes may take only this share of the job slots, since no caller waits for them.
-_BACKGROUND_SLOT_SHARE = 1 / 4
-# One host's queue may hold only this share of the job slots, or a slow host would take them all.
-HOST_SLOT_SHARE = 3 / 4
+from unfurld.workers.queueing import resources
+from unfurld.workers.queueing.fair_semaphore import Permit
+from unfurld.workers.queueing.ticket import Ticket, overloaded
 
 
 class Admission:
     def __init__(self, settings: Settings, pool: ProcessPool, loop_budget: LoopBudget) -> None:
-        self._max_jobs, self._deadline = settings.farm.max_jobs, settings.fetch.deadline_seconds
+        self._max_queued = settings.farm.max_queued_jobs
+        self._slots = resources.job_slots(settings.farm)
         self._pool, self._loop_budget = pool, loop_budget
+        self.release = self._slots.release
 
-    def is_full(self, running: int) -> bool:
-        backlog = self._loop_budget.backlog_seconds
-        return running >= self._max_jobs or backlog > self._deadline * _LOOP_BACKLOG_SHARE
+    def check(self, task: Task, ticket: Ticket) -> None:
+        """Refuse a job whose caller is too far behind in any queue that the job would join."""
+        host = host_of(task.url)
+        if self._slots.would_wait(ticket, host):
+            # A caller may fill only half of the places that the others leave in the queue.
+            if self._slots.waiting_for(ticket) >= self._max_queued - self._slots.waiters:
+                raise overloaded()
+            self._slots.refuse_if_behind(ticket, host)
+        self._loop_budget.refuse_if_behind(ticket)
+        if isinstance(task, Display) or task.depth == "article":
+            self._pool.refuse_if_behind(ticket)
 
-    def admits(self, task: Task, running: int, calls_to_come: int) -> bool:
-        """`calls_to_come` counts the offloaded calls that running jobs will soon make."""
-        if not isinstance(task, Display) and task.background:
-            has_slot = running < self._max_jobs * _BACKGROUND_SLOT_SHARE
-            return has_slot and self._pool_has_time(calls_to_come, _BACKGROUND_POOL_BACKLOG_SHARE)
-        return not self.is_full(running) and (
-            not expected_calls(task) or self._pool_has_time(calls_to_come, _POOL_BACKLOG_SHARE)
-        )
-
-    def _pool_has_time(self, calls_to_come: int, share: float) -> bool:
-        return self._pool.seconds_for(calls_to_come) <= self._deadline * share
-
-
-def expected_calls(task: Task) -> int:
-    """How many calls a task makes to the process pool. An article's are its text and images."""
-    if isinstance(task, Display):
-        return 1
-    return 2 if task.depth == "article" else 0
+    async def acquire(self, task: Task, ticket: Ticket) -> Permit:
+        return await self._slots.acquire(ticket, host_of(task.url))

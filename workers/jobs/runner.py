@@ -11,26 +11,27 @@ from unfurld.runtime.clock import Clock
 from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.settings import Settings
 from unfurld.wire import Display, Displayed, Failed, Job, JobResult, Outcome, Task
-from unfurld.workers.jobs.admission import Admission, expected_calls
-from unfurld.workers.jobs.suspects import Suspects
+from unfurld.workers.jobs.admission import Admission
+from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.pipeline import Pipeline
-from unfurld.workers.pipeline.thumbnails import SIZE_CACHE_SECONDS
+from unfurld.workers.queueing.ticket import Ticket
 
 log = logging.getLogger(__name__)
 
 # A result is kept this long, until a frontend has stored it where the others will find it.
 _KEEP_SECONDS = 1.0
 _MAX_KEPT_PICTURE_BYTES = 500_000
-# A job that has waited this long for its host no longer counts towards the process pool's
-# backlog. Otherwise one slow host would get every article declined.
-_EXPECT_CALLS_SECONDS = 1.0
 _Key = tuple[Task, bool]
+_JobId = tuple[bytes, int]
 
 
 @dataclass(slots=True, eq=False)
 class _Flight:
+    ticket: Ticket
     made_at: float
+    began: float
     jobs: list[Job] = field(default_factory=list)
+    interested: int = 0  # This many of the jobs still have a caller who waits.
     result: JobResult | None = None
 
 
@@ -40,81 +41,104 @@ class JobRunner:
         settings: Settings,
         pipeline: Pipeline,
         admission: Admission,
-        suspects: Suspects,
         clock: Clock,
-        reply: Callable[[Job, JobResult | None], None],
+        reply: Callable[[Job, JobResult], None],
     ) -> None:
         self.running = BackgroundTasks()
         self._settings, self._pipeline, self._admission = settings, pipeline, admission
-        self._suspects, self._clock, self._reply = suspects, clock, reply
+        self._clock, self._reply = clock, reply
         self._flights: dict[_Key, _Flight] = {}
-        self._calls_to_come: dict[_Flight, int] = {}
-
-    @property
-    def full(self) -> bool:
-        return self._admission.is_full(len(self.running))
+        self._awaited: dict[_JobId, _Flight] = {}
 
     def submit(self, job: Job) -> None:
-        now = self._clock.monotonic()
-        if job.deadline <= now:  # It waited in the socket while this worker was frozen.
+        now, deadline = self._clock.monotonic(), self._settings.fetch.deadline_seconds
+        delay = now - job.sent_at
+        if delay > job.wait + deadline:  # It waited in the socket while this worker was frozen.
             return
-        STAGE_TIME.record((now - job.sent_at) * 1000, "queue")
         key = job.task, job.force
         flight = self._flights.get(key)
-        if flight is None or flight.made_at < job.not_before:
-            calls_to_come = sum(self._calls_to_come.values())
-            if not self._admission.admits(job.task, len(self.running), calls_to_come):
-                self._reply(job, None)
-                return
-            flight = self._flights[key] = _Flight(self._clock.now())
-            if calls := expected_calls(job.task):
-                self._calls_to_come[flight] = calls
-                self._clock.call_later(_EXPECT_CALLS_SECONDS, self._calls_to_come.pop, flight, None)
-            self.running.start(self._run(key, flight, job))
+        if flight and flight.began >= job.not_before:
+            flight.ticket.join(job.caller, job.wait - delay, job.patient)
+        else:
+            ticket = Ticket(job.caller, job.wait - delay, deadline, job.patient)
+            flight = _Flight(ticket, self._clock.now(), now)
+            try:
+                self._admission.check(job.task, ticket)
+            except Failure as refusal:
+                flight.result = self._result(flight, Failed.of(refusal))
+            else:
+                self._flights[key] = flight
+                self.running.start(self._run(key, flight, job))
         if flight.result:
             self._reply(job, flight.result)
         else:
             flight.jobs.append(job)
+            flight.interested += 1
+            self._awaited[job.topic, job.id] = flight
+
+    def abandon(self, topic: bytes, job_id: int) -> None:
+        """A job's callers have all hung up."""
+        if flight := self._awaited.pop((topic, job_id), None):
+            flight.interested -= 1
+            if not flight.interested:
+                flight.ticket.abandon()
+
+    def abandon_all(self, topic: bytes) -> None:
+        """A frontend has gone, and its callers with it."""
+        for job_topic, job_id in list(self._awaited):
+            if job_topic == topic:
+                self.abandon(topic, job_id)
 
     async def close(self) -> None:
-        """Let the running jobs finish, and then close the pipeline."""
-        limit = self._clock.monotonic() + self._settings.fetch.deadline_seconds + 1
-        while self.running and (left := limit - self._clock.monotonic()) > 0:
-            await self.running.wait(left)
+        """Let the running jobs finish, which their tickets ensure, and close the pipeline."""
+        while self.running:
+            await self.running.wait()
         await self._pipeline.close()
 
     async def _run(self, key: _Key, flight: _Flight, job: Job) -> None:
-        if job.crash_count:
-            async with self._suspects.record(job.task.url, alone=job.crash_count > 1):
-                outcome = await self._execute(job)
-        else:
-            outcome = await self._execute(job)
-        self._calls_to_come.pop(flight, None)
-        flight.result = JobResult(outcome, flight.made_at, self._pipeline.policy)
+        outcome: Outcome
+        try:
+            outcome = await self._pipeline.ticker.run(flight.ticket, self._execute(flight, job))
+        except Failure as failure:
+            outcome = Failed.of(failure)
+        except asyncio.CancelledError:
+            raise
+        except BaseException:  # A panic in a Rust library is not an Exception.
+            log.exception("A job failed unexpectedly")
+            outcome = Failed(Cause.INTERNAL, "Reading this URL failed unexpectedly; see the log")
+        flight.result = self._result(flight, outcome)
         for waiting in flight.jobs:
+            self._awaited.pop((waiting.topic, waiting.id), None)
             self._reply(waiting, flight.result)
         if seconds := self._keep_seconds(job, outcome):
             self._clock.call_later(seconds, self._forget, key, flight)
         else:
             self._forget(key, flight)
 
-    async def _execute(self, job: Job) -> Outcome:
-        UNCACHED.add()
-        # After a purge, image sizes that were cached before it must be probed again.
-        just_purged = job.not_before > self._clock.now() - SIZE_CACHE_SECONDS
+    async def _execute(self, flight: _Flight, job: Job) -> Outcome:
+        permit = await self._admission.acquire(job.task, flight.ticket)
         try:
-            return await self._pipeline.run(job.task, job.deadline, job.force or just_purged)
-        except Failure as failure:
-            return Failed.of(failure)
-        except asyncio.CancelledError:
-            raise
-        except BaseException:  # A panic in a Rust library is not an Exception.
-            log.exception("A job failed unexpectedly")
-            return Failed(Cause.INTERNAL, "Reading this URL failed unexpectedly; see the log")
+            await self._pipeline.loop_budget.before_job(flight.ticket)
+            STAGE_TIME.record((self._clock.monotonic() - job.sent_at) * 1000, "queue")
+            UNCACHED.add()
+            context = JobContext(
+                flight.ticket,
+                self._settings.fetch.extra_seconds,
+                force=job.force,
+                not_before=job.not_before,
+                isolated=job.retries > 0,
+            )
+            return await self._pipeline.run(job.task, context)
+        finally:
+            self._admission.release(permit)
+
+    def _result(self, flight: _Flight, outcome: Outcome) -> JobResult:
+        began = outcome.downloaded_at if isinstance(outcome, Displayed) else flight.began
+        return JobResult(outcome, flight.made_at, began, self._pipeline.policy)
 
     def _keep_seconds(self, job: Job, outcome: Outcome) -> float:
         cache = self._settings.cache
-        if self._settings.no_cache:
+        if self._settings.no_cache or (isinstance(outcome, Failed) and outcome.cause.is_ours):
             return 0
         if isinstance(outcome, Displayed) and len(outcome.picture.data) > _MAX_KEPT_PICTURE_BYTES:
             return 0

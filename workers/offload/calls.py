@@ -1,7 +1,15 @@
 """The functions that run in the process pool. They import lazily, so that workers stay small."""
 
+from importlib import import_module
+
 from unfurld.records import Color, Picture, Transform
 from unfurld.workers.extract.extraction import Document, Extraction
+
+
+def preload() -> None:
+    """Import the libraries before the first call, whose caller would otherwise wait for them."""
+    for module in "extract.article", "images.analyse", "images.transform":
+        import_module(f"unfurld.workers.{module}")
 
 
 def read_article(document: Document) -> Extraction:

@@ -11,12 +11,15 @@ from contextlib import suppress
 
 from unfurld.errors import Cause, Failure
 from unfurld.runtime.parent_death import die_with_parent
+from unfurld.workers.offload import calls
 
 LENGTH = struct.Struct("!I")
 _MAX_MEMORY_BYTES = 3 << 30
+# A call that is blocked uses no CPU time, so it also has a wall-clock limit this many times longer.
+_WALL_CLOCK_FACTOR = 5
 
 
-def main(seconds_per_call: float) -> None:
+def main(cpu_seconds: float) -> None:
     gc.set_threshold(50_000)  # Garbage is collected after each call, and seldom during one.
     os.nice(5)  # Cards come first when cores are short.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -24,29 +27,36 @@ def main(seconds_per_call: float) -> None:
     die_with_parent()
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
-    calls, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
-    while header := calls.read(LENGTH.size):
-        function, arguments = pickle.loads(calls.read(*LENGTH.unpack(header)))
-        # The alarm's default action ends this process, even inside C code or as an orphan.
-        signal.setitimer(signal.ITIMER_REAL, seconds_per_call)
-        try:
-            outcome = function(*arguments)
-        except MemoryError:
-            outcome = Failure(Cause.TOO_LARGE, "Reading it takes too much memory")
-        except Failure as failure:
-            outcome = failure
-        except BaseException as error:  # A panic in a Rust library is not an Exception.
-            outcome = RuntimeError(f"{function.__name__} raised {error!r}")
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        reply = pickle.dumps(outcome)
+    calls.preload()
+    while True:
+        reply = pickle.dumps(_run_next_call(cpu_seconds))
         replies.write(LENGTH.pack(len(reply)))
         replies.write(reply)
         replies.flush()
         gc.collect(1)  # A few small objects in a cycle can hold a whole page's tree.
 
 
+def _run_next_call(cpu_seconds: float) -> object:
+    function, arguments = pickle.load(sys.stdin.buffer)
+    # The default action of these timers' signals ends the process, even inside C code.
+    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    signal.setitimer(signal.ITIMER_REAL, cpu_seconds * _WALL_CLOCK_FACTOR)
+    try:
+        return function(*arguments)
+    except MemoryError:
+        return Failure(Cause.TOO_LARGE, "Reading it takes too much memory")
+    except Failure as failure:
+        return failure
+    except BaseException as error:  # A panic in a Rust library is not an Exception.
+        return RuntimeError(f"{function.__name__} raised {error!r}")
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
 if __name__ == "__main__":
-    with suppress(BrokenPipeError, pickle.UnpicklingError, EOFError):  # The worker has died.
+    with suppress(BrokenPipeError, pickle.UnpicklingError, EOFError):  # The worker has ended.
         main(float(sys.argv[1]))
     os._exit(0)

@@ -1,55 +1,39 @@
-"""Limits the parsing time in each turn of the event loop, so that heartbeats keep going out."""
+"""Limits the work that starts in each turn of the event loop, and shares it fairly.
+
+Short turns let every caller's job advance, and keep heartbeats going out.
+"""
 
 import asyncio
-import time
-from collections import deque
-from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeVar
 
-from unfurld.runtime.soft_semaphore import Arguments
+from unfurld.workers.queueing import resources
+from unfurld.workers.queueing.fair_semaphore import Permit
+from unfurld.workers.queueing.ticket import Ticket
 
-T = TypeVar("T")
-
-_SECONDS_PER_TURN = 0.05
-_CALLS_AVERAGED = 32
+# A new job will cost about this much on the loop. Charging it at the start keeps a burst of jobs
+# from opening more transfers than the loop can serve.
+_JOB_MICROSECONDS = 500
 
 
 class LoopBudget:
     def __init__(self) -> None:
-        self._spent = 0.0  # Seconds used in this turn of the loop.
-        self._queue: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
-        self._mean_seconds = 0.0
+        self._time = resources.loop_time()
+        self._permits: list[Permit] = []
 
-    @property
-    def backlog_seconds(self) -> float:
-        return len(self._queue) * self._mean_seconds
+    def refuse_if_behind(self, ticket: Ticket) -> None:
+        self._time.refuse_if_behind(ticket, "start")
 
-    async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
-        call = partial(function, *arguments)
-        if self._spent < _SECONDS_PER_TURN:  # Then nothing is queued either.
-            return self._timed(call)
-        outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._queue.append((call, outcome))
-        return await outcome
+    async def before_job(self, ticket: Ticket) -> None:
+        self._keep_for_this_turn(await self._time.acquire(ticket, "start", _JOB_MICROSECONDS))
 
-    def _timed(self, call: Callable[[], T]) -> T:
-        if not self._spent:
+    async def before_parsing(self, ticket: Ticket, microseconds: int) -> None:
+        permit = await self._time.acquire(ticket, "parse", microseconds, droppable=False)
+        self._keep_for_this_turn(permit)
+
+    def _keep_for_this_turn(self, permit: Permit) -> None:
+        if not self._permits:
             asyncio.get_running_loop().call_soon(self._begin_turn)
-        began = time.perf_counter()
-        try:
-            return call()
-        finally:
-            seconds = time.perf_counter() - began
-            self._spent += seconds
-            self._mean_seconds += (seconds - self._mean_seconds) / _CALLS_AVERAGED
+        self._permits.append(permit)
 
     def _begin_turn(self) -> None:
-        self._spent = 0.0
-        while self._queue and self._spent < _SECONDS_PER_TURN:
-            call, outcome = self._queue.popleft()
-            if not outcome.cancelled():
-                try:
-                    outcome.set_result(self._timed(call))
-                except BaseException as error:
-                    outcome.set_exception(error)
+        permits, self._permits = self._permits, []
+        self._time.release(*permits)

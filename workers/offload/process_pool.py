@@ -4,104 +4,109 @@ import asyncio
 import pickle
 import signal
 import sys
-import time
 from asyncio.subprocess import PIPE, Process
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from statistics import fmean
-from typing import Any, TypeVar, cast
+from types import SimpleNamespace
+from typing import TypeVar, cast
+from weakref import WeakValueDictionary
 
 from unfurld.errors import Cause, Failure
 from unfurld.runtime.cores import usable_cores
 from unfurld.runtime.soft_semaphore import Arguments, SoftSemaphore
+from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.workers.offload import child
+from unfurld.workers.queueing import resources
+from unfurld.workers.queueing.fair_semaphore import Permit
+from unfurld.workers.queueing.ticket import Ticket
 
 T = TypeVar("T")
 
 _IDLE_SECONDS = 120
-# Admission control cannot predict every call, so the pool also bounds its own backlog.
-_MAX_BACKLOG_SHARE = 1 / 2
 _TYPICAL_CALL_SECONDS = 0.1
+# A call may use this share of the fetch deadline as CPU time. CPU time is evidence against the
+# page, while wall-clock time may only show that the box is busy.
+_CPU_SHARE = 0.8
 
 
 class ProcessPool:
     """Processes start when they are needed, and end after a while with nothing to do."""
 
-    def __init__(self, size: int, seconds_per_call: float, silence_seconds: float) -> None:
-        self._seconds_per_call = seconds_per_call
-        # Processes that share a core evict each other's CPU caches, so more processes than cores
-        # run only while a call is slow.
-        self._width = min(size, usable_cores())
-        self._core_slots = SoftSemaphore(self._width, _TYPICAL_CALL_SECONDS)
-        self._silence_seconds = silence_seconds
-        self._callers = 0
-        self._process_slots = asyncio.Semaphore(size)
+    def __init__(self, size: int, deadline_seconds: float, silence_seconds: float) -> None:
+        self._size, self._silence_seconds = size, silence_seconds
+        self._cpu_seconds = deadline_seconds * _CPU_SHARE
+        self._slots = resources.pool_processes(size)
+        # Processes that share a core evict each other's CPU caches, so a caller gets more
+        # processes than there are cores only while one of its calls is slow.
+        self._cores = usable_cores()
+        self._core_slots: WeakValueDictionary[str, SoftSemaphore] = WeakValueDictionary()
         self._idle: dict[Process, asyncio.TimerHandle] = {}
-        self._calls: set[asyncio.Task[Any]] = set()
-        self._durations = deque([0.02] * 64, maxlen=64)
+        self._busy = 0
+        self._tasks = BackgroundTasks()
 
-    def seconds_for(self, calls: int) -> float:
-        """Estimate how long the waiting calls and this many more would take."""
-        waiting = max(0, self._callers - len(self._calls))
-        return (waiting + calls) * fmean(self._durations) / self._width
+    def refuse_if_behind(self, ticket: Ticket) -> None:
+        self._slots.refuse_if_behind(ticket)
 
-    async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    async def run(
+        self, ticket: Ticket, function: Callable[[*Arguments], T], *arguments: *Arguments
+    ) -> T:
         """`function` must be importable by its name."""
-        if self.seconds_for(0) > self._seconds_per_call * _MAX_BACKLOG_SHARE:
-            raise Failure(Cause.OVERLOADED, "Too much heavy work is waiting; try again soon", 1)
-        self._callers += 1
+        permit = await self._slots.acquire(ticket, function.__name__, droppable=False)
+        call = self._tasks.start(self._call_and_release(permit, (function, arguments)))
+        ticket.offloaded_calls += 1
         try:
-            outcome = await self._core_slots.run(self._start_call, (function, arguments))
+            # A job that gives up leaves the call running, which is cheaper than a new process.
+            outcome = await asyncio.shield(call)
         finally:
-            self._callers -= 1
+            ticket.offloaded_calls -= 1
         if isinstance(outcome, Exception):
             raise outcome
         return cast(T, outcome)
 
     async def close(self) -> None:
-        for call in self._calls:
-            call.cancel()
+        self._tasks.cancel()
+        await self._tasks.wait()
         idle = list(self._idle)
         for process in idle:
             self._stop_idle(process)
-        await asyncio.gather(*self._calls, *(one.wait() for one in idle), return_exceptions=True)
+        await asyncio.gather(*(process.wait() for process in idle))
 
-    async def _start_call(self, request: object) -> object:
-        await self._process_slots.acquire()
-        call = asyncio.create_task(self._call(pickle.dumps(request)))
-        self._calls.add(call)
-        call.add_done_callback(self._end_call)
-        # A caller that gives up leaves the call running: that is cheaper than a new process.
-        return await asyncio.shield(call)
+    async def _call_and_release(self, permit: Permit, request: object) -> object:
+        cores = SoftSemaphore(self._cores, _TYPICAL_CALL_SECONDS)
+        try:
+            cores = self._core_slots.setdefault(permit.account.caller, cores)
+            return await cores.run(self._call, request)
+        finally:
+            self._slots.release(permit)
 
-    def _end_call(self, call: asyncio.Task[Any]) -> None:
-        self._calls.discard(call)
-        self._process_slots.release()
-
-    async def _call(self, request: bytes) -> object:
+    async def _call(self, request: object) -> object:
         # One crash may have another cause, which may have killed the idle processes too, so the
         # call is retried once in a new process.
-        for obtain in self._take, self._spawn:
-            process = await obtain()
-            began = time.monotonic()
-            try:
-                outcome = await self._exchange(process, request)
-            except (ConnectionError, asyncio.IncompleteReadError):
-                if await process.wait() == -signal.SIGALRM:
-                    return Failure(Cause.TIMEOUT, "Reading it takes too long")
-                continue
-            except BaseException:
-                _kill(process)
-                await process.wait()
-                raise
-            self._durations.append(time.monotonic() - began)
-            loop = asyncio.get_running_loop()
-            self._idle[process] = loop.call_later(_IDLE_SECONDS, self._stop_idle, process)
-            return outcome
-        return Failure(Cause.POISON, "Reading it crashes the process that tries")
+        self._busy += 1
+        try:
+            for obtain in self._take, self._spawn:
+                process = await obtain()
+                try:
+                    outcome = await self._exchange(process, request)
+                except (ConnectionError, asyncio.IncompleteReadError):
+                    if await process.wait() in (-signal.SIGPROF, -signal.SIGALRM):
+                        break
+                except BaseException:
+                    _kill(process)
+                    await process.wait()
+                    raise
+                else:
+                    self._add_idle(process)
+                    return outcome
+        finally:
+            self._busy -= 1
+        return _failure_after(process.returncode)
 
     async def _take(self) -> Process:
+        # A process takes a moment to start. Once the pool is busy, a spare one is started early,
+        # so that the next caller does not wait for it.
+        if len(self._idle) <= 1 and 1 < self._busy < self._size:
+            self._tasks.start(self._start_spare())
         while self._idle:
             process, idle_timer = self._idle.popitem()
             idle_timer.cancel()
@@ -109,34 +114,56 @@ class ProcessPool:
                 return process
         return await self._spawn()
 
+    async def _start_spare(self) -> None:
+        self._add_idle(await self._spawn())
+
     async def _spawn(self) -> Process:
-        command = "-P", "-m", child.__name__, str(self._seconds_per_call)
+        command = "-P", "-m", child.__name__, str(self._cpu_seconds)
         return await asyncio.create_subprocess_exec(
             sys.executable, *command, stdin=PIPE, stdout=PIPE, limit=1 << 20
         )
 
-    async def _exchange(self, process: Process, request: bytes) -> object:
+    async def _exchange(self, process: Process, request: object) -> object:
         assert process.stdin and process.stdout
         if process.stdin.is_closing():
             raise ConnectionResetError
+        # Pickle hands a large image to `write` as it is, where `dumps` would copy it.
+        pieces: list[bytes] = []
+        pickle.dump(request, SimpleNamespace(write=pieces.append))
         resuming = asyncio.create_task(self._resume_if_stopped(process))
         try:
-            process.stdin.writelines((child.LENGTH.pack(len(request)), request))
+            process.stdin.writelines(pieces)
             (length,) = child.LENGTH.unpack(await process.stdout.readexactly(child.LENGTH.size))
             return pickle.loads(await process.stdout.readexactly(length))
         finally:
             resuming.cancel()
 
     async def _resume_if_stopped(self, process: Process) -> None:
-        """A stopped process ignores its alarm, and would hold its slot for ever."""
+        """A stopped process ignores its timers, and would hold its slot for ever."""
         with suppress(ProcessLookupError):
             while True:
                 await asyncio.sleep(self._silence_seconds)
                 process.send_signal(signal.SIGCONT)
 
+    def _add_idle(self, process: Process) -> None:
+        if len(self._idle) + self._busy > self._size:  # A spare was started that is not needed.
+            _kill(process)
+            return
+        loop = asyncio.get_running_loop()
+        self._idle[process] = loop.call_later(_IDLE_SECONDS, self._stop_idle, process)
+
     def _stop_idle(self, process: Process) -> None:
         self._idle.pop(process).cancel()
         _kill(process)
+
+
+def _failure_after(returncode: int | None) -> Failure:
+    """Blame the URL only for an end that the call itself brought about."""
+    if returncode == -signal.SIGPROF:
+        return Failure(Cause.TIMEOUT, "Reading it takes too long")
+    if returncode in (-signal.SIGKILL, -signal.SIGALRM):
+        return Failure(Cause.UNAVAILABLE, "The process that was reading it was stopped", 1)
+    return Failure(Cause.POISON, "Reading it crashes the process that tries")
 
 
 def _kill(process: Process) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVarTuple
 
 from unfurld.errors import Cause, Failure
-from unfurld.records import Article, Card, Depth, Embed, Validators
+from unfurld.records import PAGE, Article, Card, Depth, Embed, Validators
 from unfurld.settings.fetch import FetchSettings
 from unfurld.urls import web_url
 from unfurld.workers.extract.card import read_card
@@ -31,10 +31,8 @@ from unfurld.workers.pipeline.thumbnails import measure_download
 Arguments = TypeVarTuple("Arguments")
 
 SNIFF_BYTES = 1024
-# Anything larger is parsed in the process pool, since it could block the worker's event loop
-# for tens of milliseconds.
-_MAX_INLINE_PAGE_BYTES = 2_000_000
-_MAX_INLINE_FILE_BYTES = 8_000
+# What may take longer than this is parsed in the process pool, so that the loop keeps turning.
+_MAX_INLINE_MICROSECONDS = 15_000
 
 
 class DocumentReader:
@@ -73,12 +71,12 @@ class DocumentReader:
         """Parse the head, and the rest of the page only if the head is not enough."""
 
         async def parse(body: bytes, *, whole: bool) -> Extraction:
-            offload = len(body) > _MAX_INLINE_PAGE_BYTES
-            return await self._parse(job, offload, read_card, _document(download, body), whole)
+            microseconds = 200 + len(body) // 200 + body.count(b"<")
+            return await self._parse(job, microseconds, read_card, _document(download, body), whole)
 
         limit, finder = self.limits.max_page_bytes, HeadFinder()
         while (end := finder.find(download.body)) is None and len(download.body) < limit:
-            if not await download.more():
+            if not await download.more(limit):
                 break
         if end is None or end >= limit:
             return await parse(await download.read(limit), whole=True)
@@ -87,12 +85,12 @@ class DocumentReader:
             return found
         # A head that gave a title is an answer by itself, in case the rest never arrives.
         rest = download.read(limit)
-        body = await (job.optional(rest) if found.card.title else rest)
+        body = await (job.optional([PAGE], rest) if found.card.title else rest)
         return await parse(body or bytes(download.body[:limit]), whole=True)
 
     async def _add_article(self, job: JobContext, download: Download, found: Extraction) -> None:
         page = _document(download, await download.read(self.limits.max_page_bytes))
-        whole = await self._parse(job, True, calls.read_article, page)
+        whole = await self._parse(job, None, calls.read_article, page)
         found.article, found.article_candidates = whole.article, whole.candidates
         found.guessed_favicon = whole.guessed_favicon
 
@@ -110,20 +108,27 @@ class DocumentReader:
                 body = await download.read(self.limits.max_page_bytes)
             case "file":
                 body = await download.whole(self.limits.max_file_bytes) or b""
-        offload = len(body) > _MAX_INLINE_FILE_BYTES or body_format == "pdf"
-        found = await self._parse(job, offload, read_file, body_format, _document(download, body))
+        microseconds = None if body_format == "pdf" else 200 + 2 * len(body)
+        found = await self._parse(
+            job, microseconds, read_file, body_format, _document(download, body)
+        )
         found.article_candidates = found.candidates
         return found
 
     async def _parse(
         self,
         job: JobContext,
-        offload: bool,
+        microseconds: int | None,
         parser: Callable[[*Arguments], Extraction],
         *arguments: *Arguments,
     ) -> Extraction:
+        """`microseconds` estimates the cost. It is None for work that has no useful estimate."""
         began = time.monotonic()
-        found = await (self._pool if offload else self._loop_budget).run(parser, *arguments)
+        if job.isolated or microseconds is None or microseconds > _MAX_INLINE_MICROSECONDS:
+            found = await self._pool.run(job.ticket, parser, *arguments)
+        else:
+            await self._loop_budget.before_parsing(job.ticket, microseconds)
+            found = parser(*arguments)
         job.record_time("parse", began)
         return found
 

@@ -1,52 +1,56 @@
-"""The state that the steps of one job share: its deadline, its timings and what it has lost."""
+"""The state that the steps of one job share: its ticket, its timings and what it has lost."""
 
-import asyncio
 import logging
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from typing import TypeVar
 
-from unfurld.errors import Cause, Failure
+from unfurld.errors import Failure
+from unfurld.workers.queueing.ticket import Ticket
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # Optional steps end this long before the deadline, so that the job can answer without them.
-_RESERVED_SECONDS = 0.2
+_RESERVED_SECONDS = 0.3
 
 
 class JobContext:
-    def __init__(self, deadline: float, optional_seconds: float, force: bool) -> None:
-        self.force = force
+    def __init__(
+        self,
+        ticket: Ticket,
+        optional_seconds: float,
+        *,
+        force: bool = False,
+        not_before: float = 0,
+        isolated: bool = False,
+    ) -> None:
+        self.ticket, self._optional_seconds, self.force = ticket, optional_seconds, force
+        self.not_before = not_before  # Nothing fetched before this monotonic time may be reused.
+        self.isolated = isolated  # The job may have crashed a worker, so it parses in the pool.
         self.timings: dict[str, float] = {}  # Milliseconds by stage.
-        self.incomplete = False  # An optional step failed, and a later attempt might succeed.
-        self._deadline, self._optional_seconds = deadline, optional_seconds
+        self.missing: set[str] = set()  # See `Record.missing`.
+        self.lost_a_part = False  # An optional part failed, whether or not that may soon pass.
 
     def record_time(self, stage: str, since: float) -> None:
         self.timings[stage] = self.timings.get(stage, 0) + (time.monotonic() - since) * 1000
 
-    def mark_incomplete(self, failure: Failure) -> None:
-        self.incomplete |= failure.cause in (
-            Cause.TIMEOUT,
-            Cause.CONNECT,
-            Cause.ORIGIN,
-            Cause.OVERLOADED,
-        )
+    def mark_lost(self, parts: Iterable[str], failure: Failure) -> None:
+        self.lost_a_part |= bool(parts)
+        if failure.cause.is_transient or failure.cause.is_ours:
+            self.missing.update(parts)
 
-    async def with_timeout(self, step: Awaitable[T], seconds: float | None = None) -> T:
-        left = self._deadline - time.monotonic() - _RESERVED_SECONDS
-        try:
-            async with asyncio.timeout(min(left, seconds or self._optional_seconds)):
-                return await step
-        except TimeoutError:
-            raise Failure(Cause.TIMEOUT, "Timed out") from None
+    def with_timeout(self, step: Awaitable[T], seconds: float | None = None) -> Awaitable[T]:
+        return self.ticket.run(step, seconds or self._optional_seconds, _RESERVED_SECONDS)
 
-    async def optional(self, step: Awaitable[T], seconds: float | None = None) -> T | None:
-        """Run a step that the job can do without. Return None if it fails or is too slow."""
+    async def optional(
+        self, parts: Iterable[str], step: Awaitable[T], seconds: float | None = None
+    ) -> T | None:
+        """Run the step that gets some optional parts. Return None if it fails or is too slow."""
         try:
             return await self.with_timeout(step, seconds)
         except Failure as failure:
-            self.mark_incomplete(failure)
+            self.mark_lost(parts, failure)
         except Exception:
             log.exception("An optional step failed")
         return None

@@ -1,27 +1,25 @@
-"""Runs one task from start to end, under its deadline. It knows nothing of frontends or sockets."""
+"""Runs one task from start to end. It knows nothing of frontends or sockets."""
 
-import asyncio
-import time
 from contextlib import closing
 
-from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import fingerprint
 from unfurld.metrics.names import STAGE_TIME
 from unfurld.records import Depth
 from unfurld.settings import Settings
-from unfurld.wire import Display, Displayed, Task, Unchanged, Unfurl, Unfurled
+from unfurld.wire import MAX_WAIT_SECONDS, Display, Displayed, Task, Unchanged, Unfurl, Unfurled
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.fetch.robots import Robots
 from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
-from unfurld.workers.pipeline.display import display
+from unfurld.workers.pipeline.display import ImageTransformer
 from unfurld.workers.pipeline.document import DocumentReader
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.provider_client import ProviderClient
 from unfurld.workers.pipeline.record_builder import RecordBuilder
 from unfurld.workers.pipeline.thumbnails import ImagePicker
 from unfurld.workers.providers import Providers
+from unfurld.workers.queueing.ticket import Ticker, Ticket
 
 _ACCEPT_PAGES = {"accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"}
 
@@ -32,31 +30,28 @@ class Pipeline:
         self._limits = limits = settings.fetch
         farm = settings.farm
         self.pool = ProcessPool(farm.side_processes, limits.deadline_seconds, farm.silence_seconds)
-        self.loop_budget = LoopBudget()
+        self.loop_budget, self.ticker = LoopBudget(), Ticker()
         self._client = HttpClient(settings)
         self._robots = Robots(self._client, self.pool)
         self._reader = DocumentReader(limits, self.pool, self.loop_budget)
         self._providers = ProviderClient(self._client, Providers(settings.embeds))
         self._images = ImagePicker(settings, self._client, self.pool)
+        self._transformer = ImageTransformer(settings, self._client, self.pool)
 
     async def unfurl(self, url: str, depth: Depth = "card", lang: str = "") -> Unfurled:
-        deadline = time.monotonic() + self._limits.deadline_seconds
-        outcome = await self.run(Unfurl(url, depth, lang), deadline)
+        """Run a task for a caller in this process."""
+        ticket = Ticket("", MAX_WAIT_SECONDS, self._limits.deadline_seconds, patient=True)
+        job = JobContext(ticket, self._limits.extra_seconds)
+        outcome = await self.ticker.run(ticket, self.run(Unfurl(url, depth, lang), job))
         assert isinstance(outcome, Unfurled)
         return outcome
 
-    async def run(
-        self, task: Task, deadline: float, force: bool = False
-    ) -> Unfurled | Unchanged | Displayed:
-        job = JobContext(deadline, self._limits.extra_seconds, force)
+    async def run(self, task: Task, job: JobContext) -> Unfurled | Unchanged | Displayed:
+        """It must run under `ticker`, which enforces the job's time limits."""
         try:
-            async with asyncio.timeout(deadline - time.monotonic()):
-                if isinstance(task, Display):
-                    return await display(job, task, self._client, self.pool)
-                return await self._unfurl(job, task)
-        except TimeoutError:
-            seconds = self._limits.deadline_seconds
-            raise Failure(Cause.TIMEOUT, f"Timed out after {seconds:g} seconds") from None
+            if isinstance(task, Display):
+                return await self._transformer.transform(job, task)
+            return await self._unfurl(job, task)
         finally:
             for stage, milliseconds in job.timings.items():
                 STAGE_TIME.record(milliseconds, stage)
@@ -67,8 +62,8 @@ class Pipeline:
 
     async def _unfurl(self, job: JobContext, task: Unfurl) -> Unfurled | Unchanged:
         headers = _ACCEPT_PAGES | {"accept-language": task.lang} if task.lang else _ACCEPT_PAGES
-        check = self._robots.check if task.background or self._limits.obey_robots else None
-        chain = RedirectChain(self._client, task.url, headers, task.conditional, check)
+        check = self._robots.check if task.obey_robots or self._limits.obey_robots else None
+        chain = RedirectChain(self._client, job.ticket, task.url, headers, task.conditional, check)
         with closing(chain):
             builder = RecordBuilder(job, task, chain, self._reader, self._providers, self._images)
             return await builder.run()

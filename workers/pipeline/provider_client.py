@@ -6,6 +6,7 @@ from contextlib import closing
 from msgspec import Struct
 from msgspec.structs import replace
 
+from unfurld.records import PROVIDER
 from unfurld.urls import start_seconds
 from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.links import is_usable_endpoint
@@ -58,7 +59,7 @@ class ProviderClient:
         self, job: JobContext, endpoint: str, *, trusted: bool
     ) -> tuple[Extraction | None, int]:
         """Return a usable reply and the status, but no error message, which may hold a token."""
-        chain = RedirectChain(self._client, endpoint, _ACCEPT)
+        chain = RedirectChain(self._client, job.ticket, endpoint, _ACCEPT)
 
         async def request() -> Extraction | None:
             download = await chain.open()
@@ -69,7 +70,7 @@ class ProviderClient:
 
         began = time.monotonic()
         with closing(chain):
-            reply = await job.optional(request())
+            reply = await job.optional([PROVIDER], request())
         job.record_time("provider", began)
         return reply, chain.status
 

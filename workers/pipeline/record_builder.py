@@ -6,7 +6,7 @@ import time
 from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
-from unfurld.records import Article, Card, Embed, Image, Record, Redirects
+from unfurld.records import PAGE, Article, Card, Embed, Image, Record, Redirects
 from unfurld.urls import split_target
 from unfurld.wire import Unchanged, Unfurl, Unfurled
 from unfurld.workers.extract.extraction import Extraction
@@ -45,7 +45,7 @@ class RecordBuilder:
                 raise Failure(Cause.PRIVATE, "Its provider says that it is private") from None
             if not (listed and listed.reply):
                 raise
-            self._job.mark_incomplete(failure)
+            self._job.mark_lost([PAGE], failure)
             return await self._from_provider_alone(listed)
         if page is None:
             return Unchanged(Redirects(hops=chain.hops), chain.shareable)
@@ -102,8 +102,8 @@ class RecordBuilder:
         found = overlay(reply, page) if reply else page
         card, article = found.card, None
         began = time.monotonic()
-        if found.candidates:
-            card.thumbnail = await job.optional(self._images.thumbnail(job, found.candidates))
+        if urls := [candidate.url for candidate in found.candidates]:
+            card.thumbnail = await job.optional(urls, self._images.thumbnail(job, found.candidates))
         for candidate in reversed(found.candidates):
             if card.thumbnail and card.thumbnail.url == candidate.url:
                 card.rules["thumbnail"] = candidate.rule
@@ -112,9 +112,9 @@ class RecordBuilder:
             article = _prefer_provider(found.article or Article(), reply)
             await self._images.add_to_article(job, article, card.thumbnail, found)
         job.record_time("image", began)
-        ages = found.max_age, _INCOMPLETE_SECONDS if job.incomplete else None
+        ages = found.max_age, _INCOMPLETE_SECONDS if job.missing else None
         # A page's validators say nothing about its provider, or about an image that was lost.
-        from_page_alone = not (reply or self._listed or job.incomplete)
+        from_page_alone = not (reply or self._listed or job.lost_a_part)
         return Record(
             url=url,
             kind=page.kind,
@@ -122,6 +122,7 @@ class RecordBuilder:
             article=article,
             from_provider=reply is not None,
             max_age=min((age for age in ages if age is not None), default=None),
+            missing=sorted(job.missing),
             validators=page.validators if from_page_alone else None,
             timings={stage: round(spent, 1) for stage, spent in job.timings.items()},
         )

@@ -17,7 +17,7 @@ from unfurld.frontends.watch.delivery.observer import UrlObserver
 from unfurld.frontends.watch.delivery.poller import Poller, PollOptions
 from unfurld.frontends.watch.publishing.notifier import ANY_PAGE
 from unfurld.frontends.watch.publishing.publisher import Publisher
-from unfurld.frontends.watch.publishing.snapshots import FULL_RECORD, decode_snapshot
+from unfurld.frontends.watch.publishing.snapshots import FULL_RECORD, WATCHES, decode_snapshot
 from unfurld.frontends.watch.stores.base import Snapshot, StoreDown, Watch, WatchStore, page_id
 from unfurld.settings import Settings
 
@@ -82,7 +82,7 @@ class ObserverRegistry:
         """Subscribe before the lookup, so that a change in between is kept in the store."""
         async with _best_effort():
             await self._subscribe([observer])
-        fetch = await self._resolver.observe(observer.url, FULL_RECORD)
+        fetch = await self._resolver.observe(observer.url, FULL_RECORD, WATCHES)
         observer.update(fetch.outcome, fetch.made_at)
         async with _best_effort():
             await self._publisher.publish([fetch])
@@ -120,7 +120,8 @@ class ObserverRegistry:
 
     async def _refetch(self, observer: UrlObserver) -> None:
         """The result is not published, or two boxes with different policies would loop forever."""
-        fetch = await self._resolver.observe(observer.url, replace(FULL_RECORD, background=True))
+        options = replace(FULL_RECORD, background=True, obey_robots=True)
+        fetch = await self._resolver.observe(observer.url, options, WATCHES)
         observer.update(fetch.outcome, fetch.made_at)
         observer.fetch_task = None
         for poller in self._pollers.values():
@@ -135,11 +136,11 @@ class ObserverRegistry:
         notifier, latest = self._publisher.notifier, 0.0
         while True:
             await asyncio.sleep(_NOTIFIER_CHECK_SECONDS)
-            previous, latest = latest, notifier.notified_at(ANY_PAGE)
+            previous, latest = latest, notifier.version(ANY_PAGE)
             if latest != previous:
                 for poller in self._pollers.values():
                     for page, observer in poller.observers.items():
-                        if observer.notified_at != (notified_at := notifier.notified_at(page)):
+                        if observer.notified_at != (notified_at := notifier.version(page)):
                             observer.notified_at = notified_at
                             poller.mark_dirty(page)
 

@@ -3,7 +3,7 @@
 import time
 from functools import cached_property
 
-from unfurld.cache.tombstones import Tombstones
+from unfurld.cache.change_index import ChangeIndex, Slot
 from unfurld.frontends.watch.stores.base import page_id
 from unfurld.runtime.rundir import RunDir
 
@@ -12,21 +12,23 @@ ANY_PAGE = page_id("")
 
 class ChangeNotifier:
     def __init__(self, rundir: RunDir) -> None:
-        self._path = rundir.folder / "published.marks"
+        self._path = rundir.folder / "published.index"
 
     def notify(self, pages: list[str]) -> None:
-        now = time.time()
+        slot = Slot(time.monotonic())
         for page in (*pages, ANY_PAGE):
-            self._times.clamp_future(page)
-            self._times.advance(page, now)
+            self._index.update(page, slot)
 
-    def notified_at(self, page: str) -> float:
-        return self._times.get(page)
+    def version(self, page: str) -> float:
+        """It is different after each notification."""
+        return self._index.version(page)
 
     def close(self) -> None:
-        if "_times" in vars(self):
-            self._times.close()
+        if "_index" in vars(self):
+            self._index.close()
 
     @cached_property
-    def _times(self) -> Tombstones:
-        return Tombstones(self._path)
+    def _index(self) -> ChangeIndex:
+        index = ChangeIndex(self._path)
+        index.open_file()  # If that fails, other processes' subscribers wait for their next poll.
+        return index

@@ -10,7 +10,7 @@ from unfurld.frontends.resolve.lookup import FetchEvent, LookupOptions, differs
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.watch.publishing import snapshots
 from unfurld.frontends.watch.publishing.notifier import ChangeNotifier
-from unfurld.frontends.watch.publishing.snapshots import FULL_RECORD
+from unfurld.frontends.watch.publishing.snapshots import FULL_RECORD, WATCHES
 from unfurld.frontends.watch.stores.base import Snapshot, StoreDown, WatchStore, page_id
 from unfurld.runtime.rundir import RunDir
 from unfurld.runtime.tasks import BackgroundTasks
@@ -91,7 +91,7 @@ class Publisher:
     async def _refresh_snapshot(self, url: str, hints: list[FetchEvent]) -> None:
         # An unforced fetch of a card leaves the old article in the coffer, so we must bypass it.
         force = any(not hint.options.force and not _is_full(hint.options) for hint in hints)
-        fetch = await self._resolver.observe(url, replace(FULL_RECORD, force=force))
+        fetch = await self._resolver.observe(url, replace(FULL_RECORD, force=force), WATCHES)
         if fetch.made_at:
             # A record read through an alias has the alias's time, even if the record is newer.
             made_at = max(each.made_at for each in (fetch, *hints))

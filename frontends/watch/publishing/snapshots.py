@@ -3,12 +3,13 @@
 from msgspec import DecodeError, Struct, field, msgpack
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.resolve.lookup import FetchEvent, LookupOptions, Resolved
+from unfurld.frontends.resolve.lookup import Caller, FetchEvent, LookupOptions, Resolved
 from unfurld.frontends.watch.stores.base import Snapshot
 from unfurld.records import Record, Redirects
 
 # An article contains its card, so this one lookup serves the subscribers of every endpoint.
 FULL_RECORD = LookupOptions("article")
+WATCHES = Caller("watches")
 
 
 class _Present(Struct, tag="present"):
@@ -46,4 +47,4 @@ def decode_snapshot(snapshot: Snapshot, policy: str) -> Resolved | Failure | Non
         return None
     if isinstance(decoded, _Gone):
         return Failure(decoded.cause, decoded.message)
-    return Resolved(decoded.record, decoded.redirects, "origin", snapshot.made_at, 0, ())
+    return Resolved(decoded.record, decoded.redirects, "origin", snapshot.made_at, 0)

@@ -8,6 +8,7 @@ from unfurld.errors import Failure
 from unfurld.frontends.resolve.lookup import LookupOptions
 from unfurld.frontends.resolve.service import ResolverService
 from unfurld.frontends.watch.publishing.publisher import Publisher
+from unfurld.frontends.watch.publishing.snapshots import WATCHES
 from unfurld.frontends.watch.scheduler.loop import Scheduler
 from unfurld.frontends.watch.stores import mongodb_url, open_store
 from unfurld.frontends.watch.stores.base import StoreDown
@@ -19,7 +20,7 @@ from unfurld.settings import Settings
 log = logging.getLogger(__name__)
 
 _MIGRATION_RETRY_SECONDS = 5
-_REFRESH = LookupOptions("article", background=True)
+_REFRESH = LookupOptions("article", background=True, obey_robots=True)
 
 
 class SchedulerProcess:
@@ -62,7 +63,7 @@ class SchedulerProcess:
         await self._store.close()
 
     async def _refresh(self, url: str) -> Failure | None:
-        (outcome,) = await self._resolver.records([url], _REFRESH)
+        (outcome,) = await self._resolver.records([url], _REFRESH, WATCHES)
         return outcome if isinstance(outcome, Failure) else None
 
     async def _migrate_to_mongodb(self) -> None:

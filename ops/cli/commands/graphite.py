@@ -7,7 +7,7 @@ import psutil
 from platformdirs import user_data_dir
 
 from unfurld.errors import OperatorError
-from unfurld.metrics.graphite import check_alerts, dashboard_page
+from unfurld.metrics.graphite_dashboard import check_alerts, dashboard_page
 from unfurld.ops.local_servers.graphite import DASHBOARD, running_pipeline
 from unfurld.ops.local_servers.processes import exit_on_signals
 from unfurld.ops.terminal_output import table

@@ -1,7 +1,10 @@
 import subprocess
 import sys
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_benchmark_reports_claims_and_deliveries():
     small = ["--watches", "2000", "--subscribers", "20", "--rounds", "2"]
     command = [sys.executable, "-m", "unfurld.ops.bench.watches", *small]

@@ -17,6 +17,7 @@ from unfurld.ops.load.traffic import LoadRequest, Traffic
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the drill needs Linux")
 @pytest.mark.timeout(300)
+@pytest.mark.slow
 def test_the_short_drill_passes():
     program("redis-server")
 

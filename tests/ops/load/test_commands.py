@@ -29,6 +29,7 @@ def unfurld(*words, env=None):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}))
 
 
+@pytest.mark.slow
 def test_tune_recommends_a_layout_and_leaves_the_operators_store_alone(tmp_path):
     env = {"UNFURLD_TIERS": f"sqlite://{tmp_path}/real.sqlite"}
 
@@ -66,6 +67,7 @@ def loadtest(tmp_path):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.slow
 def test_each_scenario_runs_and_writes_a_report(scenario, loadtest, farm, tmp_path):
     done = loadtest(scenario, "--port", farm.port)
 
@@ -76,6 +78,7 @@ def test_each_scenario_runs_and_writes_a_report(scenario, loadtest, farm, tmp_pa
     assert ("uncached" if scenario == "uncached" else "hit") in labels
 
 
+@pytest.mark.slow
 def test_a_missed_threshold_fails_the_run(loadtest):
     done = loadtest("uncached", "--max-miss-ms", 0, "--workers", 1)
 
@@ -97,6 +100,7 @@ def bench(tmp_path, *words):
 
 
 @on_linux
+@pytest.mark.slow
 def test_bench_measures_every_row_with_nothing_outside_the_project(tmp_path):
     screen, rows = bench(tmp_path)
 
@@ -106,6 +110,7 @@ def test_bench_measures_every_row_with_nothing_outside_the_project(tmp_path):
 
 
 @on_linux
+@pytest.mark.slow
 def test_bench_serves_a_corpus_under_its_own_names(tmp_path):
     if subprocess.run(["unshare", "--net", "--mount", "--map-root-user", "true"]).returncode:
         pytest.skip("this system allows no network namespace")

@@ -1,0 +1,105 @@
+"""The dispatcher's decisions, with scripted workers and a manual clock."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.clock import ManualClock
+from unfurld import wire
+from unfurld.errors import Cause
+from unfurld.frontends.resolve.dispatcher import Dispatcher
+from unfurld.frontends.resolve.lookup import Caller
+from unfurld.settings import Settings
+from unfurld.settings.farm import FarmSettings
+
+TASK = wire.Unfurl("https://site.test/")
+
+
+class Worker:
+    def __init__(self, pid):
+        self.pid, self.received = pid, []
+        self.jobs = SimpleNamespace(put=self.received.append)
+        self.connected = self.beating = True
+        self.draining, self.heard_at = False, 0
+
+
+class Connections:
+    topic = b"1:"
+
+    def __init__(self, clock, count):
+        self._clock, self.by_pid = clock, {pid: Worker(pid) for pid in range(count)}
+
+    def open(self, on_reply, _on_unsent):
+        self.reply = on_reply
+
+    def ranked(self, _url):
+        return [worker for worker in self.by_pid.values() if worker.connected]
+
+    def refresh(self):
+        for worker in self.by_pid.values():
+            if worker.beating:
+                worker.heard_at = self._clock.monotonic()
+
+
+def start(workers=5, **farm):
+    clock = ManualClock()
+    connections = Connections(clock, workers)
+    dispatcher = Dispatcher(Settings(farm=FarmSettings(**farm)), connections, clock)
+    dispatcher.start()
+    return dispatcher, connections, clock
+
+
+@pytest.mark.parametrize(
+    ("wait", "events", "sent_to", "cause"),
+    [
+        (None, [13], [0], None),
+        (None, [14], [0], Cause.UNAVAILABLE),
+        (30, [40], [0], None),
+        (30, [41], [0], Cause.UNAVAILABLE),
+        (None, ["die"], [0, 1], None),
+        (None, [9, "die", 20], [0, 1], None),
+        (None, ["die", "die", "die"], [0, 1, 2, 3], None),
+        (None, ["die", "die", "die", "die"], [0, 1, 2, 3], Cause.UNAVAILABLE),
+        (None, ["freeze", 0.5], [0], None),
+        (None, ["freeze", 1.5], [0, 1], None),
+        (None, ["freeze", 1.5, "freeze", 1.5], [0, 1], None),
+        (None, ["abandon", "die"], [0], Cause.UNAVAILABLE),
+    ],
+)
+async def test_where_a_job_goes_and_when_it_is_given_up(wait, events, sent_to, cause):
+    dispatcher, connections, clock = start()
+    pending = dispatcher.submit(TASK, Caller("someone", wait))
+
+    for event in events:
+        if event == "abandon":
+            dispatcher.abandon(pending)
+        elif event == "die":
+            pending.worker.connected = False
+        elif event == "freeze":
+            pending.worker.beating = False
+        clock.advance(0.11 if isinstance(event, str) else event)
+
+    assert [pid for pid, worker in connections.by_pid.items() if worker.received] == sent_to
+    assert (pending.result.result().outcome.cause if pending.result.done() else None) is cause
+
+
+async def test_a_job_waits_for_a_worker_and_the_first_reply_wins():
+    dispatcher, connections, clock = start(workers=0)
+    pending = dispatcher.submit(TASK, Caller("someone"))
+    connections.by_pid[7] = worker = Worker(7)
+    clock.advance(0.11)
+    first, second = (wire.JobResult(wire.Failed(Cause.DNS, text), 0, 0) for text in "12")
+
+    for result in first, second:
+        connections.reply(wire.JobReply(7, worker.received[0].id, result))
+
+    assert (await pending.result, dispatcher.waiting) == (first, 0)
+
+
+async def test_while_no_worker_answers_one_caller_cannot_fill_the_frontend():
+    dispatcher, _, _ = start(workers=0, max_jobs=10, max_queued_jobs=10)
+
+    flood = [dispatcher.submit(TASK, Caller("flood")) for _ in range(100)]
+
+    assert sum(not pending.result.done() for pending in flood) == 20
+    assert not dispatcher.submit(TASK, Caller("other")).result.done()

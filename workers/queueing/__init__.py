@@ -1,0 +1,1 @@
+"""Fair queueing for everything that a worker's callers share, and the timeouts around it."""
