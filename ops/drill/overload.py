@@ -15,7 +15,6 @@ from unfurld.ops.load.measure import warm_cache
 from unfurld.ops.load.origin import Origin, running_origin
 from unfurld.ops.load.traffic import LoadRequest, Traffic
 from unfurld.ops.local_servers.processes import Service, running_farm
-from unfurld.runtime.rundir import RunDir
 
 _OVERLOAD_FACTOR = 5
 _SECONDS = 15  # This is longer than the fetch deadline, so jobs that only time out would show.
@@ -40,18 +39,18 @@ def run() -> DrillReport:
             "images": traffic.cropped_image,
         }
         for name, make in workloads.items():
-            with _farm_with_pinned_worker(origin) as farm:
+            with _farm_on_one_core(origin) as farm:
                 warm_cache(farm.port, traffic)
                 uvloop.run(_overload(name, farm, iter(make, None), traffic, report))
     return report
 
 
 @contextmanager
-def _farm_with_pinned_worker(origin: Origin) -> Iterator[Service]:
-    """Give the worker one core. The frontend and the load generator share the others."""
+def _farm_on_one_core(origin: Origin) -> Iterator[Service]:
+    """The frontend and the worker share one core. The load generator has the others."""
     cores = os.sched_getaffinity(0)
     with running_farm(config=_CONFIG, core=min(cores)) as farm:
-        for pid in os.getpid(), origin.pid, *RunDir(farm.state_dir).pids("frontend"):
+        for pid in os.getpid(), origin.pid:
             for thread in os.listdir(f"/proc/{pid}/task"):
                 os.sched_setaffinity(int(thread), cores - {min(cores)} or cores)
         try:

@@ -103,6 +103,16 @@ def image_bytes(width: int, height: int, kind: str = "JPEG") -> bytes:
     return out.getvalue()
 
 
+@cache
+def huge_png() -> bytes:
+    """Return a small file of almost 50 megapixels, which is the most that workers decode."""
+    from PIL import Image
+
+    out = io.BytesIO()
+    Image.new("RGB", (7000, 7000), "teal").save(out, "PNG", compress_level=1)
+    return out.getvalue()
+
+
 def pregenerate() -> None:
     """Generate the common content now, so that the first requests are as fast as the rest."""
     for variant in range(_VARIANTS):

@@ -22,7 +22,7 @@ from unfurld.ops.load.http_server import GZIPPED, NOT_FOUND, OriginRequest, Orig
 
 UrlKind = Literal[
     "page", "large-page", "bare", "slow", "dead", "missing", "image", "photo",
-    "feed", "large-feed", "pdf", "large-pdf", "video",
+    "large-photo", "feed", "large-feed", "pdf", "large-pdf", "video",
 ]  # fmt: skip
 
 _SLOW_SECONDS = 2
@@ -70,7 +70,11 @@ def _handle(request: OriginRequest) -> OriginResponse | None:
         case "image":
             return image(request)
         case "photo":
-            return image(request, 4000, 3000)
+            return (
+                OriginResponse(content.huge_png(), "image/png")
+                if large
+                else image(request, 4000, 3000)
+            )
         case "feed":
             feed = content.feed(number, base, 2000 if large else 20)
             return OriginResponse(feed, "application/rss+xml")
