@@ -58,7 +58,7 @@ class FetchSettings(Section, frozen=True, kw_only=True):
         20_000_000
     )
     max_held_bytes: Annotated[
-        int, doc("If a worker's downloads hold more than this, large ones get 503.", gt=0)
+        int, doc("A worker holds this much of large downloads. Further ones queue.", gt=0)
     ] = 200_000_000
     max_pixels: Annotated[int, doc("A larger image is not decoded.", gt=0)] = 50_000_000
     max_redirects: Annotated[
