@@ -8,6 +8,8 @@ Depth = Literal["card", "article"]
 Kind = Literal[
     "html", "text", "image", "video", "audio", "rss", "atom", "xml", "json", "ppt", "link"
 ]
+# These are the reasons why a part of a document can be left out of its article.
+Truncation = Literal["max_page_bytes", "max_file_bytes", "max_entries", "syntax_error"]
 # `Record.missing` lists these two names, and the URLs of images.
 PAGE, PROVIDER = "page", "provider"
 
@@ -90,6 +92,7 @@ class Article(RecordPart, kw_only=True):
     keywords: dict[str, int] = {}  # This maps each term to its score, highest first.
     embeds: list[Embed] = []
     entries: list[FeedEntry] = []
+    truncated: list[Truncation] = []
     # The rest have the shapes that the Embedly API gives them.
     app_links: list[dict[str, str]] = []
     meta: dict[str, Any] = {}

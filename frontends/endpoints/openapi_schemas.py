@@ -3,7 +3,7 @@
 from typing import Any, get_args
 
 from unfurld.errors import Cause
-from unfurld.records import Kind
+from unfurld.records import Kind, Truncation
 
 Schema = dict[str, Any]
 
@@ -47,6 +47,8 @@ _COMMON_FIELDS: dict[str, Schema] = (
         "type": {"enum": list(get_args(Kind))},
         "cache_age": INTEGER,
         "embeds": list_of(ref("Media")),
+        "truncated": list_of({"enum": list(get_args(Truncation))})
+        | {"description": "Why a part of the document was left out. It is empty if none was."},
     }
 )
 _EXTRACTED_IMAGE = _IMAGE | {

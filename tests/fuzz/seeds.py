@@ -102,6 +102,11 @@ _SEEDS = {
     "file": [
         *(f"text/xml\n{feed}" for feed in (files.RSS, files.RDF, files.ATOM)),
         f"application/json\n{files.JSON_FEED}",
+        *(
+            "\n" + files.long_feed(form, range(3), "<p>a<br><img src=a> & <!--b--></i>")[:-40]
+            for form in files.FEED_FORMS
+        ),
+        "\n<rss><channel>" + "<item><guid>1</guid></item>" * 101,
         "text/plain; charset=utf-8\nSome words.",
         b"\n" + files.mp4(),
         b"\n" + files.pdf(Title="Pears", Author="Ann"),

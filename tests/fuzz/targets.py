@@ -30,7 +30,7 @@ from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.head import HeadFinder
 from unfurld.workers.extract.links import from_link_header
 from unfurld.workers.fetch.download import Download
-from unfurld.workers.files import read_file
+from unfurld.workers.files import may_be_feed, read_file
 from unfurld.workers.files.sniff import image_format, sniff
 from unfurld.workers.images.measure import measure
 from unfurld.workers.images.transform import transform
@@ -117,7 +117,8 @@ def article(data):
 def file(data):
     document = _document(data)
     form = sniff(document.content_type, document.body[:1024])
-    invariants.check_extraction(read_file(form, document))
+    may_be_feed(form, document)
+    invariants.check_extraction(read_file(form, document, over_limit=len(data) % 2 == 1))
 
 
 def oembed(data):

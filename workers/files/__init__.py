@@ -7,23 +7,30 @@ from urllib.parse import unquote
 from unfurld.records import Article, Card, Kind
 from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.files.fields import as_text, record_rule
-from unfurld.workers.files.json_feeds import read_json_feed
+from unfurld.workers.files.json_feeds import may_be_json_feed, read_json_feed
 from unfurld.workers.files.media import read_media
 from unfurld.workers.files.parsing import document_text
 from unfurld.workers.files.sniff import BodyFormat
-from unfurld.workers.files.xml_feeds import read_xml_feed
+from unfurld.workers.files.xml_feeds import may_be_xml_feed, read_xml_feed
 
 _START_BYTES = 1024
+# An XML or JSON file is downloaded past this point only if it may be a feed.
+FEED_START_BYTES = 100_000
 FILE_NAME_RULE = "file name"
 _ENCODED_NAME = re.compile(r"filename\*=\s*+utf-8'[\w-]*+'([^;]+)", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r'filename=\s*+"?((?<=")[^"]+|[^";]+)', re.IGNORECASE)
 
 
-def bytes_needed(body_format: BodyFormat) -> Literal["start", "page", "file"]:
-    """Say how much to download: the first bytes, up to the page limit, or the whole file."""
+def bytes_needed(body_format: BodyFormat) -> Literal["start", "feed", "file"]:
+    """Say how much to download: the first bytes, more only if it is a feed, or the whole file."""
     if body_format == "pdf":
         return "file"
-    return "page" if body_format in ("html", "xml", "json") else "start"
+    return "feed" if body_format in ("xml", "json") else "start"
+
+
+def may_be_feed(body_format: BodyFormat, start: Document) -> bool:
+    text = document_text(start)
+    return may_be_json_feed(text) if body_format == "json" else may_be_xml_feed(text)
 
 
 def file_name(url: str) -> str | None:
@@ -38,14 +45,21 @@ def use_download_name(result: Extraction, disposition: str) -> None:
         result.card.title, result.card.rules["title"] = name, FILE_NAME_RULE
 
 
-def read_file(body_format: BodyFormat, document: Document) -> Extraction:
-    """A file that cannot be parsed is still a link, with its file name as the title."""
+def read_file(body_format: BodyFormat, document: Document, over_limit: bool = False) -> Extraction:
+    """A file that cannot be parsed is still a link, with its file name as the title.
+
+    `over_limit` says that the file is larger than the file limit, so the body is incomplete.
+    """
     if bytes_needed(body_format) == "start":
         # Truncate, so that the result does not depend on how much happened to arrive.
         document = Document(document.url, document.content_type, document.body[:_START_BYTES])
     kind, result = _read(body_format, document) if document.body else ("link", None)
     result = result or Extraction(card=Card())
     result.article = result.article or Article()
+    if over_limit:
+        # Cutting a file breaks its syntax, which is not the file's own fault.
+        others = [reason for reason in result.article.truncated if reason != "syntax_error"]
+        result.article.truncated = ["max_file_bytes", *others]
     result.declares_title = bool(result.card.title)
     if not result.declares_title and (name := file_name(document.url)):
         result.card.title, result.card.rules["title"] = name, FILE_NAME_RULE

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
+from itertools import islice
 from typing import TypeVar
 
 from unfurld.records import Article, Author, Card, FeedEntry
@@ -17,13 +18,44 @@ Item = TypeVar("Item")
 
 
 def newest_entries(
-    items: Sequence[Item], read: Callable[[Item], FeedEntry | None]
-) -> list[FeedEntry]:
-    """Keep the feed's order. A long feed loses its oldest entries, whichever end they are at."""
+    items: Sequence[Item],
+    read: Callable[[Item], FeedEntry | None],
+    read_date: Callable[[Item], str | None],
+    *,
+    syntax_error: bool,
+) -> Article:
+    """Return an article with the newest entries, in the feed's own order."""
+    ranking: Iterable[int] = range(len(items))
     if len(items) > MAX_ENTRIES:
-        first, last = (entry and entry.published for entry in (read(items[0]), read(items[-1])))
-        items = items[-MAX_ENTRIES:] if first and last and first < last else items[:MAX_ENTRIES]
-    return list(filter(None, map(read, items)))
+        ranking = _newest_first([_timestamp(read_date(item)) for item in items])
+    readable = ((index, entry) for index in ranking if (entry := read(items[index])))
+    kept = dict(islice(readable, MAX_ENTRIES))
+    article = Article(entries=[kept[index] for index in sorted(kept)])
+    if syntax_error:
+        article.truncated.append("syntax_error")
+    if next(readable, None):
+        article.truncated.append("max_entries")
+    return article
+
+
+def _newest_first(dates: list[int | None]) -> list[int]:
+    """Rank positions by date. Equal and missing dates follow the direction of the feed."""
+    known = [date for date in dates if date is not None]
+    positions = range(len(dates))
+    if not known:
+        return list(positions)
+    if known[0] < known[-1]:
+        positions = positions[::-1]
+    ranks, previous = {}, max(known[0], known[-1])
+    for position in positions:
+        date = dates[position]
+        ranks[position] = previous = previous if date is None else date
+    return sorted(positions, key=lambda position: -ranks[position])
+
+
+def _timestamp(date: str | None) -> int | None:
+    parsed = parse_date(date) if date else None
+    return parsed[0] if parsed else None
 
 
 def feed_entry(
@@ -37,7 +69,6 @@ def feed_entry(
 ) -> FeedEntry | None:
     if not (entry_id or url or title or description):
         return None
-    timestamp = parse_date(date) if date else None
     return FeedEntry(
         id=entry_id
         or url
@@ -46,21 +77,19 @@ def feed_entry(
         url=url,
         description=description,
         authors=authors,
-        published=timestamp[0] if timestamp else None,
+        published=_timestamp(date),
     )
 
 
 def feed_extraction(
     base: str,
     card: Card,
-    entries: list[FeedEntry],
+    article: Article,
     *,
     logos: Iterable[object],
     icon: object,
     language: str | None,
 ) -> Extraction:
-    article = Article(
-        entries=entries, favicon_url=as_url(base, icon), language=language_name(language or "")
-    )
+    article.favicon_url, article.language = as_url(base, icon), language_name(language or "")
     candidates = [ImageCandidate(url, "feed logo") for logo in logos if (url := as_url(base, logo))]
     return Extraction(card=card, article=article, candidates=candidates)

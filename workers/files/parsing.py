@@ -10,10 +10,22 @@ from lxml import etree
 
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.text import decode_body
+from unfurld.workers.files.xml_repair import repair_feed
 
-_XML_PARSER = etree.XMLParser(
-    encoding="utf-8", recover=True, resolve_entities=False, remove_comments=True, remove_pis=True
-)
+
+def _xml_parser(*, recover: bool = False, huge_tree: bool = False) -> etree.XMLParser:
+    return etree.XMLParser(
+        encoding="utf-8",
+        recover=recover,
+        huge_tree=huge_tree,
+        resolve_entities=False,
+        remove_comments=True,
+        remove_pis=True,
+    )
+
+
+_STRICT_XML_PARSER = _xml_parser()
+_XML_PARSER = _xml_parser(recover=True)
 _HTML_PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True)
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
 _CDATA = re.compile(r"(<!\[CDATA\[.*?(?:]]>|\Z))", re.DOTALL)
@@ -26,6 +38,22 @@ def document_text(document: Document) -> str:
 
 
 def parse_xml(text: str) -> etree._Element | None:
+    return _parse(_repair_characters(text), _XML_PARSER)
+
+
+def parse_feed_xml(text: str) -> tuple[etree._Element | None, bool]:
+    """Return the root, and whether a syntax error made a part of the feed unreadable."""
+    root = _parse(_repair_characters(text), _STRICT_XML_PARSER)
+    if root is not None:
+        return root, False
+    repaired, unfinished = repair_feed(text)
+    # Repaired XML has no DTD, so it is safe to raise libxml2's limits on depth and text size.
+    parser = _xml_parser(recover=True, huge_tree=True)
+    root = _parse(_repair_characters(repaired), parser)
+    return root, unfinished or bool(parser.error_log.filter_from_fatals())
+
+
+def _repair_characters(text: str) -> bytes:
     """Decode HTML entities, but never expand those that the document itself defines."""
     pieces = _CDATA.split(text[max(text.find("<"), 0) :])
     pieces[::2] = [
@@ -34,8 +62,8 @@ def parse_xml(text: str) -> etree._Element | None:
     ]
     # Text that only looks like CDATA could hide a reference to a lone surrogate, which lxml keeps.
     pieces[1::2] = [section.replace("&#", "&]]><![CDATA[#") for section in pieces[1::2]]
-    repaired = "".join(pieces).encode().translate(None, _CONTROLS)
-    return _parse(repaired, _XML_PARSER)
+    repaired = "".join(pieces).replace("\ufffe", "").replace("\uffff", "")
+    return repaired.encode().translate(None, _CONTROLS)
 
 
 def parse_html(markup: str) -> etree._Element | None:

@@ -48,7 +48,7 @@ def image_format(start: bytes) -> str | None:
     """Return "jpeg", "png", "gif", "webp", "avif", "ico" or "svg", or None for anything else."""
     if match := _IMAGE_SIGNATURE.match(start):
         return match.lastgroup
-    return "svg" if _root_tag(start) == b"svg" else None
+    return "svg" if root_tag(start) == b"svg" else None
 
 
 def sniff(content_type: str, start: bytes) -> BodyFormat:
@@ -70,13 +70,13 @@ def sniff(content_type: str, start: bytes) -> BodyFormat:
     return _by_markup(declared, start) or _by_content_type(declared, start)
 
 
-def _root_tag(start: bytes) -> bytes | None:
+def root_tag(start: bytes) -> bytes | None:
     match = ROOT_ELEMENT.match(start)
     return match[1].lower() if match else None
 
 
 def _by_markup(declared: str, start: bytes) -> BodyFormat | None:
-    root = _root_tag(start)
+    root = root_tag(start)
     if root in (b"rss", b"feed", b"rdf"):
         return "xml"
     # An HTML page may begin with inline SVG icons.

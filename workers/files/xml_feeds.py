@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
 
 from lxml import etree
 
@@ -10,9 +9,8 @@ from unfurld.records import Author, Card, FeedEntry, Kind
 from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.files.feeds import MAX_AUTHORS, feed_entry, feed_extraction, newest_entries
 from unfurld.workers.files.fields import as_authors, as_text, as_url, html_to_text
-from unfurld.workers.files.parsing import document_text, parse_xml, split_tag
-
-_MAX_CHILDREN = 20_000
+from unfurld.workers.files.parsing import document_text, parse_feed_xml, split_tag
+from unfurld.workers.files.sniff import root_tag
 
 # We use these prefixes whichever ones the feed declares. Its own namespace gets no prefix.
 _PREFIXES = {
@@ -34,7 +32,7 @@ class FeedElement:
         self.base = as_url(base, element.get(_XML_NAMESPACE + "base")) or base
         self.children: dict[str, list[etree._Element]] = {}
         own_namespace = split_tag(element)[0]
-        for child in islice(element.iterchildren(etree.Element), _MAX_CHILDREN):
+        for child in element.iterchildren(etree.Element):
             namespace, name = split_tag(child)
             prefix = "" if namespace == own_namespace else _prefix(namespace)
             self.children.setdefault(prefix + name, []).append(child)
@@ -55,6 +53,9 @@ class FeedElement:
             for child in self.all("link", "atom:link")
             if child.get("rel", "alternate") == "alternate"
         )
+
+    def date(self) -> str | None:
+        return self.text("pubdate", "published", "dc:date", "issued", "updated", "atom:updated")
 
     def authors(self) -> list[Author]:
         for name in ("dc:creator", "author", "atom:author", "itunes:author", "managingeditor"):
@@ -86,8 +87,15 @@ def _rich_text(element: etree._Element, html: bool) -> str | None:
     return (html_to_text if ("html" in kind if kind else html) else as_text)(element.text)
 
 
+def may_be_xml_feed(start: str) -> bool:
+    root = root_tag(start[max(start.find("<"), 0) :].encode())
+    if root == b"rdf":  # Most RDF files are data sets, and only a feed has a channel.
+        return "channel" in start or "purl.org/rss" in start
+    return root in (b"rss", b"feed", None)
+
+
 def read_xml_feed(document: Document) -> tuple[Kind, Extraction | None]:
-    root = parse_xml(document_text(document))
+    root, syntax_error = parse_feed_xml(document_text(document))
     name = "" if root is None else split_tag(root)[1]
     if root is None or name not in ("rss", "rdf", "feed"):
         return "xml", None
@@ -96,8 +104,6 @@ def read_xml_feed(document: Document) -> tuple[Kind, Extraction | None]:
     if channel is None:
         return "xml", None
     feed = FeedElement(channel, document.url)
-    # Search at any depth: RSS 1.0 puts items beside the channel, and unclosed tags nest them.
-    items = list(root.iter("{*}item" if is_rss else "{*}entry"))
     card = Card(
         title=_title(feed, is_rss),
         description=feed.rich_text("description", "subtitle", "itunes:summary", html=is_rss),
@@ -105,11 +111,26 @@ def read_xml_feed(document: Document) -> tuple[Kind, Extraction | None]:
     )
     logos = [child.findtext("{*}url") for child in feed.all("image")[:1]]
     logos += [child.get("href") for child in feed.all("itunes:image")[:1]] + [feed.text("logo")]
-    entries = newest_entries(items, lambda item: _read_entry(FeedElement(item, feed.base), is_rss))
+    article = newest_entries(
+        _find_entries(root, "{*}item" if is_rss else "{*}entry"),
+        lambda item: _read_entry(FeedElement(item, feed.base), is_rss),
+        lambda item: FeedElement(item, feed.base).date(),
+        syntax_error=syntax_error,
+    )
     language = feed.text("language", "dc:language") or root.get(_XML_NAMESPACE + "lang")
     icon = feed.text("icon")
-    result = feed_extraction(feed.base, card, entries, logos=logos, icon=icon, language=language)
+    result = feed_extraction(feed.base, card, article, logos=logos, icon=icon, language=language)
     return "rss" if is_rss else "atom", result
+
+
+def _find_entries(root: etree._Element, tag: str) -> list[etree._Element]:
+    """Search at any depth, because RSS 1.0 puts items beside the channel and not inside it."""
+    # An element of this name inside an entry's field is a part of that field's text.
+    return [
+        element
+        for element in root.iter(tag)
+        if all(outer is element.getparent() for outer in element.iterancestors(tag))
+    ]
 
 
 def _title(node: FeedElement, is_rss: bool) -> str | None:
@@ -129,5 +150,5 @@ def _read_entry(item: FeedElement, is_rss: bool) -> FeedEntry | None:
             "description", "summary", "content:encoded", "content", "itunes:summary", html=is_rss
         ),
         authors=item.authors(),
-        date=item.text("pubdate", "published", "dc:date", "issued", "updated", "atom:updated"),
+        date=item.date(),
     )

@@ -15,9 +15,11 @@ from unfurld.workers.extract.links import from_link_header, parse_refresh
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.files import (
+    FEED_START_BYTES,
     FILE_NAME_RULE,
     bytes_needed,
     file_name,
+    may_be_feed,
     read_file,
     use_download_name,
 )
@@ -89,8 +91,11 @@ class DocumentReader:
         return await parse(body or bytes(download.body[:limit]), whole=True)
 
     async def _add_article(self, job: JobContext, download: Download, found: Extraction) -> None:
-        page = _document(download, await download.read(self.limits.max_page_bytes))
-        whole = await self._parse(job, None, calls.read_article, page)
+        limit = self.limits.max_page_bytes
+        body = (await download.read(limit + 1))[:limit]
+        whole = await self._parse(job, None, calls.read_article, _document(download, body))
+        if whole.article and len(download.body) > limit:
+            whole.article.truncated = ["max_page_bytes"]
         found.article, found.article_candidates = whole.article, whole.candidates
         found.guessed_favicon = whole.guessed_favicon
 
@@ -101,16 +106,25 @@ class DocumentReader:
             if size := await measure_download(download, self.limits.max_file_bytes):
                 return _photo(download.url, size)
             body_format = "link"
+        limit, over_limit = self.limits.max_file_bytes, False
         match bytes_needed(body_format):
             case "start":
                 body = await download.read(SNIFF_BYTES)
-            case "page":
-                body = await download.read(self.limits.max_page_bytes)
+            case "feed":
+                body = await download.read(min(FEED_START_BYTES, limit + 1))
+                if len(body) < FEED_START_BYTES or may_be_feed(
+                    body_format, _document(download, body)
+                ):
+                    body = (await download.read(limit + 1))[:limit]
+                    over_limit = len(download.body) > limit
+                else:
+                    body = body[:SNIFF_BYTES]  # This is little enough to parse on the event loop.
             case "file":
-                body = await download.whole(self.limits.max_file_bytes) or b""
+                whole = await download.whole(limit)
+                body, over_limit = whole or b"", whole is None
         microseconds = None if body_format == "pdf" else 200 + 2 * len(body)
         found = await self._parse(
-            job, microseconds, read_file, body_format, _document(download, body)
+            job, microseconds, read_file, body_format, _document(download, body), over_limit
         )
         found.article_candidates = found.candidates
         return found

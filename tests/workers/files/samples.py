@@ -1,6 +1,7 @@
 import io
 import json
 import struct
+from datetime import datetime, timedelta
 
 from pypdf import PdfWriter
 
@@ -84,3 +85,46 @@ def mp4(width=1920, height=1080, sideways=False):
     matrix = (0, 1 << 16, 0, -(1 << 16), 0) if sideways else (1 << 16, 0, 0, 0, 1 << 16)
     track = struct.pack(">I4s40x5i16xII", 92, b"tkhd", *matrix, width << 16, height << 16)
     return b"\0\0\0\x14ftypisom\0\0\0\0mp41\0\0\0\x6cmoov\0\0\0\x64trak" + track
+
+
+# Each form has a start, a template for one entry, a separator and an end.
+_LONG_FEEDS = {
+    "rss": (
+        "<rss><channel><title>Café notes</title>",
+        "<item><guid>{id}</guid><description>{text}</description><title>Entry {id}</title>"
+        "<pubDate>{date:%a, %d %b %Y %H:%M:%S} GMT</pubDate></item>",
+        "\n",
+        "</channel></rss>",
+    ),
+    "rdf": (
+        RDF.partition("<item>")[0],
+        "<item><guid>{id}</guid><description>{text}</description><title>Entry {id}</title>"
+        "<d:date>{date:%FT%TZ}</d:date></item>",
+        "\n",
+        "</rdf:RDF>",
+    ),
+    "atom": (
+        ATOM.partition("<entry>")[0],
+        '<entry><id>{id}</id><content type="html">{text}</content><title>Entry {id}</title>'
+        "<updated>{date:%FT%TZ}</updated></entry>",
+        "\n",
+        "</feed>",
+    ),
+    "json": (
+        '{"version": "https://jsonfeed.org/version/1.1", "title": "Café notes", "items": [',
+        '{{"id": "{id}", "content_html": "{text}", "title": "Entry {id}", '
+        '"date_published": "{date:%FT%TZ}"}}',
+        ",\n",
+        "]}",
+    ),
+}
+FEED_FORMS = list(_LONG_FEEDS)
+
+
+def long_feed(form, ids, text="Words."):
+    """An entry with a higher id is newer. `text` is inserted without being escaped."""
+    start, entry, separator, end = _LONG_FEEDS[form]
+    entries = (
+        entry.format(id=n, text=text, date=datetime(2020, 1, 1) + timedelta(hours=n)) for n in ids
+    )
+    return start + separator.join(entries) + end

@@ -1,11 +1,14 @@
 import json
+import re
+from html import escape
+from random import Random
 
 import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.workers.files.samples import ATOM, JSON_FEED, RDF, RSS
+from tests.workers.files.samples import ATOM, FEED_FORMS, JSON_FEED, RDF, RSS, long_feed
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.files import read_file
 
@@ -96,6 +99,99 @@ def test_a_long_feed_keeps_its_newest_hundred_entries(step):
     )
 
     assert [int(entry.id) for entry in found] == list(range(1900, 2000)[::step])
+
+
+def article(body):
+    return read(body, "json" if body.startswith("{") else "xml")[1].article
+
+
+def ids(found):
+    return [int(entry.id) for entry in found.entries]
+
+
+@pytest.mark.parametrize("form", FEED_FORMS)
+@pytest.mark.parametrize(("count", "truncated"), [(100, []), (101, ["max_entries"])])
+def test_an_unordered_feed_keeps_its_newest_entries_and_reports_the_cap(form, count, truncated):
+    order = Random(1).sample(range(count), count)
+
+    found = article(long_feed(form, order))
+
+    assert (ids(found), found.truncated) == ([n for n in order if n >= count - 100], truncated)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_equal_and_missing_dates_follow_the_direction_of_the_feed(step):
+    dates = ["2020-01-01"] * 75 + ["2020-01-02"] * 74 + [""]
+    items = [f"<item><guid>{n}</guid><pubDate>{d}</pubDate></item>" for n, d in enumerate(dates)]
+
+    found = entries("".join(items[::step]))
+
+    assert [int(entry.id) for entry in found] == list(range(50, 150)[::step])
+
+
+@pytest.mark.parametrize("form", ["rss", "rdf", "atom"])
+@pytest.mark.parametrize(
+    "html",
+    [
+        "a<br>" * 300,
+        "<p>One (<b>two</b>)<p>three<ul><li>a<li>b</ul>",
+        "<b><i>crossed</b></i> tags</div></span> and<BR>more</p>words",
+        "<img src=a.png alt='a < b' hidden><a href=/a?b=1&c=2 x=1 x=2>link</a>",
+        "1 < 2 > 0, I <3 AT&T &copy; &nbsp;&#151; ]]> &unknown;",
+        "<o:p>Word</o:p><!-- a -- b --><![if x]><?php echo 1 ?> text",
+        "<!DOCTYPE html><p>A page",
+        "The <item> and <entry> tags, and </rss> or </feed>.",
+        "<div>" * 200 + "deep" + "</div>" * 200,
+    ],
+    ids=range(9),
+)
+def test_unescaped_html_gives_the_same_entries_as_escaped_html(form, html):
+    clean = article(long_feed(form, range(5), escape(html)))
+
+    assert article(long_feed(form, range(5), html)) == clean
+    assert ids(clean) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("count", [1, 0], ids=["first", "all"])
+@pytest.mark.parametrize("tag", ["item", "guid", "title", "description", "pubDate", "channel"])
+def test_a_missing_end_tag_loses_nothing(tag, count):
+    clean = long_feed("rss", range(5))
+
+    assert read(re.sub(f"</{tag}>", "", clean, count=count)) == read(clean)
+
+
+@pytest.mark.parametrize("opener", ["<!--", "<![CDATA[", '<a href="'])
+def test_markup_that_never_ends_loses_no_entries(opener):
+    assert ids(article(long_feed("rss", range(5), opener))) == [0, 1, 2, 3, 4]
+
+
+def test_nesting_too_deep_to_parse_is_reported():
+    found = article(long_feed("rss", range(5), "<b>" * 5000 + "</b>" * 5000))
+
+    assert found.truncated == ["syntax_error"]
+
+
+@pytest.mark.parametrize("form", FEED_FORMS)
+def test_a_feed_cut_anywhere_gives_only_whole_entries(form):
+    feed = long_feed(form, range(3), "Thé <b>words</b>")
+    whole, body = article(feed).entries, feed.encode()
+
+    for end in range(body.index(b"Entry 1"), len(body)):
+        document = Document(URL, "", body[:end])
+        found = read_file("json" if form == "json" else "xml", document, over_limit=True).article
+        assert found.entries in (whole[:1], whole[:2], whole)
+        assert found.truncated == ["max_file_bytes"]
+
+
+@pytest.mark.parametrize("form", FEED_FORMS)
+def test_a_feed_that_ends_inside_an_entry_says_so(form):
+    found = article(long_feed(form, range(3)).partition("Entry 2")[0])
+
+    assert (ids(found), found.truncated) == ([0, 1], ["syntax_error"])
+
+
+def test_a_json_feed_that_is_cut_before_its_version_keeps_its_entries():
+    assert ids(article(JSON_FEED.partition('"version"')[0])) == [1]
 
 
 def test_a_feed_offers_its_logo_and_icon():
