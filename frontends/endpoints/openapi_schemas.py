@@ -47,10 +47,12 @@ _COMMON_FIELDS: dict[str, Schema] = (
         "type": {"enum": list(get_args(Kind))},
         "cache_age": INTEGER,
         "embeds": list_of(ref("Media")),
-        "truncated": list_of({"enum": list(get_args(Truncation))})
-        | {"description": "Why a part of the document was left out. It is empty if none was."},
     }
 )
+_TRUNCATED = {
+    "truncated": list_of({"enum": list(get_args(Truncation))})
+    | {"description": "Why a part of the document was left out. It is absent if none was."}
+}
 _EXTRACTED_IMAGE = _IMAGE | {
     "size": _nullable(INTEGER),
     "caption": _nullable(STRING),
@@ -96,7 +98,8 @@ SCHEMAS = {
             "authors": _AUTHORS,
             "keywords": list_of(_object({"name": STRING, "score": INTEGER})),
             "entries": list_of(_object(_ENTRY)),
-        }
+        },
+        _TRUNCATED,
     ),
     "Preview": _object(
         _COMMON_FIELDS
@@ -105,12 +108,14 @@ SCHEMAS = {
         | {
             "images": list_of(_object(_IMAGE | {"size": _nullable(INTEGER)})),
             "object": ref("Media"),
-        }
+        },
+        _TRUNCATED,
     ),
     "Objectify": _object(
         _COMMON_FIELDS
         | _fields(OBJECT, "place event meta open_graph microformats entry payload")
-        | {"images": list_of(_object(_IMAGE)), "oembed": ref("Oembed")}
+        | {"images": list_of(_object(_IMAGE)), "oembed": ref("Oembed")},
+        _TRUNCATED,
     ),
     "Service": _object(
         _fields(STRING, "name displayname provider_name domain favicon about type")

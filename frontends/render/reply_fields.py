@@ -114,8 +114,7 @@ def _common_fields(view: RecordView) -> Fields:
         "title": article.title or card.title,
         "description": view.shorten(article.description or card.description),
         "embeds": [_embed(embed) for embed in embeds if embed],
-        "truncated": article.truncated,
-    }
+    } | ({"truncated": article.truncated} if article.truncated else {})
 
 
 def _content(view: RecordView, html: str | None) -> str | None:

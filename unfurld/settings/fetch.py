@@ -54,7 +54,7 @@ class FetchSettings(Section, frozen=True, kw_only=True):
     max_page_bytes: Annotated[
         int, doc("At most this much of a page is read, counted after decompression.", gt=0)
     ] = 5_000_000
-    max_file_bytes: Annotated[int, doc("A larger image or PDF is not read whole.", gt=0)] = (
+    max_file_bytes: Annotated[int, doc("A larger image, PDF or feed is not read whole.", gt=0)] = (
         20_000_000
     )
     max_held_bytes: Annotated[

@@ -52,7 +52,7 @@ def test_unclosed_tags_lose_no_entries(farm, site):
     reply = farm.extract(serve(site, long_feed("rss", range(50), "a<br>" * 20)))
 
     assert ids(reply) == list(range(50))
-    assert reply["truncated"] == []
+    assert "truncated" not in reply
 
 
 @pytest.mark.parametrize("form", FEED_FORMS)
@@ -79,7 +79,7 @@ def test_only_a_body_longer_than_its_limit_is_truncated(small_farm, site, start,
 
     for path in "/1/extract", "/1/preview", "/2/objectify":
         reply = small_farm.get(path, url=url).json
-        assert (reply["title"], reply["truncated"]) == ("Tides", [limit] * excess)
+        assert (reply["title"], reply.get("truncated", [])) == ("Tides", [limit] * excess)
 
 
 def test_a_pdf_over_the_file_limit_says_so(small_farm, site):
@@ -105,4 +105,4 @@ def test_data_that_is_not_a_feed_is_answered_from_its_start(farm, site, kind, st
 
     reply = farm.extract(site.route(never_ending))
 
-    assert (reply["type"], reply["entries"], reply["truncated"]) == (kind, [], [])
+    assert (reply["type"], reply["entries"], reply.get("truncated")) == (kind, [], None)
