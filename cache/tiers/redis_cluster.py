@@ -1,8 +1,10 @@
 """The Redis Cluster tier, which uses a plain client for each master.
 
-redis-py's cluster client fails a whole batch when one master is down, and reloads the slot map
-while the caller waits. Here a failed master loses only its own keys, and `usage`, which runs
-every second, follows failovers and moved slots.
+A failed master loses only its own keys. redis-py's cluster client does not manage that: it fails
+a whole batch when one master is dead, and it cannot start at all while its default node is frozen.
+
+Commands follow ASK and MOVED redirections. `usage`, which runs every second, reloads the slot map
+and finds out which nodes are down.
 """
 
 import asyncio
@@ -23,6 +25,7 @@ from unfurld.cache.tiers.redis import Command, Redis, connect, memory_usage, pip
 from unfurld.settings.cache import TierSettings
 
 _NODE_TIMEOUT = 0.8
+_MAX_REDIRECTIONS = 2  # A slot that has just moved may already be migrating again.
 _ROUTING_ERRORS = AskError, ClusterDownError, TryAgainError  # MOVED is an AskError.
 
 
@@ -34,6 +37,9 @@ class RedisCluster(Redis):
         self._first_slots: list[int] = []
         self._masters: list[str] = []  # Each owns the range that starts at its `_first_slots`.
         self._healthy: set[str] = set()
+        self._down: set[str] = set()
+        # A new master is in no slot map until its first slot has finished migrating.
+        self._redirected_to: set[str] = set()
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
         return without_ranks(await self._route([(key, ("GET", redis_key(key))) for key in keys]))
@@ -41,15 +47,15 @@ class RedisCluster(Redis):
     async def usage(self) -> Usage:
         """Report the fill of the fullest master, because keys cannot move to an emptier one."""
         await self._refresh_slots()
-        masters = sorted(set(self._masters))
+        masters, self._redirected_to = sorted({*self._masters, *self._redirected_to}), set()
         calls = (asyncio.wait_for(memory_usage(self._node(m)), _NODE_TIMEOUT) for m in masters)
         results = zip(masters, await asyncio.gather(*calls, return_exceptions=True), strict=True)
         usages = {master: usage for master, usage in results if isinstance(usage, Usage)}
-        self._healthy = set(usages)
+        self._healthy, self._down = set(usages), set(masters) - set(usages)
         if not usages:
             raise ConnectionError("no master of the cluster answers")
         fullest = max(usages.values(), key=lambda usage: usage.used_bytes / (usage.size_bytes or 1))
-        missing = ", ".join(master for master in masters if master not in usages)
+        missing = ", ".join(sorted(self._down))
         size = fullest.size_bytes and fullest.size_bytes * len(masters)
         return Usage(fullest.used_bytes * len(masters), size, fullest.evicts, missing)
 
@@ -71,19 +77,27 @@ class RedisCluster(Redis):
         if not self._healthy:
             raise ConnectionError("no master of the cluster answers")
         results: list[Any] = [ConnectionError()] * len(commands)
+
+        async def send(node: str, positions: list[int], redirections: int = 0) -> None:
+            if node in self._down:
+                return
+            batch = [commands[position] for position in positions]
+            replies = await _run_on(self._node(node), batch, asking=redirections > 0)
+            redirected = defaultdict(list)
+            for position, reply in zip(positions, replies, strict=True):
+                results[position] = reply
+                if isinstance(reply, AskError) and redirections < _MAX_REDIRECTIONS:
+                    redirected[_address(reply.host, reply.port, node)].append(position)
+            if redirected:
+                self._redirected_to.update(redirected)
+                calls = (send(*target, redirections + 1) for target in redirected.items())
+                await asyncio.gather(*calls, return_exceptions=True)
+
         by_master = defaultdict(list)
         for position, (key, _) in enumerate(commands):
             slot = key_slot(redis_key(key).encode())
             by_master[self._masters[bisect_right(self._first_slots, slot) - 1]].append(position)
-
-        async def ask(master: str) -> None:
-            replies = await pipelined(
-                self._node(master), [commands[at] for at in by_master[master]]
-            )
-            for position, reply in zip(by_master[master], replies, strict=True):
-                results[position] = reply
-
-        await asyncio.gather(*map(ask, self._healthy & by_master.keys()), return_exceptions=True)
+        await asyncio.gather(*(send(*each) for each in by_master.items()), return_exceptions=True)
         return results
 
     async def _refresh_slots(self) -> None:
@@ -101,8 +115,7 @@ class RedisCluster(Redis):
         client: Any = self._node(node)
         ranges = []
         for first, _, (host, port, *_), *_ in await client.execute_command("CLUSTER", "SLOTS"):
-            name = host.decode() if host else urlsplit(f"//{node}").hostname or ""
-            ranges.append((first, f"[{name}]:{port}" if ":" in name else f"{name}:{port}"))
+            ranges.append((first, _address(host.decode() if host else "", port, node)))
         return sorted(ranges)
 
     def _node(self, address: str) -> Client:
@@ -113,3 +126,17 @@ class RedisCluster(Redis):
                 url._replace(netloc=credentials + at + address).geturl()
             )
         return self._clients[address]
+
+
+async def _run_on(client: Client, commands: Sequence[Command], asking: bool) -> list[Any]:
+    """A master that is importing a slot accepts a command for it only right after ASKING."""
+    if not asking:
+        return await pipelined(client, commands)
+    pairs = [each for command in commands for each in (("", ["ASKING"]), command)]
+    return (await pipelined(client, pairs))[1::2]
+
+
+def _address(host: str, port: int, named_by: str) -> str:
+    """An empty host means the host of the node that gave the address."""
+    host = host or urlsplit(f"//{named_by}").hostname or ""
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
