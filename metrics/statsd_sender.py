@@ -1,10 +1,10 @@
-"""Sends metrics to statsd over UDP, without ever blocking on DNS or on the network."""
+"""Sends metrics to statsd over UDP, without waiting for DNS or for the network."""
 
 import logging
 import random
 import socket
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from statsd import StatsClient  # type: ignore[import-untyped]
@@ -17,11 +17,34 @@ _MAX_PACKET_BYTES = 1400  # This fits in an Ethernet frame.
 _DNS_REFRESH_SECONDS = 15
 
 
-class _Client(StatsClient):  # type: ignore[misc]
+class _Client:
+    """The statsd library sends counters and peaks, and a non-blocking socket sends timings.
+
+    The library cannot mark a timing as already sampled. Its socket would also block if its buffer
+    filled while statsd's host is down. Timings could fill it, but the rest take only a few packets.
+    """
+
     def __init__(self, address: str, port: int, prefix: str) -> None:
-        super().__init__(address, port, prefix, _MAX_PACKET_BYTES, ipv6=":" in address)
-        self._sock.setblocking(False)
-        self.address = address
+        self.address, self._port = address, port
+        ipv6 = ":" in address
+        self.library = StatsClient(address, port, prefix, _MAX_PACKET_BYTES, ipv6=ipv6)
+        self._socket = socket.socket(socket.AF_INET6 if ipv6 else socket.AF_INET, socket.SOCK_DGRAM)
+        self._socket.setblocking(False)
+
+    def send_lines(self, lines: Iterable[str]) -> None:
+        packets: list[str] = []
+        for line in lines:
+            if packets and len(packets[-1]) + len(line) < _MAX_PACKET_BYTES:
+                packets[-1] += "\n" + line
+            else:
+                packets.append(line)
+        for packet in packets:
+            with suppress(OSError):
+                self._socket.sendto(packet.encode(), (self.address, self._port))
+
+    def close(self) -> None:
+        self.library.close()
+        self._socket.close()
 
 
 class StatsdSender:
@@ -71,16 +94,19 @@ class StatsdSender:
             return False
         step = self._settings.timing_step
         rate = f"|@{1 / step:.9f}".rstrip("0") if step > 1 else ""
-        with client.pipeline() as pipe:
+        with client.library.pipeline() as pipe:
             for name, count in counts.items():
                 pipe.incr(name, count)
             for name, value in peaks.items():
                 pipe.timing(name, value)
-            # statsd ignores sample rates in percentiles, so all processes must use the same rate.
-            # Every nth sorted value preserves the distribution better than random sampling does.
-            for name, ordered in timings.items():
-                for value in ordered[random.randrange(step) :: step]:
-                    pipe._send_stat(name, f"{max(value, 0):.3f}|ms{rate}", 1)
+        prefix = f"{self._settings.prefix}." if self._settings.prefix else ""
+        # statsd ignores sample rates in percentiles, so all processes must use the same rate.
+        # Every nth sorted value preserves the distribution better than random sampling does.
+        client.send_lines(
+            f"{prefix}{name}:{max(value, 0):.3f}|ms{rate}"
+            for name, ordered in timings.items()
+            for value in ordered[random.randrange(step) :: step]
+        )
         return True
 
     def close(self) -> None:
