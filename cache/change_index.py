@@ -6,10 +6,13 @@ It is checked on every cache hit, so it must cost no system call. Many URLs shar
 import mmap
 import os
 import struct
+import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
+
+from unfurld.runtime.rundir import inode_of
 
 SLOT_DIGITS = 4  # This many hexadecimal digits of a key choose its slot.
 _FIELDS = 3
@@ -30,7 +33,6 @@ class ChangeIndex:
         self._path = path
         self._file: int | None = None
         self._numbers = memoryview(mmap.mmap(-1, _BYTES)).cast("d")
-        self._unshared: set[str] = set()
 
     @property
     def shared(self) -> bool:
@@ -54,21 +56,31 @@ class ChangeIndex:
             except OSError:
                 self.close()
         self._numbers[number * _FIELDS : (number + 1) * _FIELDS] = memoryview(data).cast("d")
-        self._unshared.add(key[:SLOT_DIGITS])
 
     def open_file(self) -> OSError | None:
-        """Map the file, and copy into it the changes that were made while it was unavailable."""
+        """Map the file unless it is mapped already, and copy into it the changes that we know of.
+
+        Call this regularly, since the file may have been unavailable, deleted or replaced.
+        """
+        if self._file is not None and os.fstat(self._file).st_ino == inode_of(self._path):
+            return None
         try:
             self._allocate()
             with self._path.open("r+b") as file:
                 mapped = mmap.mmap(file.fileno(), _BYTES, access=mmap.ACCESS_READ)
-                self._file = os.dup(file.fileno())
+                descriptor = os.dup(file.fileno())
         except OSError as error:
             return error
-        unshared = {key: self.get(key) for key in self._unshared}
-        self._numbers, self._unshared = memoryview(mapped).cast("d"), set()
-        for key, slot in unshared.items():
-            self.update(key, slot)
+        self.close()
+        used = (number for number, version in enumerate(self._numbers[::_FIELDS]) if version)
+        known = {key: self.get(key) for key in (f"{number:0{SLOT_DIGITS}x}" for number in used)}
+        self._file, self._numbers = descriptor, memoryview(mapped).cast("d")
+        for key, ours in known.items():
+            if (theirs := self.get(key)) != ours:
+                # If both copies of a slot have changed, neither version describes the result.
+                self.update(
+                    key, ours._replace(version=time.monotonic()) if theirs.version else ours
+                )
         return None
 
     def close(self) -> None:

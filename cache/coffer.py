@@ -162,8 +162,7 @@ class Coffer:
             if self._memory:
                 TIER_FILL.set(self._memory.fill, self._memory.retention.tier.name)
             await asyncio.sleep(1)
-            if not self._tombstones.index.shared:
-                self._tombstones.index.open_file()
+            self._tombstones.reopen_files()
             if self._ttl_conditions() != self._configured_for:
                 self._configure_tiers()
 

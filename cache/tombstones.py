@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from unfurld.cache.change_index import SLOT_DIGITS, ChangeIndex, Slot
 from unfurld.cache.keys import url_prefix
+from unfurld.runtime.rundir import inode_of
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class Tombstones:
         self.index = ChangeIndex(folder / "tombstones.index")
         self._path = folder / "tombstones.sqlite"
         self._db: sqlite3.Connection | None = None
+        self._inode: int | None = None
         self._read = lru_cache(maxsize=4096)(self._read_uncached)
         if error := self.index.open_file():
             log.warning("Purges cannot be shared, so local tiers hold entries briefly: %s", error)
@@ -76,6 +78,12 @@ class Tombstones:
         except (sqlite3.Error, OSError) as error:
             self._on_error(error)
         self.index.update(key, Slot(version, *new))
+
+    def reopen_files(self) -> None:
+        """Follow files that were deleted or replaced, so that all processes keep sharing them."""
+        self.index.open_file()
+        if self._inode != inode_of(self._path):
+            self._disconnect()
 
     def close(self) -> None:
         self.index.close()
@@ -108,6 +116,7 @@ class Tombstones:
         if self._db is None:
             if not self._path.exists():
                 self._path.touch(0o600)
+            self._inode = inode_of(self._path)
             self._db = sqlite3.connect(self._path, timeout=_BUSY_SECONDS)
             self._db.executescript(_SET_UP)
         return self._db

@@ -3,6 +3,8 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import zmq
@@ -37,10 +39,10 @@ class Worker:
         jobs = self._context.socket(zmq.PULL)
         self._results = self._context.socket(zmq.XPUB)
         self._results.sndhwm = 8 * self._settings.farm.max_jobs
-        for socket, purpose in (jobs, "jobs"), (self._results, "results"):
-            socket.bind(self._rundir.address("worker", self._pid, purpose))
         self._jobs = Receiver(jobs, self._on_jobs)
         self._subscriptions = Receiver(self._results, self._on_subscription)
+        for socket, purpose in (jobs, "jobs"), (self._results, "results"):
+            self._rundir.maintain(self._path(purpose), partial(self._bind, socket, purpose))
         self._tick()
 
     async def drain(self) -> None:
@@ -50,6 +52,8 @@ class Worker:
         await asyncio.gather(self._runner.close(), *self._retiring.values())
         self._timer.cancel()
         self._send_heartbeat()  # The last results leave with it.
+        for purpose in "jobs", "results":
+            self._rundir.forget(self._path(purpose))
         self._jobs.close()
         self._subscriptions.close(_LINGER_MS)
         self._context.term()
@@ -64,6 +68,16 @@ class Worker:
 
     def status(self) -> dict[str, Any]:
         return {"jobs": self._job_count(), "max_jobs": self._settings.farm.max_jobs}
+
+    def _path(self, purpose: str) -> Path:
+        return self._rundir.path("worker", self._pid, purpose)
+
+    def _bind(self, socket: "zmq.Socket[bytes]", purpose: str) -> None:
+        """An earlier bind is left in place, because unbinding would drop its connections."""
+        socket.bind(self._rundir.address("worker", self._pid, purpose))
+        # Binding can consume a socket's read event, so both are read again.
+        for receiver in self._jobs, self._subscriptions:
+            asyncio.get_running_loop().call_soon(receiver.drain)
 
     def _new_runner(self) -> JobRunner:
         settings, pipeline = self._settings, Pipeline(self._settings)

@@ -1,6 +1,7 @@
 """The client for the control sockets of a running farm, which it finds in the run folder."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple, get_args
@@ -10,6 +11,7 @@ from unfurld.runtime import control
 from unfurld.runtime.rundir import RoleName, RunDir
 
 ROLES: tuple[RoleName, ...] = get_args(RoleName)
+_RESTORE_WAIT_SECONDS = 2
 
 
 class FarmProcess(NamedTuple):
@@ -29,8 +31,12 @@ class ControlClient:
 
     async def statuses(self) -> Statuses:
         """Ask each process directly, so that this works even if the supervisor is frozen."""
-        processes = [FarmProcess(role, pid) for role in ROLES for pid in self._rundir.pids(role)]
-        replies = await asyncio.gather(*map(self._status, processes))
+        unreachable = await self._wait_for_sockets()
+        listed = {FarmProcess(role, pid) for role in ROLES for pid in self._rundir.pids(role)}
+        processes = sorted(
+            listed | unreachable, key=lambda each: (ROLES.index(each.role), each.pid)
+        )
+        replies = await asyncio.gather(*(self._status(each, unreachable) for each in processes))
         if not any(replies):
             raise OperatorError(
                 f"No farm is running in {self._rundir.state}. "
@@ -38,13 +44,25 @@ class ControlClient:
             )
         return {process: reply for process, reply in zip(processes, replies, strict=True) if reply}
 
-    async def _status(self, process: FarmProcess) -> Any:
+    async def _wait_for_sockets(self) -> set[FarmProcess]:
+        """Give processes time to recreate deleted control sockets, and return those that do not."""
+        deadline = time.monotonic() + _RESTORE_WAIT_SECONDS
+        while True:
+            unreachable = {
+                FarmProcess(role, pid)
+                for role in ROLES
+                for pid in self._rundir.unreachable_pids(role)
+            }
+            if not unreachable or time.monotonic() > deadline:
+                return unreachable
+            await asyncio.sleep(0.05)
+
+    async def _status(self, process: FarmProcess, unreachable: set[FarmProcess]) -> Any:
         try:
             return await self.ask(process, "status")
-        except control.Unresponsive:
-            return {"pid": process.pid, "state": "silent"}
-        except control.Unreachable:
-            return None
+        except control.Unreachable as error:
+            running = isinstance(error, control.Unresponsive) or process in unreachable
+            return {"pid": process.pid, "state": "silent"} if running else None
 
     async def ask_all(
         self, processes: Iterable[FarmProcess], command: str, **arguments: Any
@@ -61,6 +79,8 @@ class ControlClient:
         """Send the command to the supervisor and to each process that runs without one."""
         statuses = await self.statuses()
         has_supervisor = any(process.role == "supervisor" for process in statuses)
+        if not has_supervisor and any(status.get("supervised") for status in statuses.values()):
+            raise OperatorError("The supervisor cannot be reached, so nothing was changed")
         owners = [
             process
             for process, status in statuses.items()

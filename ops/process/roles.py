@@ -4,9 +4,14 @@ from collections.abc import Callable
 from socket import socket
 from typing import Any, Protocol
 
+from unfurld.errors import OperatorError
 from unfurld.runtime import control
 from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.settings import Settings
+
+
+class PartlyApplied(OperatorError):
+    """New settings are in force, but some supervised processes do not have them yet."""
 
 
 class ProcessRole(Protocol):

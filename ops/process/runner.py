@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from unfurld.errors import OperatorError
 from unfurld.metrics.reporter import Reporter
 from unfurld.ops.process.reload import changed_names, validated, with_tier_switched
-from unfurld.ops.process.roles import ProcessRole
+from unfurld.ops.process.roles import PartlyApplied, ProcessRole
 from unfurld.runtime import control, logs
 from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.runtime.tasks import BackgroundTasks
@@ -27,6 +27,7 @@ from unfurld.settings.load import Sources
 log = logging.getLogger(__name__)
 
 _MAX_OPEN_FILES = 65_536
+_RESTORE_INTERVAL_SECONDS = 0.25
 
 
 class RoleRunner:
@@ -53,7 +54,9 @@ class RoleRunner:
             await self._reporter.start()
             await role.start()
             path = self.rundir.path(self._name, os.getpid(), "control")
-            server = await control.serve(path, self._commands())
+            server = control.Server(path, self._commands())
+            self.rundir.maintain(path, server.bind)
+            restoring = self._tasks.start(self._restore_files())
             _tune_garbage_collection()
             try:
                 await self._wait_for_stop(until)
@@ -61,9 +64,22 @@ class RoleRunner:
                 self._stopping.set()
                 await role.drain()
                 await self._reporter.stop()
+                restoring.cancel()
                 server.close()
         finally:
             self.rundir.remove_files(self._name, os.getpid())
+
+    async def answer_supervisor(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        """Return when the supervisor closes the connection."""
+        # The shield keeps this process answering health checks while it drains.
+        await asyncio.shield(self._tasks.start(control.answer(self._commands(), reader, writer)))
+
+    async def _restore_files(self) -> None:
+        while True:
+            await asyncio.sleep(_RESTORE_INTERVAL_SECONDS)
+            self.rundir.restore()
 
     async def _wait_for_stop(self, until: Callable[[], Awaitable[object]] | None) -> None:
         tasks = [asyncio.ensure_future(wait()) for wait in (self._stopping.wait, until) if wait]
@@ -116,6 +132,9 @@ class RoleRunner:
                 changed = changed_names(self._last_loaded, loaded)
                 edits = {name: getattr(loaded, name) for name in changed}
                 await self._apply(validated(replace(self._settings, **edits)))
+            except PartlyApplied:
+                self._last_loaded = loaded
+                raise
             except OperatorError as error:
                 log.warning("The reload was refused: %s", error)
                 raise OperatorError(f"{error}\nThe old settings stay in force.") from None
@@ -131,7 +150,15 @@ class RoleRunner:
     async def _apply(self, settings: Settings) -> None:
         if self._stopping.is_set():
             return
-        await self._role.apply(settings)
+        try:
+            await self._role.apply(settings)
+        except PartlyApplied as error:
+            self._adopt(settings)
+            log.warning("%s", error)
+            raise
+        self._adopt(settings)
+
+    def _adopt(self, settings: Settings) -> None:
         self._reporter.apply(settings)
         logs.configure(settings.log, self._name)
         self._settings = settings

@@ -36,7 +36,8 @@ def listen_shared(settings: Settings, rundir: RunDir) -> list[socket.socket]:
             for probe in listen(settings):
                 probe.close()
         listeners = listen(settings, shared=True)
-        rundir.path("frontend", os.getpid(), purpose).touch()
+        marker = rundir.path("frontend", os.getpid(), purpose)
+        rundir.maintain(marker, marker.touch)
     return listeners
 
 

@@ -12,6 +12,7 @@ from msgspec import json
 from unfurld.errors import OperatorError
 from unfurld.ops.process.roles import role_factory
 from unfurld.ops.process.runner import RoleRunner
+from unfurld.runtime.control import MAX_LINE_BYTES
 from unfurld.runtime.parent_death import die_with_parent
 from unfurld.runtime.rundir import RoleName
 from unfurld.settings import Settings
@@ -22,12 +23,14 @@ log = logging.getLogger("unfurld.ops.supervisor")
 async def _serve(name: RoleName, listeners: list[socket.socket]) -> None:
     """Wait for the supervisor to send the settings, then serve until it closes the socket."""
     create_role = role_factory(name)
-    reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=0), limit=2**24)
+    channel = socket.socket(fileno=0)
+    reader, writer = await asyncio.open_connection(sock=channel, limit=MAX_LINE_BYTES)
     writer.write(b"loaded\n")
     if line := await reader.readline():
         settings = json.decode(line, type=Settings)
         runner = RoleRunner(name, settings)
-        await runner.run(create_role(settings, runner.rundir, listeners), until=reader.read)
+        role = create_role(settings, runner.rundir, listeners)
+        await runner.run(role, until=lambda: runner.answer_supervisor(reader, writer))
 
 
 def main(name: str, *descriptors: str) -> None:

@@ -1,4 +1,8 @@
-"""Spawns one child process, checks its health, and stops it."""
+"""Spawns one child process, checks its health, and stops it.
+
+The two talk over a socket pair, which needs no file. So a child that does not answer is really
+stuck, whatever has happened to the run folder.
+"""
 
 import asyncio
 import logging
@@ -8,7 +12,7 @@ import socket
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, Protocol
 
 from msgspec import json
@@ -25,6 +29,7 @@ log = logging.getLogger(__name__)
 _START_TIMEOUT_SECONDS = 120  # Dozens of processes may be starting at once on a few cores.
 _DRAIN_MARGIN_SECONDS = 5
 _CHECK_INTERVAL_SECONDS = 0.5
+_APPLY_TIMEOUT_SECONDS = 5
 
 
 class ParentProcess(Protocol):
@@ -58,12 +63,14 @@ class SupervisedChild:
     async def run(self, on_check: Callable[[], None]) -> int:
         """Run the process, and return its exit code. Call `on_check` after each health check."""
         parent_end, child_end = socket.socketpair()
-        with parent_end:
+        reader, writer = await asyncio.open_connection(
+            sock=parent_end, limit=control.MAX_LINE_BYTES
+        )
+        with closing(writer):
             with child_end:
                 process = await self._spawn(child_end)
             self.pid = process.pid
-            parent_end.setblocking(False)
-            monitor = asyncio.create_task(self._monitor(parent_end, on_check))
+            monitor = asyncio.create_task(self._monitor(reader, writer, on_check))
             try:
                 return await process.wait()
             finally:
@@ -83,9 +90,14 @@ class SupervisedChild:
             process_group=0,  # Ctrl-C then reaches only the supervisor, which drains in order.
         )
 
-    async def _monitor(self, channel: socket.socket, on_check: Callable[[], None]) -> None:
+    async def _monitor(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        on_check: Callable[[], None],
+    ) -> None:
         try:
-            await wait_ignoring_stalls(self._handshake(channel), _START_TIMEOUT_SECONDS)
+            await wait_ignoring_stalls(self._handshake(reader, writer), _START_TIMEOUT_SECONDS)
             self.ready = True
             while not self.stopping:
                 on_check()
@@ -99,15 +111,15 @@ class SupervisedChild:
         except ConnectionError:
             pass  # The process died while starting, and `run` is about to return its exit code.
 
-    async def _handshake(self, channel: socket.socket) -> None:
-        loop = asyncio.get_running_loop()
-        await loop.sock_recv(channel, 64)
+    async def _handshake(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        await reader.readline()
         self.loaded = True
         if self.stopping:
             self._kill_group()
         await self._parent.wait_for_start_order(self)
         self._sent_settings = self._parent.settings
-        await loop.sock_sendall(channel, json.encode(self._sent_settings) + b"\n")
+        writer.write(json.encode(self._sent_settings) + b"\n")
+        self._connection = control.Connection(f"The {self}", reader, writer)
         await self._check_health()
         await self._parent.wait_until_connected(self)
 
@@ -116,23 +128,21 @@ class SupervisedChild:
             try:
                 self.status = await self.ask("status", wait_seconds=None)
                 break
-            except control.Unreachable:
-                await asyncio.sleep(0.02)
-            except OperatorError:  # The child's status command failed, and it has logged why.
+            except OperatorError:  # The child is exiting, or its status command has failed.
                 await asyncio.sleep(_CHECK_INTERVAL_SECONDS)
         with suppress(OperatorError):
             await self.send_settings()
 
     async def send_settings(self) -> None:
-        """Send the current settings, unless the process already has them."""
+        """Send the current settings, unless the process has them or will start with them."""
         async with self._settings_lock:
-            if self._sent_settings is not (settings := self._parent.settings):
-                await self.ask("apply", settings=settings)
+            settings = self._parent.settings
+            if self._sent_settings and self._sent_settings is not settings:
+                await self.ask("apply", wait_seconds=_APPLY_TIMEOUT_SECONDS, settings=settings)
                 self._sent_settings = settings
 
     async def ask(self, command: str, **arguments: Any) -> Any:
-        path = self._parent.rundir.path(self.role, self.pid, "control")
-        return await control.ask(path, command, **arguments)
+        return await self._connection.ask(command, **arguments)
 
     async def stop(self, run_task: asyncio.Task[None]) -> None:
         """Ask the process to drain and exit, and kill it if that takes too long."""

@@ -14,10 +14,12 @@ from unfurld.frontends.watch.stores import mongodb_url
 from unfurld.frontends.watch.stores.base import StoreDown
 from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
 from unfurld.metrics.names import MEMORY
+from unfurld.ops.process.roles import PartlyApplied
 from unfurld.ops.process.sockets import address_of
 from unfurld.ops.supervisor.child import SupervisedChild
 from unfurld.ops.supervisor.pool import RolePool
 from unfurld.ops.supervisor.sizing import Autoscaler, default_counts, rss_by_process_group
+from unfurld.runtime import control
 from unfurld.runtime.cores import usable_cores
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
@@ -48,6 +50,7 @@ class Supervisor:
         return [self._schedulers, *pools] if self._schedulers.wanted else pools
 
     async def start(self) -> None:
+        self.rundir.recreate_if_deleted(self.rundir.folder / "farm.lock", self.rundir.lock_farm)
         self._resize(*self._configured_counts(self.settings))
 
     async def wait_until_ready(self) -> None:
@@ -132,7 +135,8 @@ class Supervisor:
             )
         self._refuse_if_draining()
         self._resize(frontends or self._frontends.wanted, workers or self._workers.wanted)
-        await self._send_settings()
+        with suppress(PartlyApplied):  # A frozen process must not stop the farm from scaling.
+            await self._send_settings()
         await asyncio.gather(*(pool.wait_until_ready() for pool in self._pools))
         self._refuse_if_draining()
 
@@ -168,14 +172,25 @@ class Supervisor:
         self._frontends.resize(frontends)
 
     async def _send_settings(self) -> None:
+        """A child that is missed gets the settings at its next health check, or is replaced."""
+        missed = []
+
         async def send(child: SupervisedChild) -> None:
             try:
                 await child.send_settings()
+            except control.Unresponsive:
+                missed.append(f"the {child} does not answer")
+            except control.Unreachable:
+                pass  # It has ended, and its replacement starts with the new settings.
             except OperatorError as error:
-                log.warning("The %s will get the settings later: %s", child, error)
+                missed.append(f"the {child} refused them ({error})")
 
-        children = [child for pool in self._pools for child in pool.children if child.status]
-        await asyncio.gather(*map(send, children))
+        await asyncio.gather(*(send(child) for pool in self._pools for child in pool.children))
+        if missed:
+            raise PartlyApplied(
+                f"The new settings have not reached every process: {', '.join(missed)}. "
+                "The others have them, and the supervisor keeps trying."
+            )
 
     async def _scale_scheduler(self) -> None:
         """Run a scheduler if the watch store is shared, or else only while there is a watch."""

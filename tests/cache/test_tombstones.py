@@ -1,5 +1,6 @@
 """A purge hides its own URL's entries and no others, whatever happens to clocks and files."""
 
+import shutil
 import time
 
 import pytest
@@ -110,3 +111,22 @@ async def test_without_the_index_ttls_are_short_and_purges_are_shared_later(open
     other = await open_coffer("memory://")
     await eventually(lambda: other.tombstone(key) == coffer.tombstone(key))
     await eventually(lambda: coffer.status()[0]["ttl_seconds"]["page"] > 60)
+
+
+async def test_purges_outlast_the_deletion_of_the_state_folder(open_coffer, tmp_path):
+    first, second = await open_coffer("memory://"), await open_coffer("memory://")
+    before, meanwhile, after = keys = [new_key() for _ in range(3)]
+    for key in keys:
+        second.put(key, entry())
+    purge(first, before)
+
+    shutil.rmtree(tmp_path / "box")
+    new = await open_coffer("memory://")
+    purge(new, neighbour_of(before))
+    purge(first, meanwhile)
+    purge(new, after)
+
+    await eventually(lambda: all(c.tombstone(k).generation for c in (new, second) for k in keys))
+    assert await second.get_many(keys) == [None] * 3
+    second.put(before, entry())
+    assert await look(second, before)

@@ -102,9 +102,10 @@ def test_a_process_that_was_frozen_catches_up_with_the_settings(start_farm):
     (frontend,) = farm.pids("frontends")
 
     os.kill(frontend, signal.SIGSTOP)
-    farm.command("tier", "memory", "--read", "off")
+    done = farm.command("tier", "memory", "--read", "off", check=False)
     os.kill(frontend, signal.SIGCONT)
 
+    assert done.returncode == 1 and f"frontend {frontend} does not answer" in done.stderr
     wait_until(lambda: reads(farm) == [{"memory": False, "sqlite": True}])
 
 

@@ -12,13 +12,16 @@ from unfurld.urls import parse_target
 async def command(client: ControlClient, url: str) -> None:
     """Remove a URL from every cache tier and frontend of this box."""
     url = parse_target(url).url
-    # Frozen and draining frontends can be skipped, because they share the invalidation times.
-    frontends = [
-        process
-        for process, status in (await client.statuses()).items()
-        if process.role == "frontend" and status["state"] == "serving"
-    ]
-    if not frontends:
+    statuses = await client.statuses()
+    states = {each: status["state"] for each, status in statuses.items() if each.role == "frontend"}
+    serving = [frontend for frontend, state in states.items() if state == "serving"]
+    await client.ask_all(serving, "purge", wait_seconds=10, url=url)
+    # A draining frontend takes no new requests, but a silent one may go on to serve the old entry.
+    if silent := [str(frontend.pid) for frontend, state in states.items() if state == "silent"]:
+        raise OperatorError(
+            f"The purge has not reached every frontend: no answer from {', '.join(silent)}. "
+            "Repeat it when `unfurld status` shows no silent frontend."
+        )
+    if not serving:
         raise OperatorError("No frontend is serving, and only frontends reach the tiers")
-    await client.ask_all(frontends, "purge", wait_seconds=10, url=url)
     click.echo(f"Purged {url}")
