@@ -10,7 +10,6 @@ import os
 import struct
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from unfurld.errors import Cause, Failure
@@ -28,13 +27,13 @@ _LOCK_TIMEOUT_SECONDS = 0.05
 class _Bucket:
     """A key's TAT, in a file that a box's frontends share, or in memory if the disk fails."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, rundir: RunDir, name: str) -> None:
         self.tat = 0.0
+        self._rundir, self._path = rundir, rundir.folder / f"key-{name}.rate"
         self._lock_timeout = _LOCK_TIMEOUT_SECONDS
-        try:
-            self._fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-        except OSError:
-            self._fd = os.open(os.devnull, os.O_RDWR)
+        self._fd = os.open(os.devnull, os.O_RDWR)
+        with suppress(OSError):
+            rundir.maintain(self._path, self._open)
 
     def __enter__(self) -> Self:
         self._lock()
@@ -50,7 +49,14 @@ class _Bucket:
                 fcntl.flock(self._fd, fcntl.LOCK_UN)
 
     def close(self) -> None:
+        self._rundir.forget(self._path)
         os.close(self._fd)
+
+    def _open(self) -> None:
+        old, self._fd = self._fd, os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+        os.close(old)
+        with self:  # This writes the TAT into a new file, so that deleting one resets no limit.
+            pass
 
     def _lock(self) -> None:
         """A frozen frontend may never unlock, so after one timeout we stop waiting for it."""
@@ -76,7 +82,8 @@ class RateLimiter:
 
     async def apply(self, settings: Settings) -> None:
         await self.close()
-        redis = [t for t in settings.tiers if t.url.startswith("redis") and t.read and t.write]
+        # A tier's read and write switches are for cache entries, so they do not apply here.
+        redis = [tier for tier in settings.tiers if tier.url.startswith("redis")]
         if redis and any(key.urls_per_second for key in settings.api.keys):
             # The import is deferred so that a farm without Redis never loads its client.
             from unfurld.frontends.access.rate_limit_sync import RateLimitSync
@@ -113,5 +120,5 @@ class RateLimiter:
 
     def _bucket(self, name: str) -> _Bucket:
         if name not in self._buckets:
-            self._buckets[name] = _Bucket(self._rundir.folder / f"key-{name}.rate")
+            self._buckets[name] = _Bucket(self._rundir, name)
         return self._buckets[name]

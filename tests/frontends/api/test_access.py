@@ -105,6 +105,17 @@ def test_boxes_that_share_redis_share_a_limit(start_farm, request, url, store):
     wait_until(lambda: int(second.get("/1/oembed", key="k").headers["Retry-After"]) > 10_000)
 
 
+def test_switching_the_redis_tier_off_keeps_the_limit_shared(start_farm, redis_server, url):
+    config = rate_limited_config("switched")
+    first, second = (start_farm("--tier", redis_server.url, config=config) for _ in range(2))
+    first.command("tier", "redis", "--read", "off")
+    second.command("tier", "redis", "--read", "off", "--write", "off")
+
+    assert first.get("/1/oembed", urls=[url] * 20, key="k").status == 200
+    wait_until(lambda: status(second, url, "k") == 429)
+    wait_until(lambda: int(second.get("/1/oembed", key="k").headers["Retry-After"]) > 10_000, 10)
+
+
 def test_a_frozen_redis_leaves_the_box_its_own_limit(start_farm, own_server, url):
     server = own_server(start_redis)
     farm = start_farm(
