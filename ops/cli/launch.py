@@ -1,17 +1,14 @@
 """Starts a whole farm, or a single role, in this process."""
 
 import asyncio
-import fcntl
 import logging
 import os
 import re
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import click
 
-from unfurld.errors import OperatorError
 from unfurld.ops.cli.options import with_sources
 from unfurld.ops.process.reload import validated
 from unfurld.ops.process.roles import role_factory
@@ -29,17 +26,17 @@ def run_farm(sources: Sources, hint: str) -> None:
     """Supervise a farm until it is stopped. `hint` is the last part of the start-up banner."""
     settings = validated(sources.load())
     runner = RoleRunner("supervisor", settings, sources)
-    with _farm_lock(runner.rundir):
-        _remove_stale_files(runner.rundir)
-        supervisor = Supervisor(settings, runner.rundir, listen(settings))
+    runner.rundir.lock_farm()
+    _remove_stale_files(runner.rundir)
+    supervisor = Supervisor(settings, runner.rundir, listen(settings))
 
-        async def supervise() -> None:
-            await supervisor.wait_until_ready()
-            if settings.log.format != "json":  # A program that reads the log expects only JSON.
-                _print_banner(supervisor.address, settings, hint)
-            await supervisor.monitor()
+    async def supervise() -> None:
+        await supervisor.wait_until_ready()
+        if settings.log.format != "json":  # A program that reads the log expects only JSON.
+            _print_banner(supervisor.address, settings, hint)
+        await supervisor.monitor()
 
-        asyncio.run(runner.run(supervisor, until=supervise))
+    asyncio.run(runner.run(supervisor, until=supervise))
 
 
 def role_command(name: RoleName, help_text: str) -> click.Command:
@@ -76,20 +73,6 @@ def _print_banner(address: str, settings: Settings, hint: str) -> None:
             f"\nunfurld is ready. Open {address}/ in a browser, or try:\n\n"
             f"    curl '{address}/1/oembed?url={sample}{key}'\n\n{hint}\n"
         )
-
-
-@contextmanager
-def _farm_lock(rundir: RunDir) -> Iterator[None]:
-    """Allow one farm per state folder. The kernel releases the lock even after a crash."""
-    with (rundir.folder / "farm.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise OperatorError(
-                f"state_dir: {rundir.state} is in use by another farm; "
-                "stop that one, or give this one its own --state-dir"
-            ) from None
-        yield
 
 
 def _remove_stale_files(rundir: RunDir) -> None:
