@@ -89,7 +89,7 @@ class SQLiteThread:
                 log.warning("Moved a cache file to %s and began a new one: %s", moved, error)
 
     def _remove_journals(self) -> None:
-        for suffix in "-wal", "-shm":
+        for suffix in "-wal", "-shm", "-journal":
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)
 
     def _current_inode(self) -> int | None:

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+from unfurld.frontends.access.api_keys import ApiKeyAuth
+from unfurld.frontends.access.rate_limits import RateLimiter
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import Route
@@ -63,7 +65,9 @@ class WatchService:
         settings, store = self._settings, self._store
         make_registry = partial(ObserverRegistry, settings, store, self._resolver, self._publisher)
         self._watch = WatchEndpoint(settings, store)
-        self._live = LiveEndpoint(settings, self._signer, make_registry)
+        # The router has already authorised and counted each request. This only names its caller.
+        auth = ApiKeyAuth(settings.api, self._signer, RateLimiter(self._rundir))
+        self._live = LiveEndpoint(settings, self._signer, auth.caller, make_registry)
 
 
 def _relevant_settings(settings: Settings) -> tuple[object, ...]:

@@ -71,7 +71,8 @@ async def time_claims(store: WatchStore, name: str, count: int) -> list[Row]:
         timings = []
         for _ in range(min(_ROUNDS, max(1, count // batch // 8))):
             start = time.perf_counter()
-            claims = await store.claim(assigned_slots(0, total), batch, time.time() + 3600)
+            due = await store.due(assigned_slots(0, total), batch)
+            claims = await store.claim([page.url for page in due], time.time() + 3600)
             timings.append((time.perf_counter() - start) * 1000)
         work = f"claim {len(claims)} of {count:,} watches, {name}, 1 scheduler of {total}"
         rows.append(Row(work, "ms", median(timings), note=f"worst {max(timings):.3g}"))

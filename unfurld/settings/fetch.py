@@ -78,7 +78,13 @@ class FetchSettings(Section, frozen=True, kw_only=True):
         tuple[str, ...],
         doc("These DNS servers, as `ADDRESS` or `ADDRESS:PORT`, replace the box's."),
     ] = ()
-    obey_robots: Annotated[bool, doc("Previews obey robots.txt, as watches always do.")] = False
+    obey_robots: Annotated[
+        bool,
+        doc(
+            "Every fetch of a page obeys robots.txt. Otherwise only scheduled refreshes do, "
+            "except for feeds that a caller has requested."
+        ),
+    ] = False
     allow_hosts: Annotated[
         tuple[str, ...], doc("If set, only these hosts are fetched, even for images.")
     ] = ()

@@ -31,7 +31,12 @@ class WatchSettings(Section, frozen=True, kw_only=True):
         float, doc("Failures lengthen an interval up to this. Retry-After may ask for more.", gt=0)
     ] = 21_600
     refreshes_at_once: Annotated[
-        int, doc("A scheduler runs up to this many refreshes at once.", gt=0, le=1000)
+        int,
+        doc(
+            "A scheduler runs up to this many refreshes at once, shared by key and host.",
+            gt=0,
+            le=1000,
+        ),
     ] = 32
     lease_seconds: Annotated[
         float, doc("A scheduler or subscriber counts as gone after this long in silence.", ge=1)

@@ -15,7 +15,7 @@ export function subscribe(url, endpoint, onUpdate) {
   const abortController = new AbortController();
   const on = (name, handle) =>
     stream.addEventListener(name, ({ data }) => handle(JSON.parse(data)));
-  let fields;
+  let fields, schedule;
   const update = (name, text, state) => {
     logEvent(name, text);
     onUpdate(state);
@@ -23,9 +23,20 @@ export function subscribe(url, endpoint, onUpdate) {
 
   fill(byId("events"));
   showConnection("waiting", "Connecting");
-  on("ready", ({ mode, interval }) =>
-    showConnection("open", `Fetched every ${formatDuration(interval)}, ${MODES[mode]}`),
-  );
+  on("ready", ({ mode, interval }) => {
+    schedule = `Fetched every ${formatDuration(interval)}, ${MODES[mode]}`;
+    showConnection("open", schedule);
+  });
+  on("failing", ({ cause }) => {
+    const text =
+      cause === "robots" ? "The site's robots.txt forbids refreshes" : `Refreshes fail: ${cause}`;
+    showConnection("waiting", text);
+    logEvent("failing", text);
+  });
+  on("recovered", () => {
+    showConnection("open", schedule);
+    logEvent("recovered", "Refreshes work again");
+  });
   on("added", (event) => {
     fields = event.fields;
     update("added", fields.title ?? url, { fields });
@@ -61,7 +72,7 @@ function applyDiff(old, { fields, cleared = [], entries }) {
       [...old.entries, ...added, ...changed].map((entry) => [entry.id, entry]),
     );
     for (const id of removed) entriesById.delete(id);
-    next.entries = order ? order.map((id) => entriesById.get(id)) : [...entriesById.params()];
+    next.entries = order ? order.map((id) => entriesById.get(id)) : [...entriesById.values()];
   }
   return next;
 }

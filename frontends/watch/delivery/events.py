@@ -21,6 +21,12 @@ def state_event(url: str, state: Fields | Failure) -> bytes:
     return encode_event("added", {"url": url, "fields": state})
 
 
+def refresh_event(url: str, error: str | None) -> bytes:
+    if error:
+        return encode_event("failing", {"url": url, "cause": error})
+    return encode_event("recovered", {"url": url})
+
+
 def changed_event(url: str, old: Fields, new: Fields) -> bytes:
     """Return no bytes if nothing has changed."""
     fields = {name: value for name, value in new.items() if name not in old or old[name] != value}

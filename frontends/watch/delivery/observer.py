@@ -6,8 +6,14 @@ from collections.abc import Callable, Hashable
 
 from unfurld.errors import Failure
 from unfurld.frontends.resolve.lookup import Resolved
-from unfurld.frontends.watch.delivery.events import Fields, changed_event, state_event
-from unfurld.frontends.watch.stores.base import page_id
+from unfurld.frontends.watch.delivery.events import (
+    Fields,
+    changed_event,
+    refresh_event,
+    state_event,
+)
+from unfurld.frontends.watch.publishing.snapshots import filled
+from unfurld.frontends.watch.stores.base import page_id, supersedes
 from unfurld.frontends.web.stream import Stream
 from unfurld.metrics.names import LIVE_DROPPED
 
@@ -23,12 +29,24 @@ class Subscriber:
         self._initial_bytes = 0  # First events come in one burst, so they do not count as lag.
         self._unsent_at_keepalive = 0
         self._dropped = False
+        self._after_ready: dict[str, bytes] = {}
 
     def send_initial(self, event: bytes) -> None:
         """Send the first event of one URL. The last URL's is followed by `ready`."""
         self._initial_bytes += len(event)
         self._urls_pending -= 1
-        self.stream.write(event if self._urls_pending else event + self._ready_event())
+        if not self._urls_pending:
+            event += self._ready_event() + b"".join(self._after_ready.values())
+        self.stream.write(event)
+
+    def send_refresh_error(self, url: str, error: str | None) -> None:
+        """It waits until `ready`, because clients may take all that comes before it as state."""
+        if not self._urls_pending:
+            self.send(refresh_event(url, error))
+        elif error:
+            self._after_ready[url] = refresh_event(url, error)
+        else:
+            self._after_ready.pop(url, None)
 
     def send(self, event: bytes) -> None:
         self._initial_bytes = min(self._initial_bytes, self.stream.unsent)
@@ -60,12 +78,21 @@ class SubscriberGroup:
         self._url, self._render = url, render
         self._state: Fields | Failure | None = None
         self._state_event = b""
+        self._error: str | None = None
 
     def add(self, subscriber: Subscriber) -> None:
         self.subscribers.add(subscriber)
         if self._state is not None:
             self._state_event = self._state_event or state_event(self._url, self._state)
             subscriber.send_initial(self._state_event)
+        if self._error:
+            subscriber.send_refresh_error(self._url, self._error)
+
+    def broadcast_error(self, error: str | None) -> None:
+        if error != self._error:
+            self._error = error
+            for subscriber in list(self.subscribers):
+                subscriber.send_refresh_error(self._url, error)
 
     def broadcast(self, outcome: Resolved | Failure) -> None:
         old = self._state
@@ -86,7 +113,9 @@ class UrlObserver:
     def __init__(self, url: str) -> None:
         self.url, self.page = url, page_id(url)
         self.groups: dict[Hashable, SubscriberGroup] = {}
-        self.intervals: Counter[int] = Counter()  # It counts the subscribers of each interval.
+        # It counts the subscribers for each name of a key and interval.
+        self.subscriptions: Counter[tuple[str, int]] = Counter()
+        self.error: str | None = None  # This is why the latest scheduled refresh failed.
         self.outcome: Resolved | Failure | None = None
         self.made_at = 0.0
         self.skipped_at = 0.0  # The time of the latest snapshot that we could not use.
@@ -99,16 +128,24 @@ class UrlObserver:
             self.groups[key] = SubscriberGroup(url, render)
             if self._broadcasting and self.outcome:
                 self.groups[key].broadcast(self.outcome)
+                self.groups[key].broadcast_error(self.error)
         return self.groups[key]
 
     def update(self, outcome: Resolved | Failure, made_at: float) -> None:
-        if self.outcome is None or made_at > self.made_at:
-            self.outcome, self.made_at = outcome, made_at
+        if self.outcome is None or supersedes(made_at, self.made_at):
+            self.outcome, self.made_at = filled(outcome, self.outcome), made_at
             self._broadcast()
+
+    def update_error(self, error: str | None) -> None:
+        self.error = error
+        if self._broadcasting:
+            for group in list(self.groups.values()):
+                group.broadcast_error(error)
 
     def start_broadcasting(self) -> None:
         self._broadcasting = True
         self._broadcast()
+        self.update_error(self.error)
 
     def _broadcast(self) -> None:
         if self._broadcasting and self.outcome:

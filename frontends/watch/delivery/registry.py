@@ -3,21 +3,21 @@
 import asyncio
 import logging
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from msgspec.structs import replace
-
-from unfurld.errors import Failure
+from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_hosts
-from unfurld.frontends.resolve.lookup import Resolved, differs
+from unfurld.frontends.resolve.lookup import Caller, Resolved, differs
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.watch.delivery.change_stream import ChangeStream
 from unfurld.frontends.watch.delivery.observer import UrlObserver
 from unfurld.frontends.watch.delivery.poller import Poller, PollOptions
 from unfurld.frontends.watch.publishing.notifier import ANY_PAGE
 from unfurld.frontends.watch.publishing.publisher import Publisher
-from unfurld.frontends.watch.publishing.snapshots import FULL_RECORD, WATCHES, decode_snapshot
+from unfurld.frontends.watch.publishing.snapshots import FULL_RECORD, decode_snapshot, filled
+from unfurld.frontends.watch.refreshes import is_feed, refresh_caller, refresh_options
 from unfurld.frontends.watch.stores.base import Snapshot, StoreDown, Watch, WatchStore, page_id
 from unfurld.settings import Settings
 
@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 _STORE_TIMEOUT_SECONDS = 2  # A failing store must not hold up a URL's first event for long.
 _NOTIFIER_CHECK_SECONDS = 0.01
 _BATCH_SIZE = 500
+# Subscribers are told of these by a `removed` event, so they do not count as failing refreshes.
+_REMOVALS = {cause.value for cause in Cause if cause.is_gone or cause is Cause.REFUSED}
 
 
 class ObserverRegistry:
@@ -47,7 +49,7 @@ class ObserverRegistry:
     def is_tailing(self) -> bool:
         return bool(self.change_stream and self.change_stream.connected)
 
-    def observe(self, url: str, options: PollOptions) -> UrlObserver:
+    def observe(self, url: str, options: PollOptions, caller: Caller) -> UrlObserver:
         if options not in self._pollers:
             self._pollers[options] = Poller(options, self._read_changes, self.is_tailing)
         if options.tail and not self.change_stream:
@@ -56,7 +58,7 @@ class ObserverRegistry:
         poller, page = self._pollers[options], page_id(url)
         if page not in poller.observers:
             observer = poller.observers[page] = UrlObserver(url)
-            observer.fetch_task = asyncio.create_task(self._initialise(observer, poller))
+            observer.fetch_task = asyncio.create_task(self._initialise(observer, poller, caller))
         return poller.observers[page]
 
     def remove(self, observer: UrlObserver, options: PollOptions) -> None:
@@ -73,21 +75,37 @@ class ObserverRegistry:
             self.change_stream.close()
 
     async def _subscribe(self, observers: list[UrlObserver], due_at: float | None = None) -> None:
-        watches = [Watch(each.url, min(each.intervals)) for each in observers if each.intervals]
-        for start in range(0, len(watches), _BATCH_SIZE):
-            until = time.time() + self._settings.watch.lease_seconds
-            await self._store.subscribe(watches[start : start + _BATCH_SIZE], until, due_at)
+        by_owner: dict[str, list[Watch]] = defaultdict(list)
+        for observer in observers:
+            for owner, interval in observer.subscriptions:
+                by_owner[owner].append(Watch(observer.url, interval))
+        until = time.time() + self._settings.watch.lease_seconds
+        # The batches are sent at once, so that one that waits for a failed shard delays no other.
+        await asyncio.gather(
+            *(
+                self._store.subscribe(watches[start : start + _BATCH_SIZE], until, due_at, owner)
+                for owner, watches in by_owner.items()
+                for start in range(0, len(watches), _BATCH_SIZE)
+            )
+        )
 
-    async def _initialise(self, observer: UrlObserver, poller: Poller) -> None:
+    async def _initialise(self, observer: UrlObserver, poller: Poller, caller: Caller) -> None:
         """Subscribe before the lookup, so that a change in between is kept in the store."""
         async with _best_effort():
             await self._subscribe([observer])
-        fetch = await self._resolver.observe(observer.url, FULL_RECORD, WATCHES)
+        # Later subscribers share this lookup, so it goes on even if the first one hangs up.
+        fetch = await self._resolver.observe(
+            observer.url, FULL_RECORD, Caller(caller.name, caller.wait)
+        )
+        async with _best_effort():
+            fetch = await self._publisher.fill(fetch)
         observer.update(fetch.outcome, fetch.made_at)
         async with _best_effort():
+            await self._publisher.mark_feeds([fetch])
             await self._publisher.publish([fetch])
             await self._read_changes([observer])  # The store may be newer than the coffer.
-            if observer.made_at + min(observer.intervals) < time.time():
+            interval = min(interval for _, interval in observer.subscriptions)
+            if observer.made_at + interval < time.time():
                 await self._subscribe([observer], due_at=time.time())
             if self.change_stream and poller.options.tail:
                 await self.change_stream.first_attempt_done.wait()
@@ -98,9 +116,12 @@ class ObserverRegistry:
     async def _read_changes(self, observers: list[UrlObserver]) -> None:
         for start in range(0, len(observers), _BATCH_SIZE):
             batch = {o.url: o for o in observers[start : start + _BATCH_SIZE] if o.outcome}
-            times = {url: max(each.made_at, each.skipped_at) for url, each in batch.items()}
+            times = {url: each.skipped_at or each.made_at for url, each in batch.items()}
             for snapshot in await self._store.changed_since(times):
                 self._apply(batch[snapshot.url], snapshot)
+            errors = await self._store.errors(list(batch))
+            for url, observer in batch.items():
+                observer.update_error(None if errors.get(url) in _REMOVALS else errors.get(url))
 
     def _apply(self, observer: UrlObserver, snapshot: Snapshot) -> None:
         outcome = decode_snapshot(snapshot, self._resolver.policy)
@@ -110,7 +131,8 @@ class ObserverRegistry:
             except Failure as refusal:
                 outcome = refusal
         if outcome:
-            if _is_change(outcome, observer.outcome):
+            observer.skipped_at = 0
+            if _is_change(filled(outcome, observer.outcome), observer.outcome):
                 urls = {snapshot.url, snapshot.final_url}
                 self._resolver.invalidator.saw_change(urls, snapshot.made_at)
             observer.update(outcome, snapshot.made_at)
@@ -120,8 +142,12 @@ class ObserverRegistry:
 
     async def _refetch(self, observer: UrlObserver) -> None:
         """The result is not published, or two boxes with different policies would loop forever."""
-        options = replace(FULL_RECORD, background=True, obey_robots=True)
-        fetch = await self._resolver.observe(observer.url, options, WATCHES)
+        owner, _ = next(iter(observer.subscriptions))
+        options = refresh_options(is_feed(observer.outcome))
+        # It is not tried again, so unlike a scheduled refresh it queues for the usual time.
+        fetch = await self._resolver.observe(
+            observer.url, options, Caller(refresh_caller(owner).name)
+        )
         observer.update(fetch.outcome, fetch.made_at)
         observer.fetch_task = None
         for poller in self._pollers.values():

@@ -14,7 +14,7 @@ from unfurld.frontends.endpoints.embeds import checked_target
 from unfurld.frontends.render import RENDERERS
 from unfurld.frontends.render.options import Endpoint, RenderOptions, parse_options
 from unfurld.frontends.render.view import RecordView
-from unfurld.frontends.resolve.lookup import Resolved
+from unfurld.frontends.resolve.lookup import Caller, Resolved
 from unfurld.frontends.watch.delivery.events import Fields, encode_event, state_event
 from unfurld.frontends.watch.delivery.observer import Subscriber, UrlObserver
 from unfurld.frontends.watch.delivery.poller import PollOptions
@@ -41,15 +41,20 @@ class _LiveQuery(NamedTuple):
 
 class LiveEndpoint:
     def __init__(
-        self, settings: Settings, signer: Signer, make_registry: Callable[[], ObserverRegistry]
+        self,
+        settings: Settings,
+        signer: Signer,
+        caller_of: Callable[[Request], Caller],
+        make_registry: Callable[[], ObserverRegistry],
     ) -> None:
+        self._caller_of = caller_of
         self._settings, self._signer, self._make_registry = settings, signer, make_registry
         self._registry: ObserverRegistry | None = None
         self._subscribers: dict[Subscriber, tuple[_LiveQuery, dict[str, UrlObserver]]] = {}
         self._urls_by_key: dict[str, Counter[str]] = defaultdict(Counter)
 
     def subscribe(self, request: Request) -> Stream:
-        query = _parse_query(request, self._settings)
+        query, caller = _parse_query(request, self._settings), self._caller_of(request)
         targets, refusals = self._check_urls(query.urls)
         self._check_limits(query.key_name, {target.url for target in targets.values()})
         if not self._registry:
@@ -66,8 +71,8 @@ class LiveEndpoint:
         for refusal in refusals:
             subscriber.send_initial(refusal)
         for url, target in targets.items():
-            observer = observers[url] = self._registry.observe(target.url, query.polling)
-            observer.intervals[query.interval] += 1
+            observer = observers[url] = self._registry.observe(target.url, query.polling, caller)
+            observer.subscriptions[query.key_name, query.interval] += 1
             self._urls_by_key[query.key_name][target.url] += 1
             render = partial(self._render, url, target, query.options)
             observer.group((url, query.options), url, render).add(subscriber)
@@ -110,7 +115,9 @@ class LiveEndpoint:
             raise Failure(Cause.FORBIDDEN, message)
 
     def _render(self, url: str, target: Target, options: RenderOptions, found: Resolved) -> Fields:
-        return RENDERERS[options.endpoint](RecordView(url, target, found, options, self._signer))
+        fields = RENDERERS[options.endpoint](RecordView(url, target, found, options, self._signer))
+        fields.pop("cache_age", None)  # It drops when a record is incomplete, which is no change.
+        return fields
 
     def _unsubscribe(self, subscriber: Subscriber) -> None:
         if not self._registry or subscriber not in self._subscribers:
@@ -118,7 +125,7 @@ class LiveEndpoint:
         query, observers = self._subscribers.pop(subscriber)
         for url, observer in observers.items():
             _decrement(self._urls_by_key[query.key_name], observer.url)
-            _decrement(observer.intervals, query.interval)
+            _decrement(observer.subscriptions, (query.key_name, query.interval))
             group = observer.groups[url, query.options]
             group.subscribers.remove(subscriber)
             if not group.subscribers:

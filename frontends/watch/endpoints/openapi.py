@@ -65,9 +65,9 @@ WATCH = {
 }
 LIVE = {
     "get": _operation(
-        "An endless stream of events: added, changed and removed",
+        "An endless stream of events: added, changed, removed, ready, failing and recovered",
         [
-            *_refs(f"url urls {RENDER_PARAMETERS}"),
+            *_refs(f"url urls wait {RENDER_PARAMETERS}"),
             _param("endpoint", _ENDPOINT, "Whose fields (extract)."),
             _INTERVAL,
             _param("disable_oplog", BOOLEAN, "Poll, even where changes can be tailed."),
@@ -76,4 +76,9 @@ LIVE = {
         ],
         {"text/event-stream": {}},
     )
+    | {
+        "description": "`failing` has `url` and `cause`, and says that the URL's scheduled "
+        "refreshes fail, so its state may be out of date. `recovered` has `url`, and says that "
+        "they no longer do. Both come only after `ready`. Ignore events that you do not know."
+    }
 }

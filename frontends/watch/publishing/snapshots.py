@@ -1,15 +1,17 @@
 """Serialises the result of a fetch as a snapshot, so that the store can carry it between boxes."""
 
 from msgspec import DecodeError, Struct, field, msgpack
+from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.resolve.lookup import Caller, FetchEvent, LookupOptions, Resolved
+from unfurld.frontends.resolve.incomplete import fill_missing
+from unfurld.frontends.resolve.lookup import FetchEvent, LookupOptions, Resolved
 from unfurld.frontends.watch.stores.base import Snapshot
 from unfurld.records import Record, Redirects
 
 # An article contains its card, so this one lookup serves the subscribers of every endpoint.
 FULL_RECORD = LookupOptions("article")
-WATCHES = Caller("watches")
+_MAX_BYTES = 15_000_000  # MongoDB refuses a document of more than 16 MiB.
 
 
 class _Present(Struct, tag="present"):
@@ -29,11 +31,20 @@ def final_url_of(fetch: FetchEvent) -> str:
     return fetch.outcome.record.url if isinstance(fetch.outcome, Resolved) else fetch.url
 
 
+def filled(new: Resolved | Failure, old: Resolved | Failure | None) -> Resolved | Failure:
+    """Keep the parts that a transient failure left out, so that their loss is not a change."""
+    if isinstance(new, Resolved) and isinstance(old, Resolved):
+        return replace(new, record=fill_missing(new.record, old.record))
+    return new
+
+
 def encode_snapshot(fetch: FetchEvent) -> Snapshot:
     if isinstance(fetch.outcome, Resolved):
         data = msgpack.encode(_Present(fetch.outcome.record, fetch.outcome.redirects))
     else:
         data = msgpack.encode(_Gone(fetch.outcome.cause, fetch.outcome.message))
+    if len(data) > _MAX_BYTES:
+        raise ValueError(f"a snapshot of {len(data)} bytes is too large to store")
     return Snapshot(fetch.url, final_url_of(fetch), fetch.made_at, fetch.policy, data)
 
 

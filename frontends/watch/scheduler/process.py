@@ -1,33 +1,34 @@
 """The scheduler's process. It has its own resolver, so refreshes are cached like any fetch."""
 
 import asyncio
-import logging
+from contextlib import suppress
 from typing import Any
 
 from unfurld.errors import Failure
-from unfurld.frontends.resolve.lookup import LookupOptions
+from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
 from unfurld.frontends.resolve.service import ResolverService
 from unfurld.frontends.watch.publishing.publisher import Publisher
-from unfurld.frontends.watch.publishing.snapshots import WATCHES
+from unfurld.frontends.watch.refreshes import is_feed, refresh_caller, refresh_options
 from unfurld.frontends.watch.scheduler.loop import Scheduler
 from unfurld.frontends.watch.stores import mongodb_url, open_store
-from unfurld.frontends.watch.stores.base import StoreDown
-from unfurld.frontends.watch.stores.sqlite import SQLiteWatchStore
+from unfurld.frontends.watch.stores.base import Claim, StoreDown
 from unfurld.runtime import control
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 
-log = logging.getLogger(__name__)
 
-_MIGRATION_RETRY_SECONDS = 5
-_REFRESH = LookupOptions("article", background=True, obey_robots=True)
+class _SchedulerResolverService(ResolverService):
+    async def is_cached_feed(self, url: str) -> bool:
+        """Look in the cache without fetching. A card is stored for every kind of request."""
+        (cached,) = await self._cache.get([url], LookupOptions("card"))
+        return is_feed(cached)
 
 
 class SchedulerProcess:
     def __init__(self, settings: Settings, rundir: RunDir) -> None:
         self.commands: control.Commands = {}
         self._rundir, self._settings = rundir, settings
-        self._resolver_service = ResolverService(settings, rundir)
+        self._resolver_service = _SchedulerResolverService(settings, rundir)
         self._resolver = self._resolver_service.resolver
 
     async def start(self) -> None:
@@ -53,7 +54,9 @@ class SchedulerProcess:
         settings, resolver = self._settings, self._resolver
         self._store = open_store(settings, self._rundir.state)
         self._publisher = Publisher(self._store, resolver, self._rundir)
-        self._scheduler = Scheduler(settings, self._store, self._refresh, lambda: resolver.ready)
+        self._scheduler = Scheduler(
+            settings, self._store, self._refresh, lambda: resolver.ready, self._publisher.notify
+        )
         self._migration = asyncio.create_task(self._migrate_to_mongodb())
 
     async def _close(self) -> None:
@@ -62,34 +65,25 @@ class SchedulerProcess:
         await self._publisher.close()
         await self._store.close()
 
-    async def _refresh(self, url: str) -> Failure | None:
-        (outcome,) = await self._resolver.records([url], _REFRESH, WATCHES)
+    async def _refresh(self, claim: Claim, owner: str) -> Failure | None:
+        feed = claim.feed
+        # Until a refresh has succeeded, a cached record can only have come from a caller's request.
+        if not (feed or claim.refreshed) and await self._resolver_service.is_cached_feed(claim.url):
+            feed = True
+            await self._mark_feed(claim.url, True)
+        options, caller = refresh_options(feed), refresh_caller(owner)
+        (outcome,) = await self._resolver.records([claim.url], options, caller)
+        if feed and isinstance(outcome, Resolved) and not is_feed(outcome):
+            await self._mark_feed(claim.url, False)
         return outcome if isinstance(outcome, Failure) else None
 
-    async def _migrate_to_mongodb(self) -> None:
-        """It keeps checking, because a frontend with the old settings may still write to SQLite."""
-        if not mongodb_url(self._settings):
-            return
-        local = SQLiteWatchStore(self._rundir.state)
-        try:
-            while local.exists:
-                try:
-                    if count := await self._move_watches(local):
-                        log.info("Moved %d watches from SQLite to MongoDB", count)
-                except StoreDown as error:
-                    log.warning("Watches have yet to move to MongoDB: %s", error.reason)
-                await asyncio.sleep(_MIGRATION_RETRY_SECONDS)
-        finally:
-            await local.close()
+    async def _mark_feed(self, url: str, feed: bool) -> None:
+        with suppress(StoreDown):  # The next refresh comes to the same conclusion.
+            await self._store.mark_feeds([url], feed)
 
-    async def _move_watches(self, source: SQLiteWatchStore) -> int:
-        """Each watch is copied before it is deleted, so an interrupted move can be repeated."""
-        count, target = 0, self._store
-        for owner in await source.owners():
-            while watches := await source.list_watches(owner, "", 100):
-                for watch in watches:
-                    if not await target.get(owner, watch.url):
-                        await target.put(owner, watch, quota=None)
-                    await source.delete(owner, watch.url)
-                count += len(watches)
-        return count
+    async def _migrate_to_mongodb(self) -> None:
+        if mongodb_url(self._settings):  # pymongo is optional, so it is imported only when needed.
+            from unfurld.frontends.watch.stores.migration import MigratingWatchStore
+
+            assert isinstance(self._store, MigratingWatchStore)
+            await self._store.migrate()

@@ -30,7 +30,7 @@ def check_store(settings: Settings) -> None:
 def open_store(settings: Settings, state_folder: Path) -> WatchStore:
     """No file or connection is created until one is needed."""
     if url := mongodb_url(settings):
-        from unfurld.frontends.watch.stores.mongodb import MongoWatchStore
+        from unfurld.frontends.watch.stores.migration import MigratingWatchStore
 
-        return MongoWatchStore(url)
+        return MigratingWatchStore(url, state_folder)
     return SQLiteWatchStore(state_folder)

@@ -1,12 +1,21 @@
 """The watch store's collections, filters and update pipelines. A pipeline runs atomically."""
 
+import math
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from pymongo import IndexModel, UpdateOne
+from pymongo import IndexModel, UpdateMany, UpdateOne
 
 from unfurld.cache.drivers.mongodb import Document, Schema
-from unfurld.frontends.watch.stores.base import RefreshResult, Watch, page_id, slot_of
+from unfurld.errors import Cause
+from unfurld.frontends.watch.stores.base import (
+    MAX_CLOCK_SKEW_SECONDS,
+    RefreshResult,
+    Watch,
+    page_id,
+    slot_of,
+)
 
 _EXPIRY = IndexModel("until", expireAfterSeconds=0)
 
@@ -56,8 +65,44 @@ def subscribe_update(
         "slot": slot_of(page),
         "wishes": {"$concatArrays": [others, {"$literal": [subscription]}]},
         "due_at": {"$max": ["$not_before", earliest]},
+        "scheduled_at": {"$cond": ["$due_at", "$scheduled_at", time.time()]},
     }
     return UpdateOne({"_id": page}, [{"$set": fields}], upsert=True)
+
+
+def lease(until: float, now: float) -> Document:
+    return {"due_at": until, "not_before": until, "scheduled_at": now}
+
+
+def feed_update(url: str, feed: bool, now: float) -> UpdateOne:
+    fields: Document = {"feed": feed}
+    if feed:
+        held_back = {"$and": [{"$eq": ["$error", Cause.ROBOTS.value]}, {"$not": "$holder"}]}
+        resumed = {"due_at": now, "not_before": 0, "scheduled_at": now}
+        fields |= {name: {"$cond": [held_back, new, f"${name}"]} for name, new in resumed.items()}
+    return UpdateOne({"_id": page_id(url), "feed": {"$ne": feed}}, [{"$set": fields}])
+
+
+def future_time_updates(now: float, max_until: float) -> list[UpdateMany]:
+    """These updates of `pages` do the work of `WatchStore.correct_future_times`."""
+    scheduled_at = {"$ifNull": ["$scheduled_at", "$refreshed_at"]}
+    step = {"$subtract": [scheduled_at, now]}
+    fields = {
+        "scheduled_at": now,
+        "due_at": {"$subtract": ["$due_at", step]},
+        "not_before": {"$subtract": ["$not_before", step]},
+        "refreshed_at": {"$cond": [{"$gt": ["$refreshed_at", now]}, now, "$refreshed_at"]},
+    }
+    in_future = {"$expr": {"$gt": [scheduled_at, now + MAX_CLOCK_SKEW_SECONDS]}}
+    too_late = {"$gt": max_until, "$lt": math.inf}  # A watch's subscription never expires.
+    return [
+        UpdateMany(in_future, [{"$set": fields}]),
+        UpdateMany(
+            {"wishes": {"$elemMatch": {"until": too_late}}},
+            {"$set": {"wishes.$[live].until": max_until}},
+            array_filters=[{"live.until": too_late}],
+        ),
+    ]
 
 
 def release_update(result: RefreshResult, now: float) -> UpdateOne:
@@ -65,8 +110,9 @@ def release_update(result: RefreshResult, now: float) -> UpdateOne:
     delay = {"$multiply": [result.interval_factor, {"$min": "$wishes.interval"}]}
     fields: Document = {
         "holder": None,
-        "not_before": result.not_before,
-        "due_at": {"$max": [result.not_before, {"$add": [now, delay]}]},
+        "not_before": now + result.min_delay,
+        "due_at": {"$add": [now, {"$max": [result.min_delay, delay]}]},
+        "scheduled_at": now,
     }
     if result.error:
         failures = {"$add": [{"$ifNull": ["$failures", 0]}, 1]}

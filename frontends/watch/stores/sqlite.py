@@ -14,8 +14,11 @@ from msgspec import json
 from msgspec.structs import asdict
 
 from unfurld.cache.drivers.sqlite import Operation, SQLiteThread
+from unfurld.errors import Cause
 from unfurld.frontends.watch.stores.base import (
+    MAX_CLOCK_SKEW_SECONDS,
     Claim,
+    DuePage,
     RefreshResult,
     RefreshStatus,
     Snapshot,
@@ -23,8 +26,10 @@ from unfurld.frontends.watch.stores.base import (
     Watch,
     live_subscriber,
     over_quota,
+    owner_of,
     page_id,
     slot_of,
+    supersedes,
     watch_subscriber,
 )
 
@@ -32,7 +37,6 @@ T = TypeVar("T")
 
 _VERSION = 1
 _SCHEMA = f"""
-    PRAGMA journal_mode = WAL;
     BEGIN IMMEDIATE;
     CREATE TABLE pages (
         id TEXT PRIMARY KEY, url TEXT NOT NULL, slot INTEGER NOT NULL, due_at REAL NOT NULL,
@@ -55,17 +59,38 @@ _SCHEMA = f"""
     PRAGMA user_version = {_VERSION};
     COMMIT;
 """
+# Earlier releases ignore these columns and can still use the file, so its version stays the same.
+_ADDED_COLUMNS = """
+    BEGIN IMMEDIATE;
+    ALTER TABLE pages ADD COLUMN feed INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE pages ADD COLUMN scheduled_at REAL;
+    COMMIT;
+"""
 _MIN_INTERVAL = "(SELECT min(interval) FROM wishes WHERE page = id AND until > :now)"
-_CLAIM = f"""
-    UPDATE pages SET holder = :holder, due_at = :until, not_before = :until WHERE rowid IN (
+_DUE = """
+    SELECT url, due_at, (SELECT json_group_array(who) FROM wishes WHERE page = id) FROM pages
+    WHERE rowid IN (
         SELECT rowid FROM pages INDEXED BY pages_due
-        WHERE slot IN (SELECT value FROM json_each(:slots)) AND due_at <= :now
-        ORDER BY due_at LIMIT :limit
-    ) RETURNING url, {_MIN_INTERVAL}, failures
+        WHERE slot IN (SELECT value FROM json_each(?)) AND due_at <= ?
+        ORDER BY due_at {order} LIMIT ?
+    ) ORDER BY due_at {order}
+"""
+_LEASE = "due_at = :until, not_before = :until, scheduled_at = :now"
+_CLAIM = f"""
+    UPDATE pages SET holder = :holder, {_LEASE}
+    WHERE id IN (SELECT value FROM json_each(:pages)) AND due_at <= :now
+    RETURNING url, {_MIN_INTERVAL}, failures, feed, refreshed_at
+"""
+_SCHEDULED_AT = "coalesce(scheduled_at, refreshed_at)"
+_CORRECT_PAGES = f"""
+    UPDATE pages SET scheduled_at = :now, refreshed_at = min(refreshed_at, :now),
+        due_at = due_at - ({_SCHEDULED_AT} - :now),
+        not_before = not_before - ({_SCHEDULED_AT} - :now)
+    WHERE {_SCHEDULED_AT} > :now + {MAX_CLOCK_SKEW_SECONDS}
 """
 _RELEASE = f"""
-    UPDATE pages SET holder = NULL, not_before = :not_before,
-        due_at = max(:not_before, :now + :interval_factor * coalesce({_MIN_INTERVAL}, 0)),
+    UPDATE pages SET holder = NULL, not_before = :now + :min_delay, scheduled_at = :now,
+        due_at = :now + max(:min_delay, :interval_factor * coalesce({_MIN_INTERVAL}, 0)),
         refreshed_at = iif(:attempted AND :error IS NULL, :now, refreshed_at),
         failures = iif(:attempted, iif(:error IS NULL, 0, failures + 1), failures),
         error = iif(:attempted, :error, error)
@@ -89,6 +114,9 @@ class SQLiteWatchStore:
     async def owners(self) -> list[str]:
         rows = await self._select("SELECT DISTINCT who FROM wishes WHERE who GLOB 'key:*'")
         return [who.removeprefix(watch_subscriber("")) for (who,) in rows]
+
+    async def is_feed(self, url: str) -> bool:
+        return bool(await self._select("SELECT 1 FROM pages WHERE id = ? AND feed", page_id(url)))
 
     async def put(self, owner: str, watch: Watch, quota: int | None) -> None:
         def put(db: Connection) -> None:
@@ -137,14 +165,23 @@ class SQLiteWatchStore:
 
         return await self.transaction(heartbeat) if self.exists else [name]
 
-    async def claim(self, slots: Sequence[int], limit: int, until: float) -> list[Claim]:
+    async def due(self, slots: Sequence[int], limit: int, newest: bool = False) -> list[DuePage]:
+        query = _DUE.format(order="DESC" if newest else "ASC")
+        rows = await self._select(query, _as_json(list(slots)), time.time(), limit)
+        return [
+            DuePage(url, due_at, [owner_of(who) for who in json.decode(subscribers)])
+            for url, due_at, subscribers in rows
+        ]
+
+    async def claim(self, urls: Sequence[str], until: float) -> list[Claim]:
         def claim(db: Connection) -> list[Claim]:
             claims, holder = [], secrets.token_hex(8)
-            due = {"slots": _as_json(list(slots)), "limit": limit, "now": time.time()}
-            rows = db.execute(_CLAIM, due | {"holder": holder, "until": until}).fetchall()
-            for url, interval, failures in rows:
+            values = {"pages": _page_ids(urls), "holder": holder, "until": until}
+            rows = db.execute(_CLAIM, values | {"now": time.time()}).fetchall()
+            for url, interval, failures, feed, refreshed_at in rows:
                 if interval:
-                    claims.append(Claim(url, interval, failures, holder))
+                    refreshed = refreshed_at is not None
+                    claims.append(Claim(url, interval, failures, holder, bool(feed), refreshed))
                 else:
                     db.execute("UPDATE pages SET not_before = 0 WHERE id = ?", [page_id(url)])
                     _delete_if_unsubscribed(db, page_id(url))
@@ -152,12 +189,51 @@ class SQLiteWatchStore:
 
         return await self.transaction(claim) if self.exists else []
 
+    async def renew(self, claims: Sequence[Claim], until: float) -> None:
+        renew = f"UPDATE pages SET {_LEASE} WHERE id = :page AND holder = :holder"
+        times = {"until": until, "now": time.time()}
+        rows = [times | {"page": page_id(each.url), "holder": each.holder} for each in claims]
+        await self.transaction(lambda db: db.executemany(renew, rows).close())
+
     async def release(self, results: Sequence[RefreshResult]) -> None:
         rows = [
             asdict(r) | {"page": page_id(r.claim.url), "holder": r.claim.holder, "now": time.time()}
             for r in results
         ]
         await self.transaction(lambda db: db.executemany(_RELEASE, rows).close())
+
+    async def mark_feeds(self, urls: Sequence[str], feed: bool) -> None:
+        def mark_feeds(db: Connection) -> None:
+            changed = "id IN (SELECT value FROM json_each(:pages)) AND feed != :feed"
+            resume = f"""
+                UPDATE pages SET due_at = :now, not_before = 0, scheduled_at = :now
+                WHERE {changed} AND :feed AND error = '{Cause.ROBOTS}' AND holder IS NULL
+            """
+            values = {"pages": _page_ids(urls), "feed": feed, "now": time.time()}
+            db.execute(resume, values)
+            db.execute(f"UPDATE pages SET feed = :feed WHERE {changed}", values)
+
+        if self.exists:
+            await self.transaction(mark_feeds)
+
+    async def errors(self, urls: Sequence[str]) -> dict[str, str]:
+        query = """
+            SELECT url, error FROM pages
+            WHERE id IN (SELECT value FROM json_each(?)) AND error IS NOT NULL
+        """
+        return {row[0]: row[1] for row in await self._select(query, _page_ids(urls))}
+
+    async def correct_future_times(self, max_until: float) -> None:
+        def correct(db: Connection) -> None:
+            values = {"now": time.time(), "until": max_until}
+            db.execute(_CORRECT_PAGES, values)
+            limit = "SET until = :until WHERE until > :until"
+            db.execute(f"UPDATE wishes {limit} AND who GLOB 'live:*'", values)
+            db.execute(f"UPDATE states {limit}", values)
+            db.execute(f"UPDATE schedulers {limit}", values)
+
+        if self.exists:
+            await self.transaction(correct)
 
     async def clean_up(self) -> None:
         def clean_up(db: Connection) -> None:
@@ -169,7 +245,9 @@ class SQLiteWatchStore:
         if self.exists:
             await self.transaction(clean_up)
 
-    async def subscribe(self, watches: Sequence[Watch], until: float, due_at: float | None) -> None:
+    async def subscribe(
+        self, watches: Sequence[Watch], until: float, due_at: float | None, owner: str = ""
+    ) -> None:
         keep_snapshot = """
             INSERT INTO states (url, home, until) VALUES (:url, :url, :until)
             ON CONFLICT DO UPDATE SET until = max(until, :until)
@@ -178,7 +256,7 @@ class SQLiteWatchStore:
         def subscribe(db: Connection) -> None:
             for watch in watches:
                 due_by = due_at or time.time() + watch.interval
-                _subscribe(db, live_subscriber(watch.interval), watch, until, due_by, due_by)
+                _subscribe(db, live_subscriber(watch.interval, owner), watch, until, due_by, due_by)
                 db.execute(keep_snapshot, {"url": watch.url, "until": until})
 
         await self.transaction(subscribe)
@@ -193,15 +271,19 @@ class SQLiteWatchStore:
     async def publish(self, snapshots: Sequence[Snapshot]) -> None:
         update = """
             UPDATE states SET home = :final_url, made_at = :made_at, policy = :policy, data = :data
-            WHERE url = :url AND made_at < :made_at
+            WHERE url = :url AND (made_at < :made_at OR made_at > :future)
         """
-        await self.transaction(lambda db: db.executemany(update, map(asdict, snapshots)).close())
+        future = time.time() + MAX_CLOCK_SKEW_SECONDS
+        rows = [asdict(snapshot) | {"future": future} for snapshot in snapshots]
+        await self.transaction(lambda db: db.executemany(update, rows).close())
 
     async def changed_since(self, times: Mapping[str, float]) -> list[Snapshot]:
-        query = f"{_SNAPSHOTS} JOIN json_each(?) ON url = key WHERE made_at > CAST(value AS REAL)"
-        # SQLite parses some decimals slightly too low, and would return the same snapshot forever.
-        later = {url: made_at + 1e-6 for url, made_at in times.items()}
-        return [Snapshot(*row) for row in await self._select(query, _as_json(later))]
+        # Few will have changed, so it is cheaper to read only their times first.
+        given = "WHERE url IN (SELECT value FROM json_each(?))"
+        stored = await self._select(f"SELECT url, made_at FROM states {given}", _as_json([*times]))
+        urls = [url for url, made_at in stored if supersedes(made_at, times[url])]
+        rows = await self._select(f"{_SNAPSHOTS} {given}", _as_json(urls)) if urls else []
+        return [Snapshot(*row) for row in rows]
 
     def tail(self, batch_size: int) -> nullcontext[None]:
         return nullcontext()
@@ -228,12 +310,32 @@ class SQLiteWatchStore:
 
 
 def _set_up(db: Connection) -> None:
-    db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4000000")
+    # With a rollback journal, only EXTRA makes the last commit survive a loss of power.
+    db.execute("PRAGMA synchronous = EXTRA")
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version > _VERSION:
         raise sqlite3.DatabaseError("it was written by a newer release")
+    _leave_wal_mode(db)
     if not version:
         db.executescript(_SCHEMA)
+    if not db.execute("SELECT 1 FROM pragma_table_info('pages') WHERE name = 'feed'").fetchall():
+        db.executescript(_ADDED_COLUMNS)
+
+
+def _leave_wal_mode(db: Connection) -> None:
+    """A write-ahead log keeps commits in a second file, which a copy of the database would lack."""
+    try:
+        db.execute("PRAGMA journal_mode = DELETE").fetchall()
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        # A process of an earlier release has the file open, so the mode cannot change until the
+        # next start. Until then, each commit is copied from the log to the database at once.
+        db.executescript("PRAGMA wal_autocheckpoint = 1; PRAGMA wal_checkpoint")
+
+
+def _page_ids(urls: Sequence[str]) -> str:
+    return _as_json([page_id(url) for url in urls])
 
 
 def _as_json(values: object) -> str:
@@ -246,11 +348,11 @@ def _subscribe(
     """A new page is due at `first_due`, and an existing one no later than `due_by`."""
     page = page_id(watch.url)
     schedule = """
-        INSERT INTO pages (id, url, slot, due_at) VALUES (?, ?, ?, ?)
+        INSERT INTO pages (id, url, slot, due_at, scheduled_at) VALUES (?, ?, ?, ?, ?)
         ON CONFLICT DO UPDATE SET due_at = max(not_before, min(due_at, ?))
     """
     db.execute("REPLACE INTO wishes VALUES (?, ?, ?, ?)", (page, who, watch.interval, until))
-    db.execute(schedule, (page, watch.url, slot_of(page), first_due, due_by))
+    db.execute(schedule, (page, watch.url, slot_of(page), first_due, time.time(), due_by))
 
 
 def _delete_if_unsubscribed(db: Connection, page: str) -> None:

@@ -53,6 +53,33 @@ def test_a_page_goes_and_comes_back(visit, start_farm, site):
     expect(playground.events.locator("code")).to_have_text(["added", "removed", "added"])
 
 
+def test_the_indicator_shows_that_refreshes_fail_and_recover(visit, start_farm, site):
+    farm = start_farm(config="[watch]\nmin_interval_seconds = 1\nmax_backoff_seconds = 1")
+    playground = visit(farm)
+    url, indicator = site.page("<title>Here</title>"), playground.page.locator("#connection")
+    playground.unfurl(url)
+    playground.page.get_by_role("switch", name="Live").click()
+    expect(indicator).to_contain_text("Fetched every")
+
+    replace(site, url, status=503)
+    expect(indicator).to_have_text("Refreshes fail: origin")
+    expect(playground.title).to_have_text("Here")
+    replace(site, url, "<title>Here</title>")
+
+    expect(indicator).to_contain_text("Fetched every")
+
+
+def test_entries_that_change_in_place_keep_their_order(playground, farm, site):
+    url = site.page(feed("B", "A"), headers=RSS)
+    listen(playground, url)
+
+    body = feed("B", "A").replace("<title>A</title>", "<title>A, corrected</title>")
+    replace(site, url, body, headers=RSS)
+    farm.extract(url, force="true")
+
+    expect(playground.card.get_by_role("listitem")).to_have_text(["B", "A, corrected"])
+
+
 def test_the_stream_follows_the_url_and_ends_with_the_switch(playground, site):
     def is_stream(request):
         return "/1/live" in request.url

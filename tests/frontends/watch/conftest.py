@@ -34,6 +34,11 @@ def sharded(sharded_database):
     return sharded_database
 
 
+@pytest.fixture(params=["sqlite", "sharded"])
+def store_url(request):
+    return "sqlite://" if request.param == "sqlite" else request.getfixturevalue("sharded").url
+
+
 @pytest.fixture(scope="module")
 def box(tmp_path_factory):
     """A box on SQLite with two frontends, so that a request may reach either process."""

@@ -29,6 +29,10 @@ def statuses(farm, role):
     return found
 
 
+async def claim_due(store, slots, limit, until):
+    return await store.claim([page.url for page in await store.due(slots, limit)], until)
+
+
 class Page:
     """A page that a test edits. It has an ETag, and honours it."""
 

@@ -139,7 +139,9 @@ def test_of_three_schedulers_one_dies_mid_batch_and_no_watch_is_lost_or_run_twic
 ):
     url = "sqlite://" if store == "sqlite" else request.getfixturevalue("sharded").url
     more = 'allow_network = ["127.0.0.0/8"]\n[fetch]\ndeadline_seconds = 12'
-    settings = config(more=more, store=url, lease_seconds=4, refreshes_at_once=3)
+    settings = config(
+        more=more, store=url, lease_seconds=4, refreshes_at_once=4
+    )  # One host gets three.
     farm, slow = start_farm(config=settings, allow=None), SlowSite(site, 48)
     with ExitStack() as stack:
         stack.callback(slow.open.set)

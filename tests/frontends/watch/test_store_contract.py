@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.frontends.watch.support import claim_due
 from unfurld.errors import Failure
 from unfurld.frontends.watch.stores import open_store
 from unfurld.frontends.watch.stores.base import (
@@ -30,11 +31,11 @@ def from_now(seconds):
     return time.time() + seconds
 
 
-@pytest.fixture(params=["sqlite", "sharded"])
-async def stores(request, tmp_path):
+@pytest.fixture
+async def stores(store_url, tmp_path):
     """Three connections to one empty store."""
-    url = "sqlite://" if request.param == "sqlite" else request.getfixturevalue("sharded").url
-    stores = [open_store(Settings(watch=WatchSettings(store=url)), tmp_path) for _ in range(3)]
+    settings = Settings(watch=WatchSettings(store=store_url))
+    stores = [open_store(settings, tmp_path) for _ in range(3)]
     yield stores
     for store in stores:
         await store.close()
@@ -56,7 +57,7 @@ async def test_a_watch_is_put_changed_and_deleted_for_its_owner_alone(store):
 
     assert await store.get("", URL) is None
     assert (await store.get("other", URL))[0] == Watch(URL, 70)
-    assert [claim.interval for claim in await store.claim(ALL, 9, from_now(60))] == [70]
+    assert [claim.interval for claim in await claim_due(store, ALL, 9, from_now(60))] == [70]
 
 
 async def test_a_listing_resumes_after_its_cursor(store):
@@ -88,7 +89,7 @@ async def test_racing_changes_leave_the_schedule_in_step_with_the_watches(stores
             stores[0].put("a", put, 99), stores[1].delete("a", url), stores[2].put("a", other, 99)
         )
 
-    claims = await stores[0].claim(ALL, 99, from_now(60))
+    claims = await claim_due(stores[0], ALL, 99, from_now(60))
     watches = await stores[0].list_watches("a", "", 99)
     assert {Watch(claim.url, claim.interval) for claim in claims} == set(watches)
 
@@ -97,8 +98,10 @@ async def test_slots_divide_the_pages_and_concurrent_claims_never_overlap(stores
     for url in urls(30):
         await stores[0].put("a", Watch(url, 60), None)
 
-    mine = [claim.url for claim in await stores[0].claim(assigned_slots(1, 3), 99, from_now(60))]
-    others = await asyncio.gather(*(store.claim(ALL, 99, from_now(60)) for store in stores))
+    mine = [
+        claim.url for claim in await claim_due(stores[0], assigned_slots(1, 3), 99, from_now(60))
+    ]
+    others = await asyncio.gather(*(claim_due(store, ALL, 99, from_now(60)) for store in stores))
 
     assert set(mine) == {url for url in urls(30) if slot_of(page_id(url)) % 3 == 1}
     assert sorted(mine + [claim.url for each in others for claim in each]) == sorted(urls(30))
@@ -108,33 +111,33 @@ async def test_the_most_overdue_pages_are_claimed_first(store):
     for age, url in enumerate(urls(9)):
         await store.subscribe([Watch(url, 60)], from_now(60), from_now(-age))
 
-    assert {claim.url for claim in await store.claim(ALL, 3, from_now(60))} == set(urls(9)[-3:])
+    assert {claim.url for claim in await claim_due(store, ALL, 3, from_now(60))} == set(
+        urls(9)[-3:]
+    )
 
 
 async def test_an_expired_lease_is_claimed_again_and_its_old_holder_is_ignored(store):
     await store.put("a", Watch(URL, 60), None)
-    (expired,) = await store.claim(ALL, 9, from_now(-1))
-    (current,) = await store.claim(ALL, 9, from_now(600))
+    (expired,) = await claim_due(store, ALL, 9, from_now(-1))
+    (current,) = await claim_due(store, ALL, 9, from_now(600))
 
-    await store.release([RefreshResult(claim=expired, interval_factor=0, not_before=0)])
+    await store.release([RefreshResult(claim=expired, interval_factor=0, min_delay=0)])
     await store.delete("a", URL)
     await store.put("a", Watch(URL, 1), None)
-    assert await store.claim(ALL, 9, from_now(60)) == []
+    assert await claim_due(store, ALL, 9, from_now(60)) == []
 
-    await store.release(
-        [RefreshResult(claim=current, interval_factor=0, not_before=0, error="dns")]
-    )
-    (again,) = await store.claim(ALL, 9, from_now(60))
+    await store.release([RefreshResult(claim=current, interval_factor=0, min_delay=0, error="dns")])
+    (again,) = await claim_due(store, ALL, 9, from_now(60))
     assert (again.failures, (await store.get("a", URL))[1].error) == (1, "dns")
 
 
 async def test_the_next_refresh_follows_the_shortest_active_subscription(store):
     await store.put("a", Watch(URL, 9000), None)
-    (claim,) = await store.claim(ALL, 9, from_now(60))
+    (claim,) = await claim_due(store, ALL, 9, from_now(60))
     await store.put("b", Watch(URL, 500), None)
     await store.subscribe([Watch(URL, 1)], from_now(-1), None)
 
-    await store.release([RefreshResult(claim=claim, interval_factor=1.1, not_before=0)])
+    await store.release([RefreshResult(claim=claim, interval_factor=1.1, min_delay=0)])
 
     _, progress = await store.get("a", URL)
     assert progress.due_at - progress.refreshed_at == pytest.approx(550, abs=0.1)
@@ -143,7 +146,7 @@ async def test_the_next_refresh_follows_the_shortest_active_subscription(store):
 async def test_an_expired_subscription_is_not_refreshed(store):
     await store.subscribe([Watch(URL, 60)], from_now(-1), from_now(-1))
 
-    assert await store.claim(ALL, 9, from_now(-1)) == []
+    assert await claim_due(store, ALL, 9, from_now(-1)) == []
     assert await store.subscribed([URL]) == []
 
 
@@ -168,3 +171,58 @@ async def test_only_a_newer_snapshot_of_a_subscribed_url_is_kept(store):
     assert await store.subscribed([final_url, other]) == await store.subscribed([URL]) == [snapshot]
     assert await store.changed_since({URL: 0, other: 0}) == [snapshot]
     assert await store.changed_since({URL: now}) == await store.changed_since({}) == []
+
+
+async def test_due_pages_name_their_keys_and_can_be_read_from_either_end(store):
+    await store.put("a:b", Watch(URL, 60), None)
+    await store.subscribe([Watch(URL, 60)], from_now(60), None, "c:d")
+    for age, url in enumerate(urls(3), 1):
+        await store.subscribe([Watch(url, 60)], from_now(60), from_now(-age))
+
+    (oldest,), (newest,) = await store.due(ALL, 1), await store.due(ALL, 1, newest=True)
+
+    assert (oldest.url, oldest.owners) == (urls(3)[-1], [""])
+    assert (newest.url, sorted(newest.owners)) == (URL, ["a:b", "c:d"])
+
+
+async def test_only_its_holder_renews_a_lease(store):
+    await store.put("a", Watch(URL, 60), None)
+    (former,) = await store.claim([URL], from_now(-1))
+    (current,) = await store.claim([URL], from_now(-1))
+
+    await store.renew([former], from_now(60))
+    assert await store.due(ALL, 9)
+    await store.renew([current], from_now(60))
+    assert await store.claim([URL], from_now(60)) == []
+
+
+async def test_after_a_step_back_every_wait_starts_again_from_now(store, monkeypatch):
+    waiting, leased, live = urls(3)
+    real_time = time.time
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: real_time() + 86_400)
+        for url in waiting, leased, URL:
+            await store.put("a", Watch(url, 60), None)
+        await store.claim([leased], from_now(40))
+        (claim,) = await store.claim([waiting], from_now(40))
+        await store.release([RefreshResult(claim, 1, min_delay=5000, error="origin")])
+        await store.subscribe([Watch(live, 60)], from_now(30), from_now(0))
+        await store.heartbeat("dead", from_now(30))
+
+    for _ in range(2):
+        await store.correct_future_times(from_now(0))
+
+    for url, wait in (waiting, 5000), (leased, 40):
+        assert (await store.get("a", url))[1].due_at == pytest.approx(from_now(wait), abs=15)
+    assert [claim.url for claim in await store.claim([URL, live], from_now(60))] == [URL]
+    assert await store.heartbeat("new", from_now(30)) == ["new"]
+
+
+async def test_a_snapshot_from_the_future_does_not_block_later_ones(store):
+    await store.subscribe([Watch(URL, 60)], from_now(60), None)
+    tomorrow, snapshot = from_now(86_400), Snapshot(URL, URL, from_now(0), "policy", b"later")
+
+    await store.publish([Snapshot(URL, URL, tomorrow, "policy", b"earlier")])
+    await store.publish([snapshot])
+
+    assert await store.changed_since({URL: tomorrow, urls(1)[0]: 0}) == [snapshot]

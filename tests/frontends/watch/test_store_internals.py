@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.frontends.watch.support import claim_due
 from unfurld.cache.drivers.mongodb import connect
 from unfurld.frontends.watch.delivery.change_stream import ChangeStream
 from unfurld.frontends.watch.stores.base import Snapshot, Watch, assigned_slots, page_id
@@ -77,7 +78,7 @@ async def test_the_cost_of_a_sqlite_claim_does_not_grow_with_the_table(tmp_path)
     for numbers in range(3000), range(3000, 30_000):
         await fill_sqlite(store, numbers)
         steps.clear()
-        assert len(await store.claim(assigned_slots(1, 3), 32, time.time() + 60)) == 32
+        assert len(await claim_due(store, assigned_slots(1, 3), 32, time.time() + 60)) == 32
         costs.append(len(steps))
 
     await store.close()

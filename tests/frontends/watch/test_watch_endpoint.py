@@ -126,13 +126,14 @@ def test_robots_txt_is_obeyed(box, site, page, watch):
 
 
 def test_refreshes_yield_to_callers_without_counting_as_failures(start_farm, start_site, page):
-    settings = config(more="[farm]\nmax_jobs = 4\n[fetch]\ndeadline_seconds = 35")
+    settings = config(more="[farm]\nmax_jobs = 2\n[fetch]\ndeadline_seconds = 35")
     farm, slow = start_farm(config=settings), start_site()
     stalled = slow.route(lambda exchange: slow.closing.wait() and exchange.reply())
 
     with ThreadPoolExecutor() as pool:
-        pool.submit(farm.oembed, stalled)
-        wait_until(lambda: slow.requests)
+        for number in range(2):  # These requests take all of the worker's job slots.
+            pool.submit(farm.oembed, f"{stalled}?number={number}")
+        wait_until(lambda: len(slow.requests) == 2)
         farm.request("PUT", "/1/watch", url=page.url)
         try:
             wait_until(lambda: any(each["declined"] for each in statuses(farm, "scheduler")))
