@@ -25,7 +25,7 @@ class Color(RecordPart, kw_only=True):
 
 class Image(RecordPart, kw_only=True):
     url: str
-    width: int
+    width: int  # The size is 0 for a thumbnail that was neither probed nor declared with one.
     height: int
     size: int | None = None  # In bytes.
     caption: str | None = None

@@ -33,8 +33,8 @@ def oembed(view: RecordView) -> Fields:
         fields["author_url"] = card.authors[0].url
     if thumbnail := card.thumbnail:
         fields["thumbnail_url"] = view.image_url(thumbnail.url)
-        fields["thumbnail_width"] = thumbnail.width
-        fields["thumbnail_height"] = thumbnail.height
+        fields["thumbnail_width"] = thumbnail.width or None
+        fields["thumbnail_height"] = thumbnail.height or None
     if embed:
         fields |= {"html": embed.html, "width": embed.width, "height": embed.height}
     return {name: value for name, value in fields.items() if value is not None}

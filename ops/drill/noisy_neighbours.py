@@ -33,8 +33,9 @@ class _Load(NamedTuple):
 
 
 _NEIGHBOURS = {
-    "1,320 URLs on 2 dead hosts": _Load("dead", "oembed?", 66, batch=20, hosts=2),
-    "4,000 URLs on 64 dead hosts": _Load("dead", "oembed?wait=60&", 200, batch=20),
+    "1,320 URLs on 2 silent hosts": _Load("silent", "oembed?", 66, batch=20, hosts=2),
+    "4,000 URLs on 64 silent hosts": _Load("silent", "oembed?wait=60&", 200, batch=20),
+    "2,000 URLs that fail at once": _Load("dead", "oembed?wait=60&", 100, batch=20),
     "400 articles on a slow host": _Load("slow", "extract?wait=60&", 20, batch=20, hosts=1),
     "2,000 usual cards": _Load("page", "oembed?wait=60&", 100, batch=20),
     "400 cards of 500 kB": _Load("bare", "oembed?wait=60&", 20, batch=20),

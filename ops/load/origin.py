@@ -21,7 +21,7 @@ from unfurld.ops.load import content, http_server
 from unfurld.ops.load.http_server import GZIPPED, NOT_FOUND, OriginRequest, OriginResponse
 
 UrlKind = Literal[
-    "page", "large-page", "bare", "slow", "dead", "missing", "image", "photo",
+    "page", "large-page", "bare", "slow", "silent", "dead", "missing", "image", "photo",
     "large-photo", "feed", "large-feed", "pdf", "large-pdf", "video",
 ]  # fmt: skip
 
@@ -80,6 +80,8 @@ def _handle(request: OriginRequest) -> OriginResponse | None:
             return OriginResponse(feed, "application/rss+xml")
         case "pdf":
             return OriginResponse(content.pdf(number, 500 if large else 5), "application/pdf")
+        case "silent":
+            return NOT_FOUND._replace(delay_seconds=3600)
         case "dead":
             return None
     return NOT_FOUND

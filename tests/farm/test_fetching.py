@@ -45,10 +45,10 @@ def test_a_card_does_not_wait_for_a_body_that_it_does_not_need(farm, site):
         exchange.wfile.write(WHOLE_HEAD.encode() + b" " * 2000)
         site.closing.wait()
 
+    site.image(path="/tide.jpg")
     answer = farm.oembed(site.route(head_only))
 
     assert (answer["title"], answer["thumbnail_width"]) == ("Tide tables", 800)
-    assert len(site.requests) == 1
 
 
 def test_pages_of_one_site_share_a_connection(farm, site):

@@ -42,6 +42,10 @@ class ProviderSettings(Section, frozen=True, kw_only=True):
 
 
 class EmbedSettings(Section, frozen=True, kw_only=True):
+    verify_images: Annotated[
+        bool,
+        doc("A card's thumbnail is probed. If false, it is not fetched, and may lack a size."),
+    ] = True
     analyse_images: Annotated[bool, doc("An article's images get their colours and entropy.")] = (
         True
     )

@@ -1,32 +1,30 @@
 """The HTTP client: single requests by libcurl. Every fetch of a worker passes through `open`."""
 
-import asyncio
 import os
 import re
 import socket
-import time
 from base64 import b64encode
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
-from weakref import WeakValueDictionary
 
 import certifi
 import pycurl
-from ada_url import URL
 
 from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_host
 from unfurld.metrics.names import STAGE_TIME
 from unfurld.settings import Settings
-from unfurld.urls import host_matches
+from unfurld.urls import host_matches, host_of
+from unfurld.workers.fetch.address_pins import AddressPins
+from unfurld.workers.fetch.curl_multi import CurlMulti
 from unfurld.workers.fetch.decompress import ACCEPT_ENCODING
 from unfurld.workers.fetch.dns import DnsResolver
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.ssrf_guard import SsrfGuard
 from unfurld.workers.queueing import resources
-from unfurld.workers.queueing.fair_semaphore import FairSemaphore
+from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
 
 _IDLE_CONNECTIONS = 768
@@ -34,7 +32,9 @@ _IDLE_HANDLES = 128
 # Without a limit on its age, a busy connection would keep using a host's old address.
 _MAX_CONNECTION_SECONDS = 120
 _NO_CLOSE_NOTIFY = re.compile("TLS EOF|unexpected eof")
+_SCHEME_HOST_AND_PORT = re.compile(r"(https?)://(\[[^]]*]|[^/:]*)(?::(\d+))?")
 _CAUSES = {
+    pycurl.E_ABORTED_BY_CALLBACK: (Cause.TIMEOUT, "Gave up waiting for {}"),
     pycurl.E_URL_MALFORMAT: (Cause.BAD_URL, "{} cannot be fetched"),
     pycurl.E_COULDNT_CONNECT: (Cause.CONNECT, "Could not connect to {}"),
     pycurl.E_COULDNT_RESOLVE_PROXY: (Cause.CONNECT, "Could not resolve the proxy on the way to {}"),
@@ -48,46 +48,55 @@ class HttpClient:
     def __init__(self, settings: Settings) -> None:
         self.settings = fetch = settings.fetch
         self._guard = SsrfGuard(settings.allow_network)
-        self._dns = DnsResolver(fetch.nameservers)
-        self._host_slots: WeakValueDictionary[str, FairSemaphore] = WeakValueDictionary()
+        self._dns, self._pins = DnsResolver(fetch.nameservers, self._guard), AddressPins()
+        self._host_slots: dict[str, FairSemaphore] = {}
         self._memory = resources.download_memory(fetch)
         self._max_bytes = max(fetch.max_page_bytes, fetch.max_file_bytes)
         self._idle: list[pycurl.Curl] = []
-        self._multi = pycurl.AsyncCurlMulti()
-        self._multi.setopt(pycurl.M_MAXCONNECTS, _IDLE_CONNECTIONS)
+        self._multi = CurlMulti(_IDLE_CONNECTIONS)
+        self._header_lines = lru_cache(maxsize=64)(self._make_header_lines)
+
+    def may_be_permitted(self, url: str) -> bool:
+        """Whether a URL passes the checks that need no DNS lookup."""
+        with suppress(Failure):
+            check_host(url, self.settings)
+            return self._guard.allows_name(host_of(url))
+        return False
 
     async def open(self, ticket: Ticket, url: str, headers: Mapping[str, str]) -> Download:
         """Request a normalised URL and wait for the reply's headers. The caller closes it."""
         check_host(url, self.settings)
-        parts = URL(url)
-        host = parts.hostname
-        began = time.monotonic()
-        addresses = self._guard.permitted(host, await self._dns.addresses(host))
-        STAGE_TIME.record((time.monotonic() - began) * 1000, "dns")
-        port = parts.port or ("443" if url.startswith("https") else "80")
-        pinned = ",".join(f"[{address}]" if ":" in address else address for address in addresses)
-
+        parts = _SCHEME_HOST_AND_PORT.match(url)
+        assert parts
+        scheme, host, port = parts.groups()
+        addresses = self._dns.cached(host) or await self._dns.look_up(host)
         if (slots := self._host_slots.get(host)) is None:
             slots = self._host_slots[host] = resources.host_slots(self.settings)
-        release = partial(slots.release, await slots.acquire(ticket))
+            slots.on_idle = partial(self._host_slots.pop, host, None)
+        permit = slots.try_acquire(ticket) or await slots.acquire(ticket)
         download = Download(url, self._max_bytes, self._memory, ticket)
+        curl = self._idle.pop() if self._idle else self._new_handle()
+        pin = f"{host}:{port or (443 if scheme == 'https' else 80)}"
+        on_end = partial(self._finish, curl, download, pin, slots, permit)
         try:
-            curl = self._idle.pop() if self._idle else self._new_handle()
+            curl.setopt(pycurl.RESOLVE, self._pins.pin(pin, addresses))
             curl.setopt(pycurl.URL, url)
             curl.setopt(pycurl.REQUEST_TARGET, self._request_target(url))
-            # Pinning the addresses defeats DNS rebinding, since libcurl makes no lookup of its own.
-            curl.setopt(pycurl.RESOLVE, [] if host[0] == "[" else [f"+{host}:{port}:{pinned}"])
-            curl.setopt(pycurl.PIPEWAIT, url.startswith("https"))  # Share a connection if HTTP/2.
-            curl.setopt(pycurl.HTTPHEADER, self._header_lines(host, headers))
-            curl.setopt(pycurl.PREREQFUNCTION, download.on_request)
+            curl.setopt(pycurl.PIPEWAIT, scheme == "https")  # Share a connection if it is HTTP/2.
+            site = host if self.settings.sites else ""
+            curl.setopt(pycurl.HTTPHEADER, self._header_lines(site, *headers.items()))
             curl.setopt(pycurl.HEADERFUNCTION, download.on_header)
             curl.setopt(pycurl.WRITEFUNCTION, download.on_data)
-            transfer = self._multi.add_handle(curl)
+            if self.settings.proxy:
+                curl.setopt(pycurl.PREREQFUNCTION, download.on_request)
+            else:
+                download.on_request()
+            self._multi.start(curl, on_end)
         except BaseException:
-            release()
+            on_end(pycurl.E_ABORTED_BY_CALLBACK, "")
             raise
-        download.abort, download.resume = transfer.cancel, partial(curl.pause, pycurl.PAUSE_CONT)
-        transfer.add_done_callback(partial(self._finish, curl, download, host, release))
+        download.abort = partial(self._multi.abort, curl)
+        download.resume = partial(curl.pause, pycurl.PAUSE_CONT)
         try:
             await download.start()
         except BaseException:
@@ -96,7 +105,7 @@ class HttpClient:
         return download
 
     async def close(self) -> None:
-        await self._multi.aclose()
+        self._multi.close()
         await self._dns.close()
 
     def _request_target(self, url: str) -> str:
@@ -104,7 +113,7 @@ class HttpClient:
         relayed = url.startswith("http:") and (self.settings.proxy or "").startswith("http")
         return url if relayed else url[url.index("/", len("https://")) :]
 
-    def _header_lines(self, host: str, headers: Mapping[str, str]) -> list[bytes]:
+    def _make_header_lines(self, host: str, *headers: tuple[str, str]) -> list[bytes]:
         sent = {"user-agent": self.settings.user_agent, "accept-encoding": ACCEPT_ENCODING}
         sent.update(headers)
         for site in self.settings.sites:
@@ -121,6 +130,7 @@ class HttpClient:
         curl = pycurl.Curl()
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         curl.setopt(pycurl.NOSIGNAL, True)
+        curl.setopt(pycurl.DNS_CACHE_TIMEOUT, -1)  # `AddressPins` removes old entries.
         curl.setopt(pycurl.BUFFERSIZE, 65_536)
         curl.setopt(pycurl.MAXLIFETIME_CONN, _MAX_CONNECTION_SECONDS)
         curl.setopt(pycurl.SOCKOPTFUNCTION, _close_on_exec)
@@ -147,22 +157,18 @@ class HttpClient:
         self,
         curl: pycurl.Curl,
         download: Download,
-        host: str,
-        release: Callable[[], None],
-        transfer: asyncio.Future[Any],
+        pin: str,
+        slots: FairSemaphore,
+        permit: Permit,
+        code: int,
+        message: str,
     ) -> None:
-        release()
-        failure = None
-        if transfer.cancelled():
-            failure = Failure(Cause.TIMEOUT, f"Gave up waiting for {host}")
-        elif (error := transfer.exception()) and not _is_normal_close(error, download):
-            failure = _failure_of(error, host)
+        slots.release(permit)
+        self._pins.release(pin)
+        failed = code and not _is_normal_close(message, download)
+        download.on_end(_failure_of(code, message, host_of(download.url)) if failed else None)
         if curl.getinfo(pycurl.NUM_CONNECTS):
             STAGE_TIME.record(curl.getinfo(pycurl.PRETRANSFER_TIME) * 1000, "connect")
-        download.on_end(failure)
-        # An idle handle must not keep a page alive.
-        for option in pycurl.PREREQFUNCTION, pycurl.HEADERFUNCTION, pycurl.WRITEFUNCTION:
-            curl.unsetopt(option)
         if len(self._idle) < _IDLE_HANDLES:
             self._idle.append(curl)
         else:
@@ -181,13 +187,13 @@ def _close_on_exec(descriptor: int, _purpose: int) -> int:
     return pycurl.SOCKOPT_OK
 
 
-def _is_normal_close(error: BaseException, download: Download) -> bool:
+def _is_normal_close(message: str, download: Download) -> bool:
     """Many servers close without TLS's close_notify, and browsers accept that as the end."""
-    return download.ends_at_close and bool(_NO_CLOSE_NOTIFY.search(str(error)))
+    return download.ends_at_close and bool(_NO_CLOSE_NOTIFY.search(message))
 
 
-def _failure_of(error: BaseException, host: str) -> Failure:
-    code, detail = error.args
+def _failure_of(code: int, detail: str, host: str) -> Failure:
     cause, message = _CAUSES.get(code, (Cause.ORIGIN, "{} sent no usable reply"))
     # libcurl's message about a failed connection is left out, since it names internal addresses.
-    return Failure(cause, message.format(host) + ("" if cause is Cause.CONNECT else f": {detail}"))
+    detail = f": {detail}" if detail and cause is not Cause.CONNECT else ""
+    return Failure(cause, message.format(host) + detail)

@@ -18,12 +18,16 @@ SMALL_BODY_BYTES = 1_000_000
 # The transfer is paused when it is this far ahead of its reader.
 _MAX_BUFFERED_BYTES = 400_000
 # Reading this much unwanted body costs less than the handshake that it saves.
-_DRAIN_BYTES = 300_000
+DRAIN_BYTES = 300_000
 _DRAIN_SECONDS = 1.0
 # Waiting for the body of a redirect frees its connection for the next hop.
 _UNUSED_BODY_SECONDS = 0.25
 _ABORT = -1
 _STATUS_LINE = re.compile(rb"HTTP/([\d.]+)\s+(\d{3})", re.IGNORECASE)
+
+
+def _nothing() -> None:
+    pass
 
 
 class Download:
@@ -35,8 +39,8 @@ class Download:
         self.headers: dict[str, str] = {}  # Names are in lower case.
         self.body = bytearray()
         self.header_lines: list[bytes] = []
-        self.abort: Callable[[], object] = lambda: None
-        self.resume: Callable[[], object] = lambda: None
+        self.abort: Callable[[], object] = _nothing
+        self.resume: Callable[[], object] = _nothing
         self._memory, self._ticket = memory, ticket
         self._reservation: Permit | None = None
         self._bytes_left = max_bytes
@@ -84,9 +88,15 @@ class Download:
     def on_end(self, failure: Failure | None) -> None:
         self._ended = True
         self._failure = failure if self._bytes_left >= 0 else None
+        self.abort = self.resume = _nothing  # libcurl's handle will now serve another transfer.
         if self._drain_timer:
             self._drain_timer.cancel()
         self._wake()
+
+    @property
+    def has_arrived(self) -> bool:
+        """Reading the rest will not have to wait for the network."""
+        return self._ended
 
     @property
     def content_type(self) -> str:
@@ -161,15 +171,15 @@ class Download:
         if self._ended:
             return
         kept_alive = self._reusable and self.headers.get("connection", "").lower() != "close"
-        if kept_alive and (self.status == 206 or (self.length or 0) <= _DRAIN_BYTES):
-            self._bytes_left = _DRAIN_BYTES
+        if kept_alive and (self.status == 206 or (self.length or 0) <= DRAIN_BYTES):
+            self._bytes_left = DRAIN_BYTES
             self._drain_timer = asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self.abort)
             self._unpause()
         else:
             self.abort()
 
     def _unpause(self) -> None:
-        if self._paused and not self._ended:
+        if self._paused:
             self._paused = False
             self.resume()
 

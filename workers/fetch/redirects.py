@@ -22,7 +22,7 @@ _CAUSES = {
     410: Cause.NOT_FOUND,
     451: Cause.PRIVATE,
 }
-_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
+_CHALLENGE_HEADERS = frozenset(("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated"))
 _ASCII = bytes(range(32, 127))
 _MAX_LOCATION_LENGTH = 16_384
 
@@ -81,6 +81,12 @@ class RedirectChain:
         if target.tracking and target.url in self._visited:
             self.url, self.shareable = hop.partition("#")[0], False
 
+    def detach(self) -> Download:
+        """Hand over the present reply, which the caller must then close."""
+        download, self._download = self._download, None
+        assert download
+        return download
+
     def close(self) -> None:
         if self._download:
             self._download.close()
@@ -111,7 +117,7 @@ def _location(download: Download) -> str:
 
 def _check_status(download: Download) -> None:
     status, headers = download.status, download.headers
-    if any(name in headers for name in _CHALLENGE_HEADERS):
+    if not _CHALLENGE_HEADERS.isdisjoint(headers):
         raise Failure(Cause.INTERSTITIAL, "The site answered with a bot challenge, not the page")
     if not 200 <= status < 300:
         raise Failure(

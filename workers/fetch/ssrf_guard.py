@@ -1,5 +1,6 @@
 """The SSRF guard: a pure function that says whether an IP address may be dialled."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -36,6 +37,12 @@ _NOT_PUBLIC = tuple(
     )
 )
 _NAT64 = ip_network("64:ff9b::/96")
+# URL parsing has already turned every other spelling of an address into one of these.
+_LITERAL = re.compile(r"\d+(?:\.\d+){3}|\[.*]")
+
+
+def literal_address(host: str) -> str | None:
+    return host.strip("[]") if _LITERAL.fullmatch(host) else None
 
 
 def _unwrap_ipv4(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
@@ -56,6 +63,11 @@ class SsrfGuard:
         return any(address in network for network in self._allowed_networks) or not any(
             address in network for network in _NOT_PUBLIC
         )
+
+    def allows_name(self, host: str) -> bool:
+        """Without a lookup, only a literal address and `localhost` can be judged."""
+        address = "127.0.0.1" if f".{host}".endswith(".localhost") else literal_address(host)
+        return address is None or self.allows(address)
 
     def permitted(self, host: str, addresses: Iterable[str]) -> list[str]:
         """The addresses of a host that may be dialled. It is a failure if there are none."""

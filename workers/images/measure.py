@@ -1,15 +1,15 @@
 """Reads an image's displayed size from its header, so that the rest need not be downloaded.
 
-Pillow reads JPEG and GIF headers. For other formats it needs the whole file, or starts to
-decompress on opening, so their headers are parsed here.
+Pillow reads GIF headers. For other formats it needs the whole file, starts to decompress on
+opening, or spends a tenth of a card's time on tables that we do not need.
 """
 
+import re
 import struct
 from collections.abc import Callable, Iterator
 from itertools import islice
 
 from PIL.GifImagePlugin import GifImageFile
-from PIL.JpegImagePlugin import JpegImageFile
 
 from unfurld.workers.files.sniff import image_format
 from unfurld.workers.images.bounded_reader import BoundedReader
@@ -18,6 +18,9 @@ from unfurld.workers.images.svg import svg_size
 
 _MAX_CHUNKS = 500  # A real header has a few dozen segments or chunks.
 _MAX_SIDE = 1_000_000
+# Like decoders, this skips padding and stray bytes before the marker of a segment.
+_JPEG_MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
+_JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _SMALL_WEBP_BYTES = 128_000
 
 
@@ -31,9 +34,20 @@ def measure(start: bytes) -> Size | None:
     return size if size and min(size) > 0 and max(size) <= _MAX_SIDE else None
 
 
-def _jpeg(start: bytes) -> Size:
-    image = JpegImageFile(BoundedReader(start, 4 * _MAX_CHUNKS))
-    return oriented_size(image.size, exif_transpose(image.info.get("exif")))
+def _jpeg(start: bytes) -> Size | None:
+    offset, exif = 2, None
+    for _ in range(_MAX_CHUNKS):
+        if not (marker := _JPEG_MARKER.search(start, offset)):
+            return None
+        offset, kind = marker.end(), marker[0][1]
+        if kind in _JPEG_FRAMES:
+            height, width = struct.unpack_from(">HH", start, offset + 3)
+            return oriented_size((width, height), exif_transpose(exif))
+        (length,) = struct.unpack_from(">H", start, offset)
+        if kind == 0xE1 and exif is None and start.startswith(b"Exif\0\0", offset + 2):
+            exif = start[offset + 2 : offset + length]
+        offset += length
+    return None
 
 
 def _gif(start: bytes) -> Size:

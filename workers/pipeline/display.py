@@ -19,8 +19,8 @@ from unfurld.workers.files.sniff import sniff
 from unfurld.workers.offload import calls
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.pipeline.document import SNIFF_BYTES
+from unfurld.workers.pipeline.image_probe import ACCEPT_IMAGES
 from unfurld.workers.pipeline.job_context import JobContext
-from unfurld.workers.pipeline.thumbnails import ACCEPT_IMAGES
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore
 from unfurld.workers.queueing.resources import DOWNLOAD_SHARE
 

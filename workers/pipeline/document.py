@@ -27,8 +27,9 @@ from unfurld.workers.files.sniff import BodyFormat, sniff
 from unfurld.workers.offload import calls
 from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
+from unfurld.workers.pipeline.image_probe import measure_download
 from unfurld.workers.pipeline.job_context import JobContext
-from unfurld.workers.pipeline.thumbnails import measure_download
+from unfurld.workers.pipeline.thumbnails import ImagePicker
 
 Arguments = TypeVarTuple("Arguments")
 
@@ -41,7 +42,9 @@ class DocumentReader:
     def __init__(self, limits: FetchSettings, pool: ProcessPool, loop_budget: LoopBudget) -> None:
         self.limits, self._pool, self._loop_budget = limits, pool, loop_budget
 
-    async def read(self, job: JobContext, chain: RedirectChain, depth: Depth) -> Extraction | None:
+    async def read(
+        self, job: JobContext, chain: RedirectChain, depth: Depth, images: ImagePicker
+    ) -> Extraction | None:
         """Return None if the origin says that the cached record is still valid."""
         while True:
             began = time.monotonic()
@@ -54,7 +57,7 @@ class DocumentReader:
                 found = await self._read_file(job, download, body_format)
                 use_download_name(found, download.headers.get("content-disposition", ""))
                 break
-            found = await self._read_card(job, download)
+            found = await self._read_card(job, download, images)
             if interstitial := found.interstitial:
                 cause = Cause.PRIVATE if interstitial is Interstitial.LOGIN else Cause.INTERSTITIAL
                 raise Failure(cause, f"The site answered with {interstitial.value}, not the page")
@@ -62,6 +65,7 @@ class DocumentReader:
                 chain.follow(target)
                 continue
             if depth == "article":
+                images.probe_early(found.candidates)
                 await self._add_article(job, download, found)
             break
         if "link" in download.headers and not found.oembed_url:
@@ -69,7 +73,9 @@ class DocumentReader:
         found.validators = _validators(download)
         return found
 
-    async def _read_card(self, job: JobContext, download: Download) -> Extraction:
+    async def _read_card(
+        self, job: JobContext, download: Download, images: ImagePicker
+    ) -> Extraction:
         """Parse the head, and the rest of the page only if the head is not enough."""
 
         async def parse(body: bytes, *, whole: bool) -> Extraction:
@@ -85,6 +91,8 @@ class DocumentReader:
         found = await parse(await download.read(end), whole=False)
         if not found.needs_body:
             return found
+        if not download.has_arrived:
+            images.probe_early(found.candidates)
         # A head that gave a title is an answer by itself, in case the rest never arrives.
         rest = download.read(limit)
         body = await (job.optional([PAGE], rest) if found.card.title else rest)
@@ -162,7 +170,7 @@ def _photo(url: str, size: tuple[int, int]) -> Extraction:
         embed=Embed(type="photo", url=url, width=size[0], height=size[1]),
         rules={"title": FILE_NAME_RULE, "embed": "file"},
     )
-    images = [ImageCandidate(url, "file", *size)]
+    images = [ImageCandidate(url, "file", *size, measured=True)]
     return Extraction(
         card=card, kind="image", article=Article(), candidates=images, article_candidates=images
     )

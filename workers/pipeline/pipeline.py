@@ -1,7 +1,5 @@
 """Runs one task from start to end. It knows nothing of frontends or sockets."""
 
-from contextlib import closing
-
 from unfurld.fetch_policy import fingerprint
 from unfurld.metrics.names import STAGE_TIME
 from unfurld.records import Depth
@@ -12,8 +10,10 @@ from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.fetch.robots import Robots
 from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
+from unfurld.workers.pipeline.article_images import ArticleImages
 from unfurld.workers.pipeline.display import ImageTransformer
 from unfurld.workers.pipeline.document import DocumentReader
+from unfurld.workers.pipeline.image_probe import ImageProber
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.provider_client import ProviderClient
 from unfurld.workers.pipeline.record_builder import RecordBuilder
@@ -27,7 +27,7 @@ _ACCEPT_PAGES = {"accept": "text/html,application/xhtml+xml,application/xml;q=0.
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
         self.policy = fingerprint(settings)
-        self._limits = limits = settings.fetch
+        self._settings, self._limits = settings, (limits := settings.fetch)
         farm = settings.farm
         self.pool = ProcessPool(farm.side_processes, limits.deadline_seconds, farm.silence_seconds)
         self.loop_budget, self.ticker = LoopBudget(), Ticker()
@@ -35,7 +35,8 @@ class Pipeline:
         self._robots = Robots(self._client, self.pool)
         self._reader = DocumentReader(limits, self.pool, self.loop_budget)
         self._providers = ProviderClient(self._client, Providers(settings.embeds))
-        self._images = ImagePicker(settings, self._client, self.pool)
+        self._prober = ImageProber(settings, self._client)
+        self._article_images = ArticleImages(settings, self._client, self.pool)
         self._transformer = ImageTransformer(settings, self._client, self.pool)
 
     async def unfurl(self, url: str, depth: Depth = "card", lang: str = "") -> Unfurled:
@@ -64,6 +65,12 @@ class Pipeline:
         headers = _ACCEPT_PAGES | {"accept-language": task.lang} if task.lang else _ACCEPT_PAGES
         check = self._robots.check if task.obey_robots or self._limits.obey_robots else None
         chain = RedirectChain(self._client, job.ticket, task.url, headers, task.conditional, check)
-        with closing(chain):
-            builder = RecordBuilder(job, task, chain, self._reader, self._providers, self._images)
-            return await builder.run()
+        will_analyse = task.depth == "article" and self._settings.embeds.analyse_images
+        images = ImagePicker(self._settings, self._prober, job, keep_files=will_analyse)
+        try:
+            return await RecordBuilder(
+                job, task, chain, self._reader, self._providers, images, self._article_images
+            ).run()
+        finally:
+            chain.close()
+            images.close()

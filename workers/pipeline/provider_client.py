@@ -49,8 +49,8 @@ class ProviderClient:
             reply.card.embed = None
         return ProviderResult(url, overlay(reply, player))
 
-    async def ask_discovered(self, job: JobContext, endpoint: str | None) -> Extraction | None:
-        if not (endpoint and is_usable_endpoint(endpoint)):
+    async def ask_discovered(self, job: JobContext, endpoint: str) -> Extraction | None:
+        if not is_usable_endpoint(endpoint):
             return None
         reply, _ = await self._ask(job, endpoint, trusted=False)
         return reply

@@ -11,6 +11,7 @@ from unfurld.urls import split_target
 from unfurld.wire import Unchanged, Unfurl, Unfurled
 from unfurld.workers.extract.extraction import Extraction
 from unfurld.workers.fetch.redirects import RedirectChain
+from unfurld.workers.pipeline.article_images import ArticleImages
 from unfurld.workers.pipeline.document import DocumentReader
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.provider_client import ProviderClient, ProviderResult, overlay
@@ -29,9 +30,11 @@ class RecordBuilder:
         reader: DocumentReader,
         providers: ProviderClient,
         images: ImagePicker,
+        article_images: ArticleImages,
     ) -> None:
         self._job, self._task, self._chain = job, task, chain
         self._reader, self._providers, self._images = reader, providers, images
+        self._article_images = article_images
         self._listed: ProviderResult | None = None
 
     async def run(self) -> Unfurled | Unchanged:
@@ -58,7 +61,8 @@ class RecordBuilder:
             reply = None
         if listed and listed.private:
             page.card.declared_player = None
-        elif not reply:
+        elif page.oembed_url and not reply:
+            self._images.probe_early(page.candidates)
             reply = await self._providers.ask_discovered(self._job, page.oembed_url)
         record = await self._record(split_target(chain.url).url, page, reply)
         shareable = chain.shareable and (not listed or listed.url == chain.url)
@@ -67,8 +71,8 @@ class RecordBuilder:
     async def _read_page_beside_provider(self) -> Extraction | None:
         job, task = self._job, self._task
         if not self._providers.is_listed(task.url):
-            return await self._reader.read(job, self._chain, task.depth)
-        page = asyncio.create_task(self._reader.read(job, self._chain, task.depth))
+            return await self._reader.read(job, self._chain, task.depth, self._images)
+        page = asyncio.create_task(self._reader.read(job, self._chain, task.depth, self._images))
         try:
             self._listed = await self._providers.ask_listed(job, task.url)
             if not self._listed.reply:
@@ -102,15 +106,14 @@ class RecordBuilder:
         found = overlay(reply, page) if reply else page
         card, article = found.card, None
         began = time.monotonic()
-        if urls := [candidate.url for candidate in found.candidates]:
-            card.thumbnail = await job.optional(urls, self._images.thumbnail(job, found.candidates))
+        card.thumbnail = await self._images.thumbnail(found.candidates)
         for candidate in reversed(found.candidates):
             if card.thumbnail and card.thumbnail.url == candidate.url:
                 card.rules["thumbnail"] = candidate.rule
         card.embed = _with_photo_size(card.embed, card.thumbnail)
         if self._task.depth == "article":
             article = _prefer_provider(found.article or Article(), reply)
-            await self._images.add_to_article(job, article, card.thumbnail, found)
+            await self._article_images.add(job, self._images, article, found)
         job.record_time("image", began)
         ages = found.max_age, _INCOMPLETE_SECONDS if job.missing else None
         # A page's validators say nothing about its provider, or about an image that was lost.
@@ -132,7 +135,7 @@ def _with_photo_size(embed: Embed | None, thumbnail: Image | None) -> Embed | No
     """oEmbed requires a photo's size. If its provider gave none, it was probed as the thumbnail."""
     if embed is None or embed.type != "photo" or (embed.width and embed.height):
         return embed
-    if thumbnail is None or thumbnail.url != embed.url:
+    if thumbnail is None or thumbnail.url != embed.url or not thumbnail.width:
         return None
     return replace(embed, width=thumbnail.width, height=thumbnail.height)
 

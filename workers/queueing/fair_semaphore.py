@@ -8,6 +8,7 @@ free (the "dynamic threshold" of network switches), which keeps some capacity fo
 import asyncio
 import time
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -48,6 +49,7 @@ class FairSemaphore:
 
     def __init__(self, capacity: int, threshold: float, isolate_flows: bool = False) -> None:
         self.waiters = 0
+        self.on_idle: Callable[[], object] | None = None
         self._free, self._threshold, self._isolate_flows = capacity, threshold, isolate_flows
         self._accounts: dict[str, _Account] = {}
         self._backlogged: set[_Account] = set()
@@ -76,6 +78,11 @@ class FairSemaphore:
         if ahead * account.mean_hold_seconds > ticket.wait_left * held:
             raise overloaded()
 
+    def try_acquire(self, ticket: Ticket, flow: str = "", amount: int = 1) -> Permit | None:
+        if self.would_wait(ticket, flow):
+            return None
+        return self._grant(self._account_for(ticket), flow, amount)
+
     async def acquire(
         self, ticket: Ticket, flow: str = "", amount: int = 1, *, droppable: bool = True
     ) -> Permit:
@@ -84,12 +91,12 @@ class FairSemaphore:
         A wait that is not `droppable` may outlast the ticket's `wait`, up to the job's deadline.
         That suits work whose download would otherwise be wasted.
         """
-        while self.would_wait(ticket, flow):
+        while not (permit := self.try_acquire(ticket, flow, amount)):
             if droppable:
                 self.refuse_if_behind(ticket, flow)
             if permit := await self._queue(ticket, flow, amount, droppable):
-                return permit
-        return self._grant(self._account_for(ticket), flow, amount)
+                break
+        return permit
 
     def release(self, *permits: Permit) -> None:
         now = time.monotonic()
@@ -126,6 +133,8 @@ class FairSemaphore:
     def _close_if_idle(self, account: _Account) -> None:
         if not (account.held or account.waiting):
             del self._accounts[account.caller]
+            if self.on_idle and not self._accounts:
+                self.on_idle()
 
     def _has_room(self, account: _Account, flow: str) -> bool:
         held = account.held + (account.held_by_flow.get(flow, 0) if self._isolate_flows else 0)
