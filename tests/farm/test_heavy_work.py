@@ -51,7 +51,7 @@ async def test_costly_pages_are_parsed_in_order_and_the_loop_turns_between_them(
     budget, events = LoopBudget(), []
 
     async def parse(number):
-        await budget.before_parsing(Ticket("someone", 1, 1), 10_000)
+        await budget.spend(Ticket("someone", 1, 1), 10_000)
         events.append(number)
 
     parsing = asyncio.gather(*map(parse, range(6)))

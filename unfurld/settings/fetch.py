@@ -67,6 +67,10 @@ class FetchSettings(Section, frozen=True, kw_only=True):
     max_per_host: Annotated[
         int, doc("A worker makes up to this many fetches at once to a host.", gt=0)
     ] = 32
+    max_idle_connections: Annotated[
+        int,
+        doc("A worker keeps this many connections for reuse. With TLS each takes 125 kB.", gt=0),
+    ] = 1024
     user_agent: Annotated[str, doc("Sites are sent this User-Agent.")] = (
         f"Mozilla/5.0 (compatible; unfurld/{__version__}; link preview bot)"
     )

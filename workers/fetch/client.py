@@ -27,7 +27,6 @@ from unfurld.workers.queueing import resources
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
 
-_IDLE_CONNECTIONS = 768
 _IDLE_HANDLES = 128
 # Without a limit on its age, a busy connection would keep using a host's old address.
 _MAX_CONNECTION_SECONDS = 120
@@ -53,7 +52,7 @@ class HttpClient:
         self._memory = resources.download_memory(fetch)
         self._max_bytes = max(fetch.max_page_bytes, fetch.max_file_bytes)
         self._idle: list[pycurl.Curl] = []
-        self._multi = CurlMulti(_IDLE_CONNECTIONS)
+        self._multi = CurlMulti(fetch.max_idle_connections)
         self._header_lines = lru_cache(maxsize=64)(self._make_header_lines)
 
     def may_be_permitted(self, url: str) -> bool:

@@ -3,7 +3,7 @@
 from unfurld.settings import Settings
 from unfurld.urls import host_of
 from unfurld.wire import Display, Task
-from unfurld.workers.offload.loop_budget import LoopBudget
+from unfurld.workers.offload.loop_budget import JOB_MICROSECONDS, LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.queueing import resources
 from unfurld.workers.queueing.fair_semaphore import Permit
@@ -19,8 +19,7 @@ class Admission:
 
     def check(self, task: Task, ticket: Ticket) -> None:
         """Refuse a job whose caller is too far behind in any queue that the job would join."""
-        host = host_of(task.url)
-        if self._slots.would_wait(ticket, host):
+        if self._slots.waiters and self._slots.would_wait(ticket, host := host_of(task.url)):
             # A caller may fill only half of the places that the others leave in the queue.
             if self._slots.waiting_for(ticket) >= self._max_queued - self._slots.waiters:
                 raise overloaded()
@@ -29,5 +28,12 @@ class Admission:
         if isinstance(task, Display) or task.depth == "article":
             self._pool.refuse_if_behind(ticket)
 
-    async def acquire(self, task: Task, ticket: Ticket) -> Permit:
-        return await self._slots.acquire(ticket, host_of(task.url))
+    async def admit(self, task: Task, ticket: Ticket) -> Permit:
+        permit = await self._slots.acquire(ticket, host_of(task.url))
+        if not self._loop_budget.try_spend(ticket, JOB_MICROSECONDS):
+            try:
+                await self._loop_budget.spend(ticket, JOB_MICROSECONDS, starting=True)
+            except BaseException:
+                self.release(permit)
+                raise
+        return permit

@@ -116,9 +116,8 @@ class JobRunner:
             self._forget(key, flight)
 
     async def _execute(self, flight: _Flight, job: Job) -> Outcome:
-        permit = await self._admission.acquire(job.task, flight.ticket)
+        permit = await self._admission.admit(job.task, flight.ticket)
         try:
-            await self._pipeline.loop_budget.before_job(flight.ticket)
             STAGE_TIME.record((self._clock.monotonic() - job.sent_at) * 1000, "queue")
             UNCACHED.add()
             context = JobContext(

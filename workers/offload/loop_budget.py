@@ -4,6 +4,7 @@ Short turns let every caller's job advance, and keep heartbeats going out.
 """
 
 import asyncio
+import time
 
 from unfurld.workers.queueing import resources
 from unfurld.workers.queueing.fair_semaphore import Permit
@@ -11,29 +12,53 @@ from unfurld.workers.queueing.ticket import Ticket
 
 # A new job will cost about this much on the loop. Charging it at the start keeps a burst of jobs
 # from opening more transfers than the loop can serve.
-_JOB_MICROSECONDS = 500
+JOB_MICROSECONDS = 500
+# Long turns are cheaper, so a caller who has the worker to itself may start this much at once.
+_SOLE_CALLER_MICROSECONDS = 30_000
+_SOLE_CALLER_AFTER_SECONDS = 10
 
 
 class LoopBudget:
     def __init__(self) -> None:
         self._time = resources.loop_time()
         self._permits: list[Permit] = []
+        self._spent = 0
+        self._latest_caller: str | None = None
+        self._shared_until = 0.0
 
     def refuse_if_behind(self, ticket: Ticket) -> None:
-        self._time.refuse_if_behind(ticket, "start")
+        if self._time.waiters:
+            self._time.refuse_if_behind(ticket, "start")
 
-    async def before_job(self, ticket: Ticket) -> None:
-        self._keep_for_this_turn(await self._time.acquire(ticket, "start", _JOB_MICROSECONDS))
+    def try_spend(self, ticket: Ticket, microseconds: int) -> bool:
+        """Take time from this turn without queueing. If that fails, await `spend`."""
+        now = time.monotonic()
+        if ticket.callers[0] != self._latest_caller:
+            if self._latest_caller is not None:
+                self._shared_until = now + _SOLE_CALLER_AFTER_SECONDS
+            self._latest_caller = ticket.callers[0]
+        if (
+            now < self._shared_until
+            or self._time.waiters
+            or self._spent > _SOLE_CALLER_MICROSECONDS
+        ):
+            return False
+        self._count(microseconds)
+        return True
 
-    async def before_parsing(self, ticket: Ticket, microseconds: int) -> None:
-        permit = await self._time.acquire(ticket, "parse", microseconds, droppable=False)
-        self._keep_for_this_turn(permit)
-
-    def _keep_for_this_turn(self, permit: Permit) -> None:
-        if not self._permits:
-            asyncio.get_running_loop().call_soon(self._begin_turn)
+    async def spend(self, ticket: Ticket, microseconds: int, *, starting: bool = False) -> None:
+        """A job that has not started can still be dropped, and it takes turns with the others."""
+        flow = "start" if starting else "parse"
+        permit = await self._time.acquire(ticket, flow, microseconds, droppable=starting)
         self._permits.append(permit)
+        self._count(microseconds)
+
+    def _count(self, microseconds: int) -> None:
+        if not self._spent:
+            asyncio.get_running_loop().call_soon(self._begin_turn)
+        self._spent += microseconds
 
     def _begin_turn(self) -> None:
-        permits, self._permits = self._permits, []
-        self._time.release(*permits)
+        permits, self._permits, self._spent = self._permits, [], 0
+        if permits:
+            self._time.release(*permits)

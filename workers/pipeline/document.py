@@ -149,7 +149,8 @@ class DocumentReader:
         if job.isolated or microseconds is None or microseconds > _MAX_INLINE_MICROSECONDS:
             found = await self._pool.run(job.ticket, parser, *arguments)
         else:
-            await self._loop_budget.before_parsing(job.ticket, microseconds)
+            if not self._loop_budget.try_spend(job.ticket, microseconds):
+                await self._loop_budget.spend(job.ticket, microseconds)
             found = parser(*arguments)
         job.record_time("parse", began)
         return found

@@ -12,7 +12,7 @@ ANY_PAGE = page_id("")
 
 class ChangeNotifier:
     def __init__(self, rundir: RunDir) -> None:
-        self._path = rundir.folder / "published.index"
+        self._rundir, self._path = rundir, rundir.folder / "published.index"
 
     def notify(self, pages: list[str]) -> None:
         slot = Slot(time.monotonic())
@@ -25,10 +25,12 @@ class ChangeNotifier:
 
     def close(self) -> None:
         if "_index" in vars(self):
+            self._rundir.forget(self._path)
             self._index.close()
 
     @cached_property
     def _index(self) -> ChangeIndex:
         index = ChangeIndex(self._path)
-        index.open_file()  # If that fails, other processes' subscribers wait for their next poll.
+        # While the file is unusable, other processes' subscribers wait for their next poll.
+        self._rundir.maintain(self._path, index.open_file)
         return index
