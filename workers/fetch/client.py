@@ -28,6 +28,9 @@ from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
 
 _IDLE_HANDLES = 128
+# A resumed TLS session needs no certificate to be sent and verified again. Each of libcurl's session
+# caches holds only 25 hosts, so hosts are spread over several.
+_SESSION_CACHES = 64
 # Without a limit on its age, a busy connection would keep using a host's old address.
 _MAX_CONNECTION_SECONDS = 120
 _NO_CLOSE_NOTIFY = re.compile("TLS EOF|unexpected eof")
@@ -52,7 +55,9 @@ class HttpClient:
         self._memory = resources.download_memory(fetch)
         self._max_bytes = max(fetch.max_page_bytes, fetch.max_file_bytes)
         self._idle: list[pycurl.Curl] = []
+        self._original: socket.socket | None = None
         self._multi = CurlMulti(fetch.max_idle_connections)
+        self._session_caches = [_new_session_cache() for _ in range(_SESSION_CACHES)]
         self._header_lines = lru_cache(maxsize=64)(self._make_header_lines)
 
     def may_be_permitted(self, url: str) -> bool:
@@ -82,6 +87,8 @@ class HttpClient:
             curl.setopt(pycurl.URL, url)
             curl.setopt(pycurl.REQUEST_TARGET, self._request_target(url))
             curl.setopt(pycurl.PIPEWAIT, scheme == "https")  # Share a connection if it is HTTP/2.
+            curl.unsetopt(pycurl.SHARE)
+            curl.setopt(pycurl.SHARE, self._session_caches[hash(host) % _SESSION_CACHES])
             site = host if self.settings.sites else ""
             curl.setopt(pycurl.HTTPHEADER, self._header_lines(site, *headers.items()))
             curl.setopt(pycurl.HEADERFUNCTION, download.on_header)
@@ -132,7 +139,7 @@ class HttpClient:
         curl.setopt(pycurl.DNS_CACHE_TIMEOUT, -1)  # `AddressPins` removes old entries.
         curl.setopt(pycurl.BUFFERSIZE, 65_536)
         curl.setopt(pycurl.MAXLIFETIME_CONN, _MAX_CONNECTION_SECONDS)
-        curl.setopt(pycurl.SOCKOPTFUNCTION, _close_on_exec)
+        curl.setopt(pycurl.SOCKOPTFUNCTION, self._on_socket_opened)
         bundle, folder = _trust_store()
         for option in pycurl.CAINFO, pycurl.PROXY_CAINFO:
             curl.setopt(option, bundle)
@@ -149,8 +156,16 @@ class HttpClient:
         """The guard's final check, on the address that is really dialled."""
         if self._guard.allows(address.addr[0]):
             with suppress(OSError):  # This box may lack IPv6; libcurl tries the next address.
-                return socket.socket(address.family, address.socktype, address.protocol)
+                self._original = socket.socket(address.family, address.socktype, address.protocol)
+                return self._original
         return pycurl.SOCKET_BAD
+
+    def _on_socket_opened(self, descriptor: int, _purpose: int) -> int:
+        """pycurl has duplicated our socket. A pool process must not inherit the duplicate."""
+        os.set_inheritable(descriptor, False)
+        if self._original:
+            self._original.close()
+        return pycurl.SOCKOPT_OK
 
     def _finish(
         self,
@@ -174,16 +189,16 @@ class HttpClient:
             curl.close()
 
 
+def _new_session_cache() -> pycurl.CurlShare:
+    share = pycurl.CurlShare()
+    share.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_SSL_SESSION)
+    return share
+
+
 def _trust_store() -> tuple[str | None, str | None]:
     """Return a bundle or a folder. Given both, libcurl parses the bundle for every handshake."""
     bundle, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
     return (None, folder) if folder and not bundle else (bundle or certifi.where(), None)
-
-
-def _close_on_exec(descriptor: int, _purpose: int) -> int:
-    """pycurl's copy of a socket is inheritable, so a pool process would hold it open."""
-    os.set_inheritable(descriptor, False)
-    return pycurl.SOCKOPT_OK
 
 
 def _is_normal_close(message: str, download: Download) -> bool:
