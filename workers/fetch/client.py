@@ -28,7 +28,7 @@ from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
 
 _IDLE_HANDLES = 128
-# A resumed TLS session needs no certificate to be sent and verified again. Each of libcurl's session
+# A resumed TLS session needs no certificate to be verified again. Each of libcurl's session
 # caches holds only 25 hosts, so hosts are spread over several.
 _SESSION_CACHES = 64
 # Without a limit on its age, a busy connection would keep using a host's old address.
