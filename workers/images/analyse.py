@@ -1,6 +1,5 @@
 """Finds an image's dominant colours and entropy from a small sample, which keeps the cost low."""
 
-from collections import Counter
 from math import dist
 
 from PIL import Image
@@ -14,6 +13,7 @@ _PALETTE_SIZE = 128  # With too small a palette, Pillow assigns the leftover pix
 _SIMILAR_DISTANCE = 48
 _MAX_COLORS = 5
 _MIN_WEIGHT = 0.01
+_ALPHA_THRESHOLD = [0] * 128 + [255] * 128  # A pixel is visible if it is at least half opaque.
 
 
 def analyse(data: bytes, max_pixels: int) -> tuple[list[Color], float] | None:
@@ -27,7 +27,7 @@ def analyse(data: bytes, max_pixels: int) -> tuple[list[Color], float] | None:
             sample = to_srgb(sample, image.info.get("icc_profile")).convert("RGBA")
     except Failure:
         return None
-    visible = sample.getchannel("A").point(lambda alpha: 255 * (alpha >= 128))
+    visible = sample.getchannel("A").point(_ALPHA_THRESHOLD)
     if not visible.getbbox():
         return [], 0.0
     return _dominant_colors(sample, visible), round(abs(sample.convert("L").entropy(visible)), 4)
@@ -39,13 +39,19 @@ def _dominant_colors(sample: Image.Image, visible: Image.Image) -> list[Color]:
     palette, counts = reduced.getpalette() or [], reduced.histogram(visible)
     shades = zip(counts, zip(palette[::3], palette[1::3], palette[2::3], strict=True), strict=False)
     # Cluster greedily: each shade joins the commonest similar colour, or starts a new cluster.
-    clusters: Counter[tuple[int, int, int]] = Counter()
+    clusters: dict[tuple[int, int, int], int] = {}
     for count, shade in sorted(shades, reverse=True):
-        if count:
-            similar = (rgb for rgb in clusters if dist(rgb, shade) < _SIMILAR_DISTANCE)
-            clusters[next(similar, shade)] += count
+        if not count:
+            break
+        for rgb in clusters:
+            if dist(rgb, shade) < _SIMILAR_DISTANCE:
+                clusters[rgb] += count
+                break
+        else:
+            clusters[shade] = count
+    total = sum(counts)
     return [
         Color(color=rgb, weight=weight)
-        for rgb, count in clusters.most_common(_MAX_COLORS)
-        if (weight := round(count / clusters.total(), 4)) >= _MIN_WEIGHT
+        for rgb in sorted(clusters, key=clusters.__getitem__, reverse=True)[:_MAX_COLORS]
+        if (weight := round(clusters[rgb] / total, 4)) >= _MIN_WEIGHT
     ]

@@ -13,6 +13,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.workers.files.sniff import image_format
 from unfurld.workers.images.bounded_reader import BoundedReader
 from unfurld.workers.images.orientation import Size
+from unfurld.workers.images.png import ZlibNgPngFile
 
 _MAX_SCANS = 64  # A progressive JPEG has about ten. Thousands would take minutes to decode.
 _MAX_SEGMENTS = 1000
@@ -20,6 +21,9 @@ _MARKER = re.compile(rb"\xff[^\0\x01\xd0-\xd8\xff]")
 _START_OF_SCAN, _END_OF_IMAGE = 0xDA, 0xD9
 _MAX_SIDE = 65_535  # Each row costs memory, however narrow the image is.
 _PROFILED_MODES = {"RGB": "RGB", "RGBA": "RGBA", "CMYK": "RGB"}
+_PNG_PLUGIN = "PNG-ZLIB-NG"
+
+Image.register_open(_PNG_PLUGIN, ZlibNgPngFile)
 
 
 @contextmanager
@@ -34,7 +38,8 @@ def open_image(data: bytes, max_pixels: int) -> Iterator[Image.Image]:
     previous, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, (max_pixels + 1) // 2
     try:
         reader = BoundedReader(data, 20_000 + len(data) // 16)
-        with Image.open(reader, formats=[format_name.upper()]) as image:
+        plugin = _PNG_PLUGIN if format_name == "png" else format_name.upper()
+        with Image.open(reader, formats=[plugin]) as image:
             if max(image.size) > _MAX_SIDE:
                 raise Image.DecompressionBombError
             yield image

@@ -1,6 +1,7 @@
 """Resizes, crops or pads an image and encodes it again, for `/1/display`."""
 
 import io
+import zlib
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from unfurld.workers.files.sniff import image_format
 from unfurld.workers.images import decode
 from unfurld.workers.images.measure import measure
 from unfurld.workers.images.orientation import Size, exif_transpose, oriented_size
+from unfurld.workers.images.resample import resample
 from unfurld.workers.images.svg import sandboxed_svg
 
 MAX_SIDE = 4096
@@ -39,7 +41,7 @@ def transform(data: bytes, request: Transform, max_pixels: int) -> Picture:
             data = sandboxed_svg(data, *geometry, background)
         return _picture(format_name, data)
     with decode.open_image(data, max_pixels) as image:
-        return _resample(image, data, request, max_pixels)
+        return _transform_frames(image, data, request, max_pixels)
 
 
 def _picture(format_name: str, data: bytes) -> Picture:
@@ -56,7 +58,9 @@ def _geometry(size: Size, request: Transform) -> Geometry:
     return Geometry(scaled if request.method == "resize" else box, scaled)
 
 
-def _resample(image: Image.Image, data: bytes, request: Transform, max_pixels: int) -> Picture:
+def _transform_frames(
+    image: Image.Image, data: bytes, request: Transform, max_pixels: int
+) -> Picture:
     transpose, profile = exif_transpose(image.info.get("exif")), image.info.get("icc_profile")
     upright = _geometry(oriented_size(image.size, transpose), request)
     # Work in the stored orientation, so that only the small result has to be rotated.
@@ -77,7 +81,13 @@ def _resample(image: Image.Image, data: bytes, request: Transform, max_pixels: i
     if len(frames) > 1:
         options = {"save_all": True, "append_images": frames[1:], "duration": durations}
         options |= {"loop": image.info["loop"]} if "loop" in image.info else {}
-    return _encode(frames[0], image.format, request, options)
+    if image.format == "PNG" and len(data) >= size[0] * size[1]:
+        # Only a photograph takes a byte or more for each pixel. It has few repeats for deflate to
+        # find, so run-length encoding makes it as small, in little more than half the time.
+        png_strategy = zlib.Z_RLE
+    else:
+        png_strategy = zlib.Z_FILTERED
+    return _encode(frames[0], image.format, request, options, png_strategy)
 
 
 def _frames_to_keep(image: Image.Image, geometry: Geometry, max_pixels: int) -> int:
@@ -98,7 +108,7 @@ def _resize(image: Image.Image, extent: tuple[float, float], geometry: Geometry)
     left = extent[0] * (1 - size[0] / scaled_width) / 2
     top = extent[1] * (1 - size[1] / scaled_height) / 2
     box = left, top, extent[0] - left, extent[1] - top
-    return image.resize(size, Image.Resampling.LANCZOS, box, reducing_gap=2)
+    return resample(image, box, size)
 
 
 def _pad(image: Image.Image, canvas: Size, color: tuple[int, int, int]) -> Image.Image:
@@ -108,7 +118,11 @@ def _pad(image: Image.Image, canvas: Size, color: tuple[int, int, int]) -> Image
 
 
 def _encode(
-    image: Image.Image, source: str | None, request: Transform, animation: dict[str, Any]
+    image: Image.Image,
+    source: str | None,
+    request: Transform,
+    animation: dict[str, Any],
+    png_strategy: int,
 ) -> Picture:
     options: dict[str, Any] = {"quality": request.quality or _DEFAULT_QUALITY}
     if request.webp:
@@ -116,7 +130,7 @@ def _encode(
     elif animation:
         format_name, options = "gif", {"disposal": 2}
     elif image.mode == "RGBA" or source in ("PNG", "GIF", "ICO"):
-        format_name, options = "png", {"compress_level": 3}
+        format_name, options = "png", {"compress_level": 3, "compress_type": png_strategy}
     else:
         format_name, options = "jpeg", options | {"optimize": True}
     out = io.BytesIO()
