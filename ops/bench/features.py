@@ -1,7 +1,6 @@
-"""The benchmarks without a target. Each times a feature run_once, through its public interface."""
+"""The benchmarks without a baseline. Each times one feature through its public interface."""
 
 import asyncio
-import itertools
 import subprocess
 import time
 from collections.abc import Iterator
@@ -11,7 +10,8 @@ from statistics import median
 from unfurld.errors import OperatorError
 from unfurld.metrics.interval import by_label
 from unfurld.metrics.names import TIER_HITS, URLS
-from unfurld.ops.bench.harness import Harness, Row, Workload, describe_cost
+from unfurld.ops.bench.harness import Harness, Row, Workload, answered_correctly, describe_cost
+from unfurld.ops.bench.wrk import Replay
 from unfurld.ops.load.content import marker
 from unfurld.ops.load.origin import Origin, UrlKind
 from unfurld.ops.load.traffic import EXTRACT, OEMBED, RESIZE, LoadRequest, Traffic
@@ -59,10 +59,11 @@ def endpoints(bench: Harness) -> Iterator[Row]:
     for name, template in _ENDPOINTS.items():
         kind: UrlKind = "image" if template == RESIZE else "page"
         requests = [traffic.request(kind, n, template)._replace(is_json=False) for n in range(16)]
-        bench.run(origin, (farm, iter(requests)))
-        yield _measure_rate(bench, origin, f"cached {name}", (farm, itertools.cycle(requests)))
+        hits = Replay(answered_correctly(farm, requests))
+        yield _measure_rate(bench, origin, f"cached {name}", (farm, hits))
     services = LoadRequest("/1/services", ("youtube",), is_json=False)
-    yield _measure_rate(bench, origin, "services", (farm, itertools.repeat(services)))
+    hits = Replay(answered_correctly(farm, [services]))
+    yield _measure_rate(bench, origin, "services", (farm, hits))
 
 
 def inputs(bench: Harness) -> Iterator[Row]:

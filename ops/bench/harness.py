@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from unfurld.errors import OperatorError
 from unfurld.ops.bench.pages import Corpus, GeneratedPages
+from unfurld.ops.bench.wrk import Replay, can_use_wrk, run_wrk
 from unfurld.ops.load.driver import closed_loop
 from unfurld.ops.load.measure import Measurement, measure
 from unfurld.ops.load.origin import Origin, running_origin
@@ -28,12 +29,12 @@ _HOT_PAGES = 200
 _CA_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
 
 Requests = Iterator[LoadRequest]
-Workload = tuple[Service, Requests]
+Workload = tuple[Service, Requests | Replay]
 Rounds = list[Measurement]
 
 
-class Row(Struct, rename={"min_ratio": "least", "max_ratio": "most"}):
-    """One result. `unfurld bench --json` writes these fields, so their JSON names are fixed."""
+class Row(Struct):
+    """One result. `unfurld bench --json` writes these fields, so their names are fixed."""
 
     work: str
     unit: str
@@ -41,18 +42,7 @@ class Row(Struct, rename={"min_ratio": "least", "max_ratio": "most"}):
     against: str = ""
     theirs: float | None = None
     ratio: float | None = None  # This is the median of the rounds' ratios of ours to theirs.
-    min_ratio: float | None = None
-    max_ratio: float | None = None
     note: str = ""
-
-    @property
-    def attainment(self) -> float | None:
-        """The share of the target that was reached. It is 1 or more if the target is met."""
-        if self.ratio is None or not math.isfinite(self.ratio):
-            return None
-        if self.max_ratio:
-            return self.max_ratio / self.ratio
-        return self.ratio / self.min_ratio if self.min_ratio else None
 
 
 def compare(
@@ -61,11 +51,9 @@ def compare(
     ours: Sequence[float],
     against: str,
     theirs: Sequence[float],
-    min_ratio: float | None = None,
-    max_ratio: float | None = None,
     note: str = "",
 ) -> Row:
-    row = Row(work, unit, median(ours), against, None, None, min_ratio, max_ratio, note)
+    row = Row(work, unit, median(ours), against, note=note)
     if theirs:  # It is empty if the peer is not installed.
         ratios = [mine / other for mine, other in zip(ours, theirs, strict=True) if other]
         row.theirs, row.ratio = median(theirs), median(ratios) if ratios else None
@@ -79,10 +67,19 @@ def describe_cost(rounds: Rounds) -> str:
     return f"{cpu} ({failed:.0%} failed)" if failed > 0.01 else cpu
 
 
-def compare_rates(work: str, ours: Rounds, against: str, theirs: Rounds, min_ratio: float) -> Row:
+def compare_rates(work: str, ours: Rounds, against: str, theirs: Rounds) -> Row:
     our_rates, their_rates = ([each.stats.rate() for each in side] for side in (ours, theirs))
     note = " against ".join(describe_cost(side) for side in (ours, theirs) if side)
-    return compare(work, "URLs/s", our_rates, against, their_rates, min_ratio, note=note)
+    return compare(work, "URLs/s", our_rates, against, their_rates, note)
+
+
+def answered_correctly(service: Service, requests: list[LoadRequest]) -> list[LoadRequest]:
+    """Send each request once, which also fills the cache, and leave out those that fail."""
+    faults = uvloop.run(closed_loop(service.port, iter(requests), clients=8)).faults
+    if len(faults) > len(requests) / 2:
+        raise OperatorError(f"most requests got no answer, such as: {faults[0]}")
+    failed = {fault.request for fault in faults}
+    return [request for request in requests if request not in failed]
 
 
 @dataclass
@@ -97,6 +94,7 @@ class Harness:
     cores: list[int]
     seconds: float
     rounds: int
+    rows: Sequence[str]  # These name the group's rows that were asked for.
 
     @property
     def core(self) -> int:
@@ -135,31 +133,31 @@ class Harness:
         """Fill the cache, and return the numbers of the pages that were answered correctly."""
         count = min(_HOT_PAGES, math.ceil(self.seconds * 100))
         requests = {self.request(origin, template, number): number for number in range(count)}
-        faults = uvloop.run(closed_loop(service.port, iter(requests), clients=8)).faults
-        if len(faults) > count / 2:
-            raise OperatorError(f"most pages got no answer, such as: {faults[0]}")
-        failed = {fault.request for fault in faults}
-        return [number for request, number in requests.items() if request not in failed]
+        return [requests[request] for request in answered_correctly(service, list(requests))]
 
-    def hits(self, service: Service, origin: Origin, template: str = OEMBED) -> Requests:
+    def hits(self, service: Service, origin: Origin, template: str = OEMBED) -> Replay:
         numbers = self.warm_cache(service, origin, template)
-        return itertools.cycle([self.request(origin, template, number) for number in numbers])
+        return Replay([self.request(origin, template, number) for number in numbers])
 
     def run(
         self, origin: Origin, work: Workload, clients: int = 32, share: float = 1
     ) -> Measurement:
         """Measure a workload for the given share of a round's time."""
-        service, requests = work
-        load = closed_loop(service.port, requests, clients=clients, seconds=self.seconds * share)
+        (service, requests), seconds = work, self.seconds * share
+        if isinstance(requests, Replay):
+            if can_use_wrk(self.seconds):
+                return measure(service, origin, run_wrk(service.port, requests, clients, seconds))
+            requests = itertools.cycle(requests.requests)
+        load = closed_loop(service.port, requests, clients=clients, seconds=seconds)
         return measure(service, origin, load)
 
     def alternate(self, origin: Origin, *works: Workload | None, clients: int = 32) -> list[Rounds]:
         """Measure each workload once per round. None stands for a peer that is not installed."""
         results: list[Rounds] = [[] for _ in works]
-        for _ in range(self.rounds):
+        for number in range(self.rounds):
             for work, rounds in zip(works, results, strict=True):
                 if work:
-                    # Warm up every time, because Node closes idle connections while others run.
-                    self.run(origin, work, clients, share=0.8)
+                    # The first warm-up is longer, because it opens a connection to every host.
+                    self.run(origin, work, clients, share=0.2 if number else 1)
                     rounds.append(self.run(origin, work, clients))
         return results

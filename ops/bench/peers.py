@@ -13,7 +13,12 @@ UNFURL_JS, IFRAMELY, THUMBOR = "/?url={}", "/oembed?url={}", "/unsafe/400x0/{}"
 
 _SERVE_UNFURL_JS = """
 const { unfurl } = require("unfurl.js");
-require("node:http").createServer(async (request, response) => {
+const http = require("node:http");
+// Node closes an idle connection after 5 s, so a slow pass over the pages would reuse none.
+for (const scheme of [http, require("node:https")]) {
+  scheme.globalAgent = new scheme.Agent({ keepAlive: true, timeout: 120000 });
+}
+http.createServer(async (request, response) => {
   try {
     const url = new URL(request.url, "http://localhost").searchParams.get("url");
     response.end(JSON.stringify(await unfurl(url, { oembed: false })));

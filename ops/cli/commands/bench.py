@@ -2,6 +2,7 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Collection
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,54 +10,66 @@ from typing import TextIO
 
 import click
 from msgspec import json
+from msgspec.structs import astuple
 
 from unfurld.errors import OperatorError
-from unfurld.ops.bench import comparisons, features, peak_load
+from unfurld.ops.bench import comparisons, features, many_hosts, peak_load, resizing
 from unfurld.ops.bench.harness import Harness, Row
 from unfurld.ops.bench.network_namespace import enter_offline_namespace
 from unfurld.ops.bench.pages import Corpus, GeneratedPages
 from unfurld.ops.bench.peers import check_installed
+from unfurld.ops.bench.wrk import can_use_wrk
 from unfurld.ops.local_servers.processes import prepare_for_load
-from unfurld.ops.terminal_output import Cell, bar_chart, table
+from unfurld.ops.terminal_output import table
 
 _GROUPS = {
     group.__name__: group
     for group in (
-        *(comparisons.uncached, comparisons.connections, comparisons.distant, comparisons.cached),
-        *(comparisons.extract, comparisons.resize, peak_load.saturated, comparisons.metrics),
-        *(peak_load.peak, features.endpoints, features.inputs, features.tiers, features.commands),
+        *(comparisons.uncached, comparisons.connections, comparisons.distant, many_hosts.hosts),
+        *(comparisons.cached, comparisons.extract, resizing.resize, peak_load.saturated),
+        *(comparisons.metrics, peak_load.peak),
+        *(features.endpoints, features.inputs, features.tiers, features.commands),
     )
 }
+_ROWS: dict[str, Collection[str]] = {
+    "uncached": comparisons.UNCACHED_ROWS,
+    "cached": comparisons.CACHED_ROWS,
+    "extract": comparisons.EXTRACT_ROWS,
+    "resize": resizing.ROWS,
+}
+_ROW_NAMES = [f"{group}:{row}" for group, rows in _ROWS.items() for row in rows]
+_WITHOUT_WRK = (
+    "wrk is not installed, or --seconds is under 1. The built-in load generator may limit the rate "
+    "of cache hits, and it neither varies its headers nor asks for WebP."
+)
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 _PROGRAM = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 
 
-def _comparison_cells(row: Row) -> tuple[Cell, ...]:
-    low, high = row.min_ratio, row.max_ratio
-    target = f">= {low:g}" if low else f"<= {high:g}" if high else ""
-    verdict = "" if row.attainment is None else "met" if row.attainment >= 1 else "MISSED"
-    figures = row.ours, row.unit, row.against, row.theirs, row.ratio
-    return row.work, *figures, target, verdict, row.note
+def _rows_by_group(names: Collection[str]) -> dict[str, list[str]]:
+    """Each name is a group, which stands for all of its rows, or is GROUP:ROW."""
+    return {
+        group: [row for row in _ROWS.get(group, ()) if group in names or f"{group}:{row}" in names]
+        for group in (name.partition(":")[0] for name in names)
+    }
 
 
 def _format_report(rows: list[Row]) -> str:
     parts = []
-    if compared := [row for row in rows if row.against]:
-        headings = ("work", "unfurld", "", "against", "theirs", "ratio", "target", "", "")
-        parts.append(table(headings, map(_comparison_cells, compared)))
-    if bars := [
-        (f"{row.work} ({row.against})", row.attainment, f"{row.attainment:.0%}")
-        for row in compared
-        if row.attainment is not None
-    ]:
-        parts.append(bar_chart([("the target", 1, "100%"), *bars]))
-    if others := [(row.work, row.ours, row.unit, row.note) for row in rows if not row.against]:
-        parts.append(table(("work", "unfurld", "", ""), others))
+    if compared := [astuple(row) for row in rows if row.against]:
+        parts.append(table(("work", "", "unfurld", "against", "theirs", "ratio", ""), compared))
+    if others := [(row.work, row.unit, row.ours, row.note) for row in rows if not row.against]:
+        parts.append(table(("work", "", "unfurld", ""), others))
     return "\n\n".join(parts)
 
 
-@click.command(context_settings={"show_default": True}, epilog=f"Groups: {', '.join(_GROUPS)}.")
-@click.argument("groups", nargs=-1, type=click.Choice(list(_GROUPS)), metavar="[GROUP]...")
+@click.command(
+    context_settings={"show_default": True},
+    epilog=f"Groups: {', '.join(_GROUPS)}.\n\nSingle rows: {', '.join(_ROW_NAMES)}.",
+)
+@click.argument(
+    "names", nargs=-1, type=click.Choice([*_GROUPS, *_ROW_NAMES]), metavar="[GROUP[:ROW]]..."
+)
 @click.option("--corpus", type=_FOLDER, help="Saved pages to use instead of generated ones.")
 @click.option("--peers", type=_FOLDER, help="Where `npm install unfurl.js iframely` was run.")
 @click.option("--thumbor", type=_PROGRAM, help="The path of the thumbor program.")
@@ -64,7 +77,7 @@ def _format_report(rows: list[Row]) -> str:
 @click.option("--rounds", type=click.IntRange(1, 99), default=3, help="Runs for each service.")
 @click.option("--json", "output", type=click.File("w", lazy=False), help="Also save results here.")
 def command(
-    groups: tuple[str, ...],
+    names: tuple[str, ...],
     corpus: Path | None,
     peers: Path | None,
     thumbor: Path | None,
@@ -81,18 +94,22 @@ def command(
         check_installed(peers)
     if corpus or peers or thumbor:
         enter_offline_namespace()
+    if not can_use_wrk(seconds):
+        click.echo(_WITHOUT_WRK, err=True)
     prepare_for_load()
     pages, cores = Corpus(corpus) if corpus else GeneratedPages(), sorted(os.sched_getaffinity(0))
     rows: list[Row] = []
     failed = []
-    for name in groups or _GROUPS:
+    for name, chosen in _rows_by_group(names or _GROUPS).items():
         click.echo(f"{name} ... ", nl=False, err=True)
         os.sched_setaffinity(0, cores[-1:])
         start = time.monotonic()
         try:
             with ExitStack() as stack:
                 scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                harness = Harness(stack, pages, peers, thumbor, scratch, cores, seconds, rounds)
+                harness = Harness(
+                    stack, pages, peers, thumbor, scratch, cores, seconds, rounds, chosen
+                )
                 rows.extend(_GROUPS[name](harness))
             click.echo(f"{time.monotonic() - start:.0f} s", err=True)
         except OperatorError as error:  # The other groups take minutes, so keep their results.

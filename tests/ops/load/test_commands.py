@@ -1,23 +1,32 @@
 """tune, loadtest and bench, each in its shortest run. No test here asserts a speed."""
 
+import asyncio
 import csv
 import gzip
+import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
+from contextlib import closing, suppress
 from importlib.util import find_spec
 
 import pytest
+from PIL import Image
 
 from tests.support.farm import UNFURLD
 from tests.support.needs import missing
+from tests.workers.images.samples import encoded, noise
 from unfurld.ops.bench.harness import compare
+from unfurld.ops.bench.resizing import ssim
+from unfurld.ops.bench.wrk import Replay, run_wrk
 from unfurld.ops.load.driver import LoadStats
 from unfurld.ops.load.measure import Measurement
 from unfurld.ops.load.scenarios import SCENARIOS
+from unfurld.ops.load.traffic import LoadRequest
 from unfurld.ops.load.tuning import FarmLayout, best_layout
 
 LENIENT = ["--max-hit-ms", "60000", "--max-miss-ms", "60000", "--min-pace", "0"]
@@ -106,7 +115,6 @@ def test_bench_measures_every_row_with_nothing_outside_the_project(tmp_path):
 
     assert [row for row in rows if not row["ours"] or "failed" in row["note"]] == []
     assert all(row["work"] in screen for row in rows)
-    assert "the target │" in screen
 
 
 @on_linux
@@ -119,14 +127,45 @@ def test_bench_serves_a_corpus_under_its_own_names(tmp_path):
     (tmp_path / "pages").mkdir()
     (tmp_path / "pages/a.html.gz").write_bytes(gzip.compress(b"<title>Tides</title>"))
 
-    _, (row,) = bench(tmp_path, "connections", "--corpus", tmp_path)
+    _, (row,) = bench(tmp_path, "uncached:unverified", "--corpus", tmp_path)
 
+    assert "verify_images" in row["work"]
     assert row["ours"] > 0
     assert "failed" not in row["note"]
 
 
 def test_a_ratio_is_the_median_of_each_rounds_own():
-    row = compare("work", "URLs/s", [100, 400, 900], "peer", [10, 200, 150], min_ratio=5)
+    row = compare("work", "URLs/s", [100, 400, 900], "peer", [10, 200, 150])
 
-    assert (row.ratio, row.attainment) == (6, 1.2)
-    assert compare("memory", "MB", [300], "peer", [400], max_ratio=0.5).attainment < 1
+    assert (row.ours, row.theirs, row.ratio) == (400, 150, 6)
+
+
+def test_ssim_is_one_for_the_same_image_and_falls_with_the_quality():
+    image = noise()
+    good, poor = (Image.open(io.BytesIO(encoded(image, "JPEG", quality=q))) for q in (90, 10))
+
+    assert ssim(image, image) == pytest.approx(1, abs=0.001)
+    assert 1 > ssim(image, good) > 0.9 > ssim(image, poor) > 0
+
+
+@pytest.mark.slow
+async def test_wrk_varies_its_headers_and_counts_only_good_replies():
+    if not shutil.which("wrk"):
+        pytest.skip("wrk is not installed")
+    seen = set()
+
+    async def answer(reader, writer):
+        with closing(writer), suppress(asyncio.IncompleteReadError, ConnectionError):
+            while head := await reader.readuntil(b"\r\n\r\n"):
+                seen.add(head.partition(b"\r\n")[2])
+                status = 200 if head.startswith(b"GET /good ") else 404
+                writer.write(b"HTTP/1.1 %d -\r\nContent-Length: 0\r\n\r\n" % status)
+
+    replay = Replay([LoadRequest(path, ("a", "b")) for path in ("/good", "/bad")], "image/webp")
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+        stats = await run_wrk(server.sockets[0].getsockname()[1], replay, 1, 1)
+
+    assert stats.outcomes["good"] == pytest.approx(stats.outcomes["failed"], abs=1)
+    assert stats.urls.total() == 2 * stats.outcomes["good"] > 0
+    assert len(seen) == 2
+    assert all(b"Accept: image/webp" in headers for headers in seen)
