@@ -4,18 +4,25 @@ import socket
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
+from tornado.httputil import HTTPMessageDelegate
+
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.rate_limits import RateLimiter
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
+from unfurld.frontends.endpoints.render_cache import RenderCache
 from unfurld.frontends.resolve.service import ResolverService
 from unfurld.frontends.router import Router
 from unfurld.frontends.routes import build_routes
 from unfurld.frontends.watch.service import WatchService
+from unfurld.frontends.web.connection import ClientConnection
+from unfurld.frontends.web.parser import HeadParser
 from unfurld.frontends.web.server import Server
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 from unfurld.wire import MAX_WAIT_SECONDS
+
+_REPLY_CACHE_SHARE = 1 / 4  # Whole replies get this share of `api.ready_bytes`.
 
 
 class Frontend:
@@ -29,8 +36,7 @@ class Frontend:
             "purge": self._resolver.invalidator.purge
         }
         self._rate_limiter = RateLimiter(rundir)
-        self._router = Router()
-        self._server = Server(settings.api, sockets, self._router.handle)
+        self._server = Server(settings.api, sockets, self._handle)
         signer = Signer(settings.api, rundir.state)
         self._watch = WatchService(settings, rundir, self._resolver, signer)
         self._configure(settings, signer)
@@ -57,13 +63,18 @@ class Frontend:
     def status(self) -> dict[str, Any]:
         status = self._resolver_service.status() | self._watch.status()
         status["connections"] = len(self._server.connections)
-        status["ready_bytes"] = self._embeds.render_cache.used_bytes
+        status["ready_bytes"] = self._render_cache.used_bytes + self._router.reply_cache.used_bytes
         return status
+
+    def _handle(self, client: ClientConnection, head: HeadParser) -> HTTPMessageDelegate | None:
+        return self._router.handle(client, head)
 
     def _configure(self, settings: Settings, signer: Signer) -> None:
         """Build the endpoints afresh, so that nothing rendered under old settings is served."""
         self._settings, self._server.settings = settings, settings.api
         auth = ApiKeyAuth(settings.api, signer, self._rate_limiter)
-        self._embeds = EmbedEndpoints(settings.api, self._resolver, auth, signer)
-        routes = build_routes(settings, self._resolver, auth, self._embeds, self._watch.routes)
-        self._router.configure(routes, auth, log_requests=settings.log.access)
+        reply_bytes = int(settings.api.ready_bytes * _REPLY_CACHE_SHARE)
+        self._render_cache = RenderCache(settings.api.ready_bytes - reply_bytes)
+        embeds = EmbedEndpoints(settings.api, self._resolver, auth, signer, self._render_cache)
+        routes = build_routes(settings, self._resolver, auth, embeds, self._watch.routes)
+        self._router = Router(routes, auth, reply_bytes, log_requests=settings.log.access)

@@ -1,5 +1,6 @@
 """The oembed, extract, preview and objectify endpoints, for one URL or a batch."""
 
+from functools import partial
 from typing import NamedTuple
 
 from unfurld.errors import Cause, Failure
@@ -9,7 +10,7 @@ from unfurld.frontends.endpoints.render_cache import RenderCache, Rendered
 from unfurld.frontends.render import RENDERERS
 from unfurld.frontends.render.options import Endpoint, RenderOptions, parse_options
 from unfurld.frontends.render.view import RecordView
-from unfurld.frontends.resolve.lookup import LookupOptions
+from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import PendingReply
 from unfurld.frontends.web.formats import Format, error_fields, parse_format
@@ -37,9 +38,14 @@ def checked_target(url: str, settings: ApiSettings) -> Target:
 
 class EmbedEndpoints:
     def __init__(
-        self, settings: ApiSettings, resolver: Resolver, auth: ApiKeyAuth, signer: Signer
+        self,
+        settings: ApiSettings,
+        resolver: Resolver,
+        auth: ApiKeyAuth,
+        signer: Signer,
+        render_cache: RenderCache,
     ) -> None:
-        self.render_cache = RenderCache(settings.ready_bytes)
+        self._render_cache = render_cache
         self._settings, self._resolver, self._auth, self._signer = settings, resolver, auth, signer
         self._options = memoised(self._parse_options)
 
@@ -55,16 +61,18 @@ class EmbedEndpoints:
         rendered: dict[str, Rendered] = {}
         tier = self._resolver.memory_tier
         if tier and not options.lookup.force:
-            get, is_reusable = self.render_cache.get, self._resolver.invalidator.is_reusable
-            hits, render_options = 0, options.render
+            get, is_reusable = self._render_cache.get, self._resolver.invalidator.is_reusable
+            hits, render_options = [], options.render
             for raw_url in request.raw_urls:
                 cached = get((render_options, raw_url))
                 if cached and cached.resolved and is_reusable(cached.resolved):
                     rendered[raw_url] = cached
-                    hits += 1
-            TIER_HITS.add(tier, hits)
-            if hits == count:
-                return _build_reply(request, options, rendered, tier)
+                    hits.append(cached.resolved)
+            TIER_HITS.add(tier, len(hits))
+            if len(hits) == count:
+                reply = _build_reply(request, options, rendered, tier)
+                reply.repeat = partial(self._repeat, hits, tier)
+                return reply
         return self._render_misses(request, options, rendered, [tier] if tier and rendered else [])
 
     async def resolve_one(self, request: Request, endpoint: Endpoint) -> RecordView:
@@ -80,6 +88,15 @@ class EmbedEndpoints:
         if isinstance(resolved, Failure):
             raise resolved.copy()
         return RecordView(url, target, resolved, options.render)
+
+    def _repeat(self, hits: list[Resolved], tier: str) -> bool:
+        is_reusable = self._resolver.invalidator.is_reusable
+        for resolved in hits:
+            if not is_reusable(resolved):
+                return False
+        URLS.add("", len(hits))
+        TIER_HITS.add(tier, len(hits))
+        return True
 
     def _parse_options(self, raw_arguments: str, endpoint: Endpoint, key_name: str) -> _Options:
         arguments = parse_arguments(raw_arguments)
@@ -120,7 +137,7 @@ class EmbedEndpoints:
             rendered[raw_url] = Rendered(body, checksum(body), resolved)
             sources.append(resolved.source)
             if self._resolver.invalidator.is_reusable(resolved):
-                self.render_cache.put((options.render, raw_url), rendered[raw_url])
+                self._render_cache.put((options.render, raw_url), rendered[raw_url])
         return _build_reply(request, options, rendered, ", ".join(dict.fromkeys(sources)))
 
 

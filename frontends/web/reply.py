@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from email.utils import formatdate
 from functools import lru_cache
 from http import HTTPStatus
@@ -19,7 +19,7 @@ _MIN_GZIP_BYTES = 1400  # Anything shorter already fits in one packet.
 _ZERO_QUALITY = re.compile(r"\s*;\s*q=0(?:\.0*)?\s*(?:,|$)")
 
 
-class Reply(msgspec.Struct, gc=False):
+class Reply(msgspec.Struct):
     body: bytes
     content_type: str = JSON
     status: int = 200
@@ -27,6 +27,9 @@ class Reply(msgspec.Struct, gc=False):
     source: str = ""  # The name of the tier that answered, or "origin".
     etag: int | None = None  # It defaults to the body's checksum.
     headers: Mapping[str, str] | None = None  # These are not escaped, so they must be trusted.
+    # A reply that depends only on the request's target and key may be repeated within a second.
+    # This is called before each repeat. It says whether the reply is still valid, and counts it.
+    repeat: Callable[[], bool] | None = None
 
 
 def json_reply(value: Any, max_age: int | None = None) -> Reply:
@@ -54,18 +57,19 @@ def _http_date(second: int) -> str:
     return formatdate(second, usegmt=True)
 
 
-def encode_head(status: int, headers: str) -> bytes:
+def start_head(status: int, headers: str) -> str:
+    """The caller may add more header lines, and must add the blank line that ends a head."""
     return (
         f"{_STATUS_LINES[status]}\r\nDate: {_http_date(int(time.time()))}\r\n"
-        f"X-Content-Type-Options: nosniff\r\n{headers}\r\n"
-    ).encode("latin-1")
+        f"X-Content-Type-Options: nosniff\r\n{headers}"
+    )
 
 
 def serialise(
-    reply: Reply, request_headers: Mapping[str, str], headers: str, cache_scope: str
-) -> tuple[int, bytes, bytes]:
-    """Return the status, head and body. `headers` holds further header lines to send."""
-    status, body = reply.status, reply.body
+    reply: Reply, request_headers: Mapping[str, str], cache_scope: str
+) -> tuple[int, str, bytes]:
+    """Return the status, the start of the head (see `start_head`) and the body."""
+    status, body, headers = reply.status, reply.body, ""
     if reply.source:
         headers += f"X-Cache-Tier: {reply.source}\r\n"
     if reply.headers:
@@ -80,11 +84,11 @@ def serialise(
         headers += f"Cache-Control: {cache_scope}, max-age={reply.max_age}\r\nETag: W/{etag}\r\n"
         if_none_match = request_headers.get("If-None-Match")
         if if_none_match and (etag in if_none_match or if_none_match == "*"):
-            return 304, encode_head(304, headers), b""
+            return 304, start_head(304, headers), b""
     if status == 204:
-        return status, encode_head(status, headers), b""
+        return status, start_head(status, headers), b""
     if compressible and accepts(request_headers.get("Accept-Encoding", ""), "gzip"):
         body = zlib_ng.compress(body, level=2, wbits=31)  # 31 selects the gzip container.
         headers += "Content-Encoding: gzip\r\n"
     headers = f"Content-Type: {reply.content_type}\r\nContent-Length: {len(body)}\r\n{headers}"
-    return status, encode_head(status, headers), body
+    return status, start_head(status, headers), body

@@ -10,6 +10,7 @@ from contextlib import suppress
 from time import monotonic
 
 from unfurld.frontends.web.connection import ClientConnection, OnRequest
+from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.settings.api import ApiSettings
 
 log = logging.getLogger(__name__)
@@ -25,12 +26,11 @@ class Server:
         self, settings: ApiSettings, sockets: Sequence[socket.socket], on_request: OnRequest
     ) -> None:
         self.settings = settings
-        self.connections: dict[ClientConnection, asyncio.Task[None]] = {}
+        self.connections: set[ClientConnection] = set()
         self._sockets, self._on_request = sockets, on_request
+        self._opening = BackgroundTasks()
 
     def start(self) -> None:
-        # At lower levels Tornado logs malformed headers, which may hold credentials.
-        logging.getLogger("tornado.general").setLevel(logging.WARNING)
         self._loop = asyncio.get_running_loop()
         self._max_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         self._sweeper = self._loop.create_task(self._sweep())
@@ -49,12 +49,12 @@ class Server:
             now = monotonic()
             for connection in list(self.connections):
                 connection.close_after_reply = True
-                idle = not connection.busy and not connection.stream.writing()
-                if connection.stream.streaming or now > deadline:
+                idle = not connection.busy and not connection.writing
+                if connection.streaming or now > deadline:
                     connection.close()
                 elif idle and now - connection.idle_since > _GRACE_SECONDS:
                     _close_if_idle(connection)
-            await asyncio.wait(self.connections.values(), timeout=0.05)
+            await asyncio.sleep(0.02)
 
     def _listen(self) -> None:
         for listener in self._sockets:
@@ -83,14 +83,21 @@ class Server:
     def _serve(self, client: socket.socket, peer: str) -> None:
         with suppress(OSError):  # The client may have gone already.
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection = ClientConnection(
-            client, peer, self._on_request, self.settings.max_request_bytes
-        )
-        task = self.connections[connection] = self._loop.create_task(connection.serve())
-        task.add_done_callback(lambda _: self.connections.pop(connection))
+        client.setblocking(False)
+        max_bytes, on_lost = self.settings.max_request_bytes, self.connections.discard
+        connection = ClientConnection(client, peer, self._on_request, on_lost, max_bytes)
+        self.connections.add(connection)
+        self._opening.start(self._open(connection, client))
+
+    async def _open(self, connection: ClientConnection, client: socket.socket) -> None:
+        try:
+            await self._loop.connect_accepted_socket(lambda: connection, client)
+        except OSError:
+            self.connections.discard(connection)
+            client.close()
 
     def _evict_idle(self) -> bool:
-        idle = [each for each in self.connections if not each.busy]
+        idle = [each for each in self.connections if not (each.busy or each.closed)]
         count = len(idle) // 16 + 1
         for connection in heapq.nsmallest(count, idle, key=lambda each: each.idle_since):
             connection.close()
@@ -121,5 +128,5 @@ class Server:
 
 def _close_if_idle(connection: ClientConnection) -> None:
     """If this process has stalled, a client that seems idle may have sent a request meanwhile."""
-    if connection.stream.writing() or not connection.has_unread_bytes():
+    if connection.writing or not connection.has_unread_bytes():
         connection.close()

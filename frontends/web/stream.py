@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from unfurld.frontends.web.reply import encode_head
+from unfurld.frontends.web.reply import start_head
 from unfurld.frontends.web.request import Request
 
 
@@ -20,7 +20,7 @@ class Stream:
     @property
     def unsent(self) -> int:
         """The number of bytes that are buffered in this process because the client is slow."""
-        return self._connection.stream.buffered_bytes
+        return self._connection.unsent_bytes
 
     def write(self, data: bytes) -> None:
         if self._queued is None:
@@ -33,11 +33,7 @@ class Stream:
 
     def begin(self, headers: str) -> None:
         queued, self._queued = self._queued or [], None
-        if self._connection.stream.closed():
-            self._on_close()
-            return
         headers += f"Content-Type: {self._content_type}\r\nCache-Control: no-store\r\n"
         headers += "X-Accel-Buffering: no\r\nConnection: close\r\n"
-        self._connection.stream.streaming = True
-        self._connection.on_close = self._on_close
-        self._connection.send(b"".join([encode_head(200, headers), *queued]))
+        head = f"{start_head(200, headers)}\r\n".encode("latin-1")
+        self._connection.begin_stream(b"".join([head, *queued]), self._on_close)
