@@ -84,6 +84,10 @@ class Coffer:
         # A key may have been invalidated while the tiers were being read.
         return [self._if_valid(key, best[key]) for key in keys]
 
+    def is_in_memory(self, key: str) -> bool:
+        """Whether a read is likely to need no I/O. This does not count as a read."""
+        return bool(self.memory_tier and self._memory and self._memory.get(key))
+
     def put(
         self, key: str, entry: Entry, target_kind: EntryKind | None = None, began: float = math.inf
     ) -> None:

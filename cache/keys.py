@@ -12,6 +12,12 @@ def make_key(url: str, variant: str) -> str:
     return url_hash.hex()[:_PREFIX_DIGITS] + variant_hash.hexdigest()
 
 
+def make_prefix(url: str) -> str:
+    """The prefix of the URL's keys. It is all that is needed to find the URL's tombstone."""
+    url_hash = blake2b(url.encode(errors="surrogatepass"), digest_size=32)
+    return url_hash.hexdigest()[:_PREFIX_DIGITS]
+
+
 def url_prefix(key: str) -> str:
     """The prefix is also the key under which shared tiers store the URL's tombstone."""
     return key[:_PREFIX_DIGITS]

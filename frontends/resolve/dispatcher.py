@@ -1,12 +1,11 @@
 """Load balancing with retries: gets each job done although workers die or hang."""
 
-import asyncio
 import itertools
-from collections import Counter
 from dataclasses import dataclass
 
 from unfurld import wire
 from unfurld.errors import Cause
+from unfurld.frontends.resolve.fair_delivery import FairDelivery, Receive
 from unfurld.frontends.resolve.lookup import Caller
 from unfurld.frontends.resolve.worker_connections import WorkerConnection, WorkerConnections
 from unfurld.metrics.names import RETRIES, SHED
@@ -21,7 +20,7 @@ _MAX_CRASHES = 3
 @dataclass(slots=True, eq=False)
 class PendingJob:
     job: wire.Job
-    result: asyncio.Future[wire.JobResult]
+    receive: Receive  # It is called once, in a later turn of the loop, and must not raise.
     worker: WorkerConnection | None = None  # None while it waits for a worker to appear.
     moved: bool = False  # It has already been taken from one silent worker.
     abandoned: bool = False
@@ -31,7 +30,8 @@ class Dispatcher:
     def __init__(self, settings: Settings, connections: WorkerConnections, clock: Clock) -> None:
         self.settings, self._connections, self._clock = settings, connections, clock
         self._pending: dict[int, PendingJob] = {}
-        self._pending_by_caller: Counter[str] = Counter()
+        self._pending_by_caller: dict[str, int] = {}
+        self._delivery = FairDelivery()
         self._ids = itertools.count()
 
     def start(self) -> None:
@@ -40,8 +40,10 @@ class Dispatcher:
 
     def close(self) -> None:
         self._timer.cancel()
-        for pending in list(self._pending.values()):
-            self._fail(pending, Cause.UNAVAILABLE, "The service is stopping")
+        while self._pending or self._delivery:  # A result may lead to one more job.
+            for pending in list(self._pending.values()):
+                self._fail(pending, Cause.UNAVAILABLE, "The service is stopping")
+            self._delivery.deliver()
         self._connections.close()
 
     @property
@@ -54,7 +56,12 @@ class Dispatcher:
         return [worker.pid for worker in workers if self._is_live(worker) and worker.connected]
 
     def submit(
-        self, task: wire.Task, caller: Caller, *, force: bool = False, not_before: float = 0
+        self,
+        task: wire.Task,
+        caller: Caller,
+        receive: Receive,
+        force: bool = False,
+        not_before: float = 0,
     ) -> PendingJob:
         """The job gets a result in time, even if that is our own failure."""
         farm, connections = self.settings.farm, self._connections
@@ -71,10 +78,10 @@ class Dispatcher:
         )
         # Workers bound their own queues. This bound is for when they do not answer.
         capacity = 2 * (farm.max_jobs + farm.max_queued_jobs) * max(1, len(connections.by_pid))
-        has_room = self._pending_by_caller[caller.name] < capacity - self.waiting
-        pending = PendingJob(job, asyncio.get_running_loop().create_future())
-        self._pending[job.id] = pending
-        self._pending_by_caller[caller.name] += 1
+        held = self._pending_by_caller.get(caller.name, 0)
+        has_room = held < capacity - len(self._pending)
+        pending = self._pending[job.id] = PendingJob(job, receive)
+        self._pending_by_caller[caller.name] = held + 1
         if has_room:
             self._send(pending)
         else:
@@ -84,7 +91,7 @@ class Dispatcher:
     def abandon(self, pending: PendingJob) -> None:
         """Nobody waits for the job. Its worker drops it if it is queued, and else finishes it."""
         pending.abandoned = True
-        if pending.worker and not pending.result.done():
+        if pending.worker and pending.job.id in self._pending:
             pending.worker.jobs.put(wire.Abandon(pending.job.topic, pending.job.id))
 
     def _is_live(self, worker: WorkerConnection) -> bool:
@@ -114,8 +121,7 @@ class Dispatcher:
             del counts[job.caller]
         if isinstance(result.outcome, wire.Failed) and result.outcome.cause is Cause.OVERLOADED:
             SHED.add()
-        if not pending.result.done():
-            pending.result.set_result(result)
+        self._delivery.put(job.caller, pending.receive, result)
 
     def _on_unsent(self, job: wire.Job) -> None:
         if pending := self._pending.get(job.id):

@@ -6,7 +6,7 @@ These rules decide when to invalidate. The coffer's tombstones then hide the ent
 from collections.abc import Iterable
 
 from unfurld.cache.coffer import Coffer
-from unfurld.cache.keys import make_key
+from unfurld.cache.keys import make_key, make_prefix
 from unfurld.errors import Failure
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved, differs
 from unfurld.frontends.resolve.record_cache import RecordCache
@@ -22,7 +22,7 @@ class Invalidator:
 
     def not_before(self, url: str) -> float:
         """A fetch of this URL that began before that monotonic time must not be used."""
-        return self._coffer.tombstone(make_key(url, "")).not_before
+        return self._coffer.tombstone(make_prefix(url)).not_before
 
     def is_reusable(self, resolved: Resolved) -> bool:
         """Whether bytes that were rendered from this lookup may be sent again now."""

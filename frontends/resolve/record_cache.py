@@ -67,6 +67,9 @@ class RecordCache:
             return make_key(url, f"{policy or self.policy} {variant.depth} {variant.lang}")
         return make_key(url, f"{policy or self.policy} {json.encode(variant).decode()}")
 
+    def is_in_memory(self, url: str, options: LookupOptions) -> bool:
+        return self._enabled and self._coffer.is_in_memory(self.key(url, options))
+
     async def get(
         self, urls: Sequence[str], options: LookupOptions
     ) -> list[Resolved | Failure | None]:
@@ -76,10 +79,12 @@ class RecordCache:
         keys = [self.key(url, options) for url in urls]
         aliases: dict[int, tuple[_StoredAlias, Hit]] = {}
         for index, hit in enumerate(await self._coffer.get_many(keys)):
-            match hit and _decode(hit):
-                case _StoredRecord() as stored if hit:
+            if hit is None:
+                continue
+            match _decode(hit):
+                case _StoredRecord() as stored:
                     found[index] = self._resolved(stored, _NO_REDIRECTS, {keys[index]: hit})
-                case _StoredAlias() as alias if hit:
+                case _StoredAlias() as alias:
                     aliases[index] = alias, hit
                 case _StoredFailure(cause, message):
                     found[index] = Failure(cause, message)
@@ -120,7 +125,7 @@ class RecordCache:
             key = self.key(url, variant, result.policy)
             # A private copy has a key that only this alias leads to. It is still a variant of the
             # final URL, so that purging that URL hides it.
-            target = self.key(record.url, variant, result.policy)
+            target = key if record.url == url else self.key(record.url, variant, result.policy)
             target = target if new.shareable else make_key(record.url, key)
             value = msgpack.encode(_StoredRecord(content, options.force))
             self._coffer.put(target, Entry(kind, value, *times), began=result.began)

@@ -4,16 +4,15 @@ For each URL it chooses between the cached record and a job for a worker.
 """
 
 import asyncio
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
 
 from cachetools import TLRUCache
+from msgspec import Struct
 from msgspec.structs import replace
 
 from unfurld import wire
-from unfurld.errors import Failure
+from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_hosts
 from unfurld.frontends.resolve.dispatcher import Dispatcher
 from unfurld.frontends.resolve.incomplete import fill_missing
@@ -26,6 +25,7 @@ from unfurld.frontends.resolve.lookup import (
     ResolvedPicture,
 )
 from unfurld.frontends.resolve.record_cache import RecordCache
+from unfurld.frontends.resolve.refusal_batching import RefusalBatching
 from unfurld.frontends.resolve.single_flight import Flight, SingleFlight
 from unfurld.metrics.names import STALE
 from unfurld.records import Transform
@@ -33,9 +33,19 @@ from unfurld.runtime.clock import Clock
 from unfurld.settings import Settings
 
 
-class _Fetched(NamedTuple):
+class _Fetched(Struct, frozen=True):
     served: Resolved | Failure  # A stale record, if there is one and the fetch failed.
     event: FetchEvent
+
+
+class _Fetch(Struct, frozen=True):
+    """What a fetch of a record was started with."""
+
+    url: str
+    options: LookupOptions
+    old: Resolved | None
+    caller_name: str
+    flight: Flight[_Fetched]
 
 
 class Resolver:
@@ -51,7 +61,7 @@ class Resolver:
         self.listeners: list[Callable[[FetchEvent], None]] = []
         self._cache, self._dispatcher, self._clock = cache, dispatcher, clock
         self._flights = SingleFlight(dispatcher)
-        self._observed: Counter[asyncio.Task[Any] | None] = Counter()
+        self._batching = RefusalBatching(clock)
         # The keys of stale entries whose refresh has just failed, with the seconds to back off.
         self._refresh_backoff: TLRUCache[str, float] = TLRUCache(
             10_000, lambda _key, seconds, now: now + seconds, clock.monotonic
@@ -72,17 +82,20 @@ class Resolver:
     async def records(
         self, urls: Sequence[str], options: LookupOptions, caller: Caller
     ) -> list[Resolved | Failure]:
-        cached = await self._cache.get(urls, options)
-        steps = [
-            self._serve_or_fetch(url, options, caller, found)
-            for url, found in zip(urls, cached, strict=True)
-        ]
-        # Every fetch has begun by now, so waiting for them in turn loses no time. The shield
-        # keeps a caller who is cancelled from cancelling a fetch that others share.
-        return [
-            (await asyncio.shield(step)).served if isinstance(step, asyncio.Task) else step
-            for step in steps
-        ]
+        cache = self._cache
+        if self._batching.applies_to(caller) and not all(
+            cache.is_in_memory(url, options) for url in urls
+        ):
+            await self._batching.next_batch()
+        steps: list[Resolved | Failure | asyncio.Future[_Fetched]] = []
+        for url, cached in zip(urls, await cache.get(urls, options), strict=True):
+            step = self._serve_or_fetch(url, options, caller, cached)
+            steps.append(step.wait() if isinstance(step, Flight) else step)
+        # Every fetch has begun by now, so waiting for them in turn loses no time.
+        found = []
+        for each in steps:
+            found.append((await each).served if isinstance(each, asyncio.Future) else each)
+        return found
 
     async def observe(self, url: str, options: LookupOptions, caller: Caller) -> FetchEvent:
         """Look one URL up. If that takes a fetch, this caller hears of it and listeners do not.
@@ -91,14 +104,16 @@ class Resolver:
         """
         (cached,) = await self._cache.get([url], options)
         step = self._serve_or_fetch(url, options, caller, cached)
-        if isinstance(step, asyncio.Task):
-            self._observed[step] += 1
+        if isinstance(step, Flight):
+            flight = step
+            flight.observers += 1
             try:
-                step, event = await asyncio.shield(fetch := step)
+                fetched = await flight.wait()
             finally:
-                self._observed -= Counter([fetch])
-            if event.is_conclusive:
-                return event
+                flight.observers -= 1
+            if fetched.event.is_conclusive:
+                return fetched.event
+            step = fetched.served
         made_at = step.made_at if isinstance(step, Resolved) else 0
         return FetchEvent(url, options, step, made_at, self.policy)
 
@@ -112,18 +127,21 @@ class Resolver:
             return picture
         not_before = self.invalidator.not_before(url)
         key = url, transform, force, not_before, self.policy
-        fetch = partial(self._fetch_picture, url, transform, force, not_before)
-        outcome = await asyncio.shield(self._flights.join(key, caller, fetch))
+        flight: Flight[ResolvedPicture | Failure] = self._flights.join(key, caller)
+        if flight.job is None:
+            on_result = partial(self._on_picture, flight, url, transform, force)
+            flight.submit(wire.Display(url, transform), force, not_before, on_result)
+        outcome = await flight.wait()
         if isinstance(outcome, Failure):
             raise outcome.copy()
         return outcome
 
     async def finish(self) -> None:
-        await self._flights.finish()
+        await self._flights.tasks.wait()
 
     def _serve_or_fetch(
         self, url: str, options: LookupOptions, caller: Caller, cached: Resolved | Failure | None
-    ) -> Resolved | Failure | asyncio.Task[_Fetched]:
+    ) -> Resolved | Failure | Flight[_Fetched]:
         old = cached if isinstance(cached, Resolved) else None
         try:
             check_hosts([url, *old.redirects.hops] if old else [url], self.settings.fetch)
@@ -145,50 +163,61 @@ class Resolver:
 
     def _start_fetch(
         self, url: str, options: LookupOptions, caller: Caller, old: Resolved | None
-    ) -> asyncio.Task[_Fetched]:
+    ) -> Flight[_Fetched]:
         """Join the same fetch if one is under way, unless the URL was purged since it began."""
         not_before = self.invalidator.not_before(url)
-        fetch = partial(self._fetch, url, options, old, not_before)
-        return self._flights.join((url, options, not_before, self.policy), caller, fetch)
+        flight = self._flights.join((url, options, not_before, self._cache.policy), caller)
+        if flight.job is None:
+            conditional = None
+            if old and old.record.validators and not options.force:
+                conditional = wire.Conditional(old.record.url, old.record.validators)
+            on_result = partial(self._on_result, _Fetch(url, options, old, caller.name, flight))
+            flight.submit(_task(url, options, conditional), options.force, not_before, on_result)
+        return flight
 
-    async def _fetch(
-        self,
-        url: str,
-        options: LookupOptions,
-        old: Resolved | None,
-        not_before: float,
-        flight: Flight,
-    ) -> _Fetched:
-        conditional = None
-        if old and old.record.validators and not options.force:
-            conditional = wire.Conditional(old.record.url, old.record.validators)
-        task = wire.Unfurl(
-            url, options.depth, options.lang, conditional, options.background, options.obey_robots
-        )
-        result = await flight.submit(task, options.force, not_before)
-        # Only now do we know where the URL leads, and that page may be forced or purged too.
-        final_url = _final_url(url, result, old)
+    def _on_result(self, fetch: _Fetch, result: wire.JobResult) -> Awaitable[None] | None:
+        """Only now do we know where the URL leads, and that page may be forced or purged too."""
+        url, options = fetch.url, fetch.options
+        final_url = _final_url(url, result, fetch.old)
         if final_url != url and (at := self.invalidator.not_before(final_url)) > result.began:
-            result = await flight.submit(replace(task, conditional=None), options.force, at)
+            on_result = partial(self._on_final_result, fetch)
+            fetch.flight.submit(_task(url, options), options.force, at, on_result)
+            return None
+        return self._on_final_result(fetch, result)
 
-        outcome, policy = result.outcome, result.policy or self.policy
+    def _on_final_result(self, fetch: _Fetch, result: wire.JobResult) -> Awaitable[None] | None:
+        outcome, old = result.outcome, fetch.old
         if isinstance(outcome, wire.Unchanged) and old:
             outcome = wire.Unfurled(old.record, outcome.redirects, outcome.shareable)
+        assert isinstance(outcome, (wire.Unfurled, wire.Failed))
+        if isinstance(outcome, wire.Unfurled) and outcome.record.missing:
+            return self._complete_and_end(fetch, outcome, result)
+        self._end(fetch, outcome, result)
+        return None
+
+    async def _complete_and_end(
+        self, fetch: _Fetch, new: wire.Unfurled, result: wire.JobResult
+    ) -> None:
+        self._end(fetch, await self._complete(fetch.url, fetch.options, new), result)
+
+    def _end(
+        self, fetch: _Fetch, outcome: wire.Unfurled | wire.Failed, result: wire.JobResult
+    ) -> None:
+        url, options, old = fetch.url, fetch.options, fetch.old
         found: Resolved | Failure
         served: Resolved | Failure
         if isinstance(outcome, wire.Unfurled):
-            if outcome.record.missing:
-                outcome = await self._complete(url, options, outcome)
             served = found = self._store(url, options, old, outcome, result)
         else:
-            assert isinstance(outcome, wire.Failed)
             found = outcome.failure()
             served = self._after_failure(url, options, old, found, result)
-        event = FetchEvent(url, options, found, result.made_at, policy)
-        if event.is_conclusive and asyncio.current_task() not in self._observed:
+            if outcome.cause is Cause.OVERLOADED:
+                self._batching.on_refusal(fetch.caller_name)
+        event = FetchEvent(url, options, found, result.made_at, result.policy or self.policy)
+        if event.is_conclusive and not fetch.flight.observers:
             for listener in self.listeners:
                 listener(event)
-        return _Fetched(served, event)
+        fetch.flight.end(_Fetched(served, event))
 
     async def _complete(
         self, url: str, options: LookupOptions, new: wire.Unfurled
@@ -238,19 +267,32 @@ class Resolver:
         self._cache.put_failure(key, failure, result)
         return failure
 
-    async def _fetch_picture(
-        self, url: str, transform: Transform, force: bool, not_before: float, flight: Flight
-    ) -> ResolvedPicture | Failure:
-        result = await flight.submit(wire.Display(url, transform), force, not_before)
+    def _on_picture(
+        self,
+        flight: Flight[ResolvedPicture | Failure],
+        url: str,
+        transform: Transform,
+        force: bool,
+        result: wire.JobResult,
+    ) -> None:
         key, outcome = self._cache.key(url, transform, result.policy), result.outcome
         failure = outcome.failure() if isinstance(outcome, wire.Failed) else None
         if force:
             self.invalidator.after_forced_picture(url, failure, result)
         if failure:
             self._cache.put_failure(key, failure, result)
-            return failure
-        assert isinstance(outcome, wire.Displayed)
-        return self._cache.put_picture(key, outcome, result)
+            flight.end(failure)
+        else:
+            assert isinstance(outcome, wire.Displayed)
+            flight.end(self._cache.put_picture(key, outcome, result))
+
+
+def _task(
+    url: str, options: LookupOptions, conditional: wire.Conditional | None = None
+) -> wire.Unfurl:
+    return wire.Unfurl(
+        url, options.depth, options.lang, conditional, options.background, options.obey_robots
+    )
 
 
 def _final_url(url: str, result: wire.JobResult, old: Resolved | None) -> str:

@@ -1,10 +1,8 @@
 """A frontend's ZeroMQ sockets to the workers of its box, which it discovers in the run folder."""
 
-import asyncio
 import math
 import os
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +14,6 @@ import zmq
 from unfurld import wire
 from unfurld.runtime.rundir import RunDir
 from unfurld.runtime.transport import BatchSender, Receiver
-
-_LOOP_TURNS_PER_BACKLOG = 64
 
 
 @dataclass(slots=True, eq=False)
@@ -40,7 +36,6 @@ class WorkerConnections:
         self.topic = b"%d:" % os.getpid()
         self.by_pid: dict[int, WorkerConnection] = {}
         self._rundir = rundir
-        self._replies: deque[wire.JobReply] = deque()
 
     def open(
         self, on_reply: Callable[[wire.JobReply], None], on_unsent: Callable[[wire.Job], None]
@@ -57,6 +52,8 @@ class WorkerConnections:
 
     def ranked(self, url: str) -> list[WorkerConnection]:
         """Rendezvous hashing: every frontend puts the workers in the same order for a URL."""
+        if len(self.by_pid) == 1:
+            return [*self.by_pid.values()]
         seed = crc32(url.encode())
         return sorted(self.by_pid.values(), key=lambda each: hash((each.pid, seed, each.pid)))
 
@@ -93,15 +90,6 @@ class WorkerConnections:
             if worker := self.by_pid.get(message.worker):
                 worker.heard_at = time.monotonic()
             if isinstance(message, wire.JobReply):
-                if not self._replies:
-                    asyncio.get_running_loop().call_soon(self._deliver_replies)
-                self._replies.append(message)
+                self._on_reply(message)
             elif worker:
                 worker.draining = message.draining
-
-    def _deliver_replies(self) -> None:
-        """Deliver a few in each turn of the loop, so that hits do not wait behind a whole batch."""
-        for _ in range(1 + len(self._replies) // _LOOP_TURNS_PER_BACKLOG):
-            self._on_reply(self._replies.popleft())
-        if self._replies:
-            asyncio.get_running_loop().call_soon(self._deliver_replies)

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.clock import ManualClock
+from tests.support.clock import ManualClock, settle
 from unfurld import wire
 from unfurld.errors import Cause
 from unfurld.frontends.resolve.dispatcher import Dispatcher
@@ -68,7 +68,8 @@ def start(workers=5, **farm):
 )
 async def test_where_a_job_goes_and_when_it_is_given_up(wait, events, sent_to, cause):
     dispatcher, connections, clock = start()
-    pending = dispatcher.submit(TASK, Caller("someone", wait))
+    results = []
+    pending = dispatcher.submit(TASK, Caller("someone", wait), results.append)
 
     for event in events:
         if event == "abandon":
@@ -80,12 +81,14 @@ async def test_where_a_job_goes_and_when_it_is_given_up(wait, events, sent_to, c
         clock.advance(0.11 if isinstance(event, str) else event)
 
     assert [pid for pid, worker in connections.by_pid.items() if worker.received] == sent_to
-    assert (pending.result.result().outcome.cause if pending.result.done() else None) is cause
+    await settle()
+    assert [result.outcome.cause for result in results] == ([cause] if cause else [])
 
 
 async def test_a_job_waits_for_a_worker_and_the_first_reply_wins():
     dispatcher, connections, clock = start(workers=0)
-    pending = dispatcher.submit(TASK, Caller("someone"))
+    results = []
+    dispatcher.submit(TASK, Caller("someone"), results.append)
     connections.by_pid[7] = worker = Worker(7)
     clock.advance(0.11)
     first, second = (wire.JobResult(wire.Failed(Cause.DNS, text), 0, 0) for text in "12")
@@ -93,13 +96,31 @@ async def test_a_job_waits_for_a_worker_and_the_first_reply_wins():
     for result in first, second:
         connections.reply(wire.JobReply(7, worker.received[0].id, result))
 
-    assert (await pending.result, dispatcher.waiting) == (first, 0)
+    await settle()
+    assert (results, dispatcher.waiting) == ([first], 0)
 
 
 async def test_while_no_worker_answers_one_caller_cannot_fill_the_frontend():
     dispatcher, _, _ = start(workers=0, max_jobs=10, max_queued_jobs=10)
 
-    flood = [dispatcher.submit(TASK, Caller("flood")) for _ in range(100)]
+    refusals = []
 
-    assert sum(not pending.result.done() for pending in flood) == 20
-    assert not dispatcher.submit(TASK, Caller("other")).result.done()
+    for name in ["flood"] * 100 + ["other"]:
+        dispatcher.submit(TASK, Caller(name), lambda _, name=name: refusals.append(name))
+
+    await settle()
+    assert refusals == ["flood"] * 80
+
+
+async def test_a_result_does_not_wait_behind_another_callers_results():
+    dispatcher, connections, _ = start(workers=1)
+    delivered = []
+    for name in ["busy"] * 200 + ["light"]:
+        dispatcher.submit(TASK, Caller(name), lambda _, name=name: delivered.append(name))
+    result = wire.JobResult(wire.Failed(Cause.DNS, "No such host"), 0, 0)
+
+    for job in connections.by_pid[0].received:
+        connections.reply(wire.JobReply(0, job.id, result))
+
+    await settle()
+    assert (delivered.index("light"), len(delivered)) == (1, 201)

@@ -51,19 +51,24 @@ class Rig:
         self.resolver = Resolver(settings, cache, invalidator, self, self.clock)
         self.script, self.jobs, self.abandoned = [], [], []
 
-    def submit(self, task, caller, *, force, not_before):
-        result = asyncio.get_running_loop().create_future()
-        job = SimpleNamespace(task=task, result=result, began=self.clock.monotonic())
+    def submit(self, task, caller, receive, force, not_before):
+        job = SimpleNamespace(task=task, receive=receive, began=self.clock.monotonic())
         self.jobs.append(job)
         if self.script:
             self.answer(job, self.script.pop(0))
         return job
 
     def answer(self, job, outcome):
-        job.result.set_result(wire.JobResult(outcome, self.clock.now(), job.began))
+        result = wire.JobResult(outcome, self.clock.now(), job.began)
+        asyncio.get_running_loop().call_soon(job.receive, result)
 
     def abandon(self, job):
         self.abandoned.append(job)
+
+    def end_batching(self):
+        """After a refusal, a caller's misses wait for the clock for two intervals."""
+        for _ in range(2):
+            self.clock.advance(0.06)
 
     async def look_up(self, *script, url=URL, caller=None, **options):
         self.script = list(script)
@@ -113,6 +118,7 @@ async def test_what_is_served_when_a_record_is_cached(
     rig.clock.advance(age)
 
     assert await rig.title(origin, **options) == served
+    rig.end_batching()
     assert await rig.title(page("Fetched again")) == served_next
 
 
@@ -129,6 +135,7 @@ async def test_what_is_served_when_a_record_is_cached(
 )
 async def test_only_the_sites_own_failures_are_cached(rig, cause, is_cached):
     assert await rig.title(failed(cause)) is cause
+    rig.end_batching()
     assert await rig.title(NEW) == (cause if is_cached else "New")
 
 
@@ -195,3 +202,40 @@ async def test_a_job_is_abandoned_when_its_last_request_hangs_up(rig):
     assert rig.abandoned == rig.jobs
     rig.answer(*rig.jobs, page())
     assert await asyncio.gather(*lookups) == ["Old", "Old"]
+
+
+async def test_after_a_refusal_only_that_callers_impatient_misses_wait_for_a_batch(rig):
+    await rig.look_up(page())
+    assert await rig.title(BUSY, url=LINK) is Cause.OVERLOADED
+
+    waiting = asyncio.create_task(rig.title(url=f"{LINK}waits"))
+    await settle()
+    assert await rig.title() == "Old"
+    assert await rig.title(NEW, url=f"{LINK}other", caller=Caller("other")) == "New"
+    assert await rig.title(NEW, url=f"{LINK}patient", caller=Caller("someone", 5)) == "New"
+    assert not waiting.done()
+
+    rig.script = [NEW]
+    rig.clock.advance(0.06)
+    assert await waiting == "New"
+
+
+async def test_a_cancelled_request_leaves_the_fetch_to_the_others(rig):
+    first, second = (asyncio.create_task(rig.title()) for _ in range(2))
+    await settle()
+
+    first.cancel()
+    rig.answer(*rig.jobs, page())
+
+    assert await second == "Old"
+
+
+@pytest.mark.parametrize("missing", [[], [PROVIDER]])
+async def test_an_unexpected_error_reaches_the_request_and_ends_the_fetch(rig, missing):
+    rig.resolver.listeners.append(lambda _: 1 / 0)
+
+    with pytest.raises(ZeroDivisionError):
+        await rig.look_up(page(missing=missing))
+
+    rig.resolver.listeners.clear()
+    assert await rig.title(NEW, background=True) == "New"
