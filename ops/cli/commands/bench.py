@@ -22,7 +22,7 @@ from unfurld.ops.bench.wrk import can_use_wrk
 from unfurld.ops.local_servers.processes import prepare_for_load
 from unfurld.ops.terminal_output import table
 
-_GROUPS = {
+GROUPS = {
     group.__name__: group
     for group in (
         *(comparisons.uncached, comparisons.connections, comparisons.distant, many_hosts.hosts),
@@ -65,10 +65,10 @@ def _format_report(rows: list[Row]) -> str:
 
 @click.command(
     context_settings={"show_default": True},
-    epilog=f"Groups: {', '.join(_GROUPS)}.\n\nSingle rows: {', '.join(_ROW_NAMES)}.",
+    epilog=f"Groups: {', '.join(GROUPS)}.\n\nSingle rows: {', '.join(_ROW_NAMES)}.",
 )
 @click.argument(
-    "names", nargs=-1, type=click.Choice([*_GROUPS, *_ROW_NAMES]), metavar="[GROUP[:ROW]]..."
+    "names", nargs=-1, type=click.Choice([*GROUPS, *_ROW_NAMES]), metavar="[GROUP[:ROW]]..."
 )
 @click.option("--corpus", type=_FOLDER, help="Saved pages to use instead of generated ones.")
 @click.option("--peers", type=_FOLDER, help="Where `npm install unfurl.js iframely` was run.")
@@ -100,7 +100,7 @@ def command(
     pages, cores = Corpus(corpus) if corpus else GeneratedPages(), sorted(os.sched_getaffinity(0))
     rows: list[Row] = []
     failed = []
-    for name, chosen in _rows_by_group(names or _GROUPS).items():
+    for name, chosen in _rows_by_group(names or GROUPS).items():
         click.echo(f"{name} ... ", nl=False, err=True)
         os.sched_setaffinity(0, cores[-1:])
         start = time.monotonic()
@@ -110,7 +110,7 @@ def command(
                 harness = Harness(
                     stack, pages, peers, thumbor, scratch, cores, seconds, rounds, chosen
                 )
-                rows.extend(_GROUPS[name](harness))
+                rows.extend(GROUPS[name](harness))
             click.echo(f"{time.monotonic() - start:.0f} s", err=True)
         except OperatorError as error:  # The other groups take minutes, so keep their results.
             click.echo(error, err=True)

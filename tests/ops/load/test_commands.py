@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from importlib.util import find_spec
 
@@ -23,6 +24,7 @@ from tests.workers.images.samples import encoded, noise
 from unfurld.ops.bench.harness import compare
 from unfurld.ops.bench.resizing import ssim
 from unfurld.ops.bench.wrk import Replay, run_wrk
+from unfurld.ops.cli.commands.bench import GROUPS
 from unfurld.ops.load.driver import LoadStats
 from unfurld.ops.load.measure import Measurement
 from unfurld.ops.load.scenarios import SCENARIOS
@@ -33,8 +35,8 @@ LENIENT = ["--max-hit-ms", "60000", "--max-miss-ms", "60000", "--min-pace", "0"]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="bench needs Linux")
 
 
-def unfurld(*words, env=None):
-    command = [*UNFURLD, *map(str, words)]
+def unfurld(*words, env=None, prefix=()):
+    command = [*prefix, *UNFURLD, *map(str, words)]
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}))
 
 
@@ -102,19 +104,29 @@ def test_a_farm_that_may_not_fetch_the_origin_is_explained(loadtest, start_farm)
     assert "--allow-network 127.0.0.0/8" in done.stderr
 
 
-def bench(tmp_path, *words):
-    done = unfurld("bench", "--seconds", 0.1, "--rounds", 1, "--json", tmp_path / "rows", *words)
+def bench(tmp_path, *words, core=None):
+    rows = tmp_path / f"{words[0]}.json"
+    pin = [] if core is None else ["taskset", "-c", str(core)]
+    done = unfurld("bench", "--seconds", 0.1, "--rounds", 1, "--json", rows, *words, prefix=pin)
     assert done.returncode == 0, done.stderr
-    return done.stdout, json.loads((tmp_path / "rows").read_text())
+    return done.stdout, json.loads(rows.read_text())
 
 
 @on_linux
 @pytest.mark.slow
 def test_bench_measures_every_row_with_nothing_outside_the_project(tmp_path):
-    screen, rows = bench(tmp_path)
+    groups, cores = list(GROUPS), sorted(os.sched_getaffinity(0))[:2]
 
-    assert [row for row in rows if not row["ours"] or "failed" in row["note"]] == []
-    assert all(row["work"] in screen for row in rows)
+    def run_share(index):  # Most of the time goes to starting farms, so two cores share the groups.
+        return bench(tmp_path, *groups[index :: len(cores)], core=cores[index])
+
+    with ThreadPoolExecutor() as pool:
+        reports = list(pool.map(run_share, range(len(cores))))
+
+    for screen, rows in reports:
+        assert rows
+        assert [row for row in rows if not row["ours"] or "failed" in row["note"]] == []
+        assert all(row["work"] in screen for row in rows)
 
 
 @on_linux
