@@ -4,28 +4,48 @@ from msgspec.structs import replace
 
 from unfurld.records import PAGE, PROVIDER, Article, Card, Record
 
-_PAGE_FIELDS = "title", "description", "site_name", "authors", "thumbnail", "declared_player"
-# An article leaves these fields empty where a provider gave them.
-_PROVIDER_FIELDS = "title", "description", "site_name", "authors"
+# An article leaves these fields empty where a provider gave them, so that the card's are shown.
+_TEXT_FIELDS = "title", "description", "site_name", "authors"
+_PAGE_FIELDS = *_TEXT_FIELDS, "thumbnail", "declared_player"
+# `Card.rules` has one of these for a field that came from an oEmbed reply or a built-in player.
+_PROVIDER_RULES = "oembed", "player"
 
 
 def fill_missing(new: Record, old: Record) -> Record:
     """The result still lists what was missing, so that it is soon fetched again."""
-    if not new.missing or new.url != old.url:
+    if not (new.missing and _is_same_page(new, old)):
         return new
-    card, article = new.card, new.article
+    lost_images = set(new.missing)
     if PROVIDER in new.missing and old.from_provider:
-        new, card = replace(new, from_provider=True), old.card
-        if article and old.article:
-            article = replace(article, **{n: getattr(old.article, n) for n in _PROVIDER_FIELDS})
+        new = _with_provider_fields(new, old)
+        if old.card.thumbnail and old.card.rules.get("thumbnail") in _PROVIDER_RULES:
+            lost_images.add(old.card.thumbnail.url)
+    card, article = new.card, new.article
     if PAGE in new.missing:
         card = _with_fields(card, old.card, [n for n in _PAGE_FIELDS if not getattr(card, n)])
         article = article and (old.article or article)
-    if old.card.thumbnail and old.card.thumbnail.url in new.missing:
+    if old.card.thumbnail and old.card.thumbnail.url in lost_images:
         card = _with_fields(card, old.card, ["thumbnail"])
     if article and old.article:
-        article = _with_images(article, old.article, new.missing, card)
-    return replace(new, card=card, article=article)
+        article = _with_images(article, old.article, lost_images, card)
+    return replace(new, url=old.url, card=card, article=article)
+
+
+def _is_same_page(new: Record, old: Record) -> bool:
+    """A page that failed did not show where it redirects, so its embed must identify it."""
+    embed = new.card.embed
+    return new.url == old.url or bool(PAGE in new.missing and embed and embed == old.card.embed)
+
+
+def _with_provider_fields(new: Record, old: Record) -> Record:
+    """Restore only what the provider gave, so that a change to the page itself still shows."""
+    given = [n for n in (*_TEXT_FIELDS, "embed") if old.card.rules.get(n) in _PROVIDER_RULES]
+    card = _with_fields(new.card, old.card, [*given, "site_url"])
+    if article := new.article:
+        empty = {name: getattr(Article(), name) for name in given if name in _TEXT_FIELDS}
+        rules = {name: rule for name, rule in article.rules.items() if name not in empty}
+        article = replace(article, **empty, rules=rules)
+    return replace(new, card=card, article=article, from_provider=True)
 
 
 def _with_fields(card: Card, old: Card, names: list[str]) -> Card:
@@ -33,7 +53,7 @@ def _with_fields(card: Card, old: Card, names: list[str]) -> Card:
     return replace(card, **{name: getattr(old, name) for name in names}, rules=rules)
 
 
-def _with_images(article: Article, old: Article, missing: list[str], card: Card) -> Article:
+def _with_images(article: Article, old: Article, missing: set[str], card: Card) -> Article:
     if article.favicon_url in missing and article.favicon_url == old.favicon_url:
         article = replace(article, favicon_colors=old.favicon_colors)
     lost = {image.url: image for image in old.images if image.url in missing}

@@ -58,6 +58,11 @@ class DocumentReader:
                 use_download_name(found, download.headers.get("content-disposition", ""))
                 break
             found = await self._read_card(job, download, images)
+            if depth == "article" and PAGE in job.missing:
+                # A card does without a slow body, but an article waits for it, so it is not lost.
+                await download.read(self.limits.max_page_bytes)
+                job.missing.remove(PAGE)
+                found = await self._read_card(job, download, images)
             if interstitial := found.interstitial:
                 cause = Cause.PRIVATE if interstitial is Interstitial.LOGIN else Cause.INTERSTITIAL
                 raise Failure(cause, f"The site answered with {interstitial.value}, not the page")

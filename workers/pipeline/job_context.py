@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Iterable
 from typing import TypeVar
 
-from unfurld.errors import Failure
+from unfurld.errors import Cause, Failure
 from unfurld.workers.queueing.ticket import Ticket
 
 T = TypeVar("T")
@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 # Optional steps end this long before the deadline, so that the job can answer without them.
 _RESERVED_SECONDS = 0.3
+# Like a transient failure, these keep a part from us without showing that it no longer exists.
+_BLOCKED = Cause.INTERSTITIAL, Cause.ROBOTS
 
 
 class JobContext:
@@ -37,7 +39,7 @@ class JobContext:
 
     def mark_lost(self, parts: Iterable[str], failure: Failure) -> None:
         self.lost_a_part |= bool(parts)
-        if failure.cause.is_transient or failure.cause.is_ours:
+        if failure.cause.is_transient or failure.cause.is_ours or failure.cause in _BLOCKED:
             self.missing.update(parts)
 
     def with_timeout(self, step: Awaitable[T], seconds: float | None = None) -> Awaitable[T]:

@@ -6,12 +6,14 @@ from contextlib import closing
 from msgspec import Struct
 from msgspec.structs import replace
 
+from unfurld.errors import Cause, Failure
 from unfurld.records import PROVIDER
 from unfurld.urls import start_seconds
 from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
+from unfurld.workers.files import parsing
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.providers import Providers
 from unfurld.workers.providers.replies import read_reply
@@ -66,7 +68,13 @@ class ProviderClient:
             body = await download.whole(_MAX_REPLY_BYTES)
             if body is None:
                 return None
-            return read_reply(Document(download.url, download.content_type, body), trusted=trusted)
+            document = Document(download.url, download.content_type, body)
+            if reply := read_reply(document, trusted=trusted):
+                return reply
+            # Some providers send errors with status 200. A JSON object is a deliberate refusal,
+            # but anything else, such as a maintenance page, is an outage.
+            refused = parsing.parse_json_object(parsing.document_text(document))
+            raise Failure(Cause.NOT_FOUND if refused else Cause.ORIGIN, "It is no oEmbed reply")
 
         began = time.monotonic()
         with closing(chain):
