@@ -1,5 +1,4 @@
 import gzip
-import subprocess
 import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -7,11 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import brotli
 import pytest
 
-from tests.support.needs import program
 from tests.support.site import picture
 from tests.support.waiting import wait_until
 from tests.support.web import Authority
-from unfurld.ops.local_servers.processes import free_port
 
 TITLED = "<title>Tide tables</title>"
 LONG_PAGE = f"<head><script>{'let a = 1;' * 20_000}</script>{TITLED}</head>".encode()
@@ -185,23 +182,23 @@ def test_tls_is_verified(start_farm, start_site, tmp_path):
         assert "TLS" in farm.oembed(start_site(tls=context).page(TITLED))["error_message"]
 
 
-def test_http2_is_spoken_where_it_is_offered(start_farm, tmp_path):
-    authority, port = Authority(tmp_path), free_port()
-    pem = authority.files("127.0.0.1")
-    folders = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
-    (tmp_path / "nginx.conf").write_text(
-        f"""daemon off; master_process off; pid nginx.pid; events {{}}
-        http {{ access_log off; {" ".join(f"{name}_temp_path .;" for name in folders)}
-        server {{ listen 127.0.0.1:{port} ssl http2; default_type text/html;
-            ssl_certificate {pem}; ssl_certificate_key {pem};
-            return 200 "<title>By $server_protocol</title>"; }} }}"""
-    )
-    command = [program("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
-    with subprocess.Popen(command) as nginx:
-        try:
-            wait_until((tmp_path / "nginx.pid").exists)
-            answer = start_farm(env=authority.env).oembed(f"https://127.0.0.1:{port}/")
-        finally:
-            nginx.terminate()
+def test_http2_is_spoken_where_it_is_offered(start_farm, http2):
+    base, env = http2
 
-    assert answer["title"] == "By HTTP/2.0"
+    assert start_farm(env=env).oembed(base)["title"] == "By HTTP/2.0"
+
+
+def test_a_large_image_is_downloaded_over_http1_which_can_be_paused(
+    start_farm, http2, site, tmp_path
+):
+    base, env = http2
+    farm, photo = start_farm(env=env), f"{base}/files/photo.jpg"
+    (tmp_path / "photo.jpg").write_bytes(picture() + bytes(2_000_000))
+    page = site.page(f'{TITLED}<meta property="og:image" content="{photo}">')
+
+    assert farm.extract(page)["images"][0]["colors"]
+    assert farm.get("/1/display/resize", url=photo, width=10).status == 200
+
+    log = tmp_path / "access.log"
+    wait_until(lambda: log.read_text().count("photo.jpg") == 3)
+    assert log.read_text().split()[1::2] == ["HTTP/2.0", "HTTP/1.1", "HTTP/1.1"]

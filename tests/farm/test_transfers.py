@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from tests.support.needs import program
+from tests.support.waiting import wait_until
 from tests.support.web import Authority
 from unfurld.errors import Cause, Failure
 from unfurld.settings import Settings
@@ -142,6 +143,22 @@ async def test_a_large_download_is_paused_until_its_memory_is_free(start_client,
         assert sum(map(len, second._chunks)) < 1_000_000
         first.close()
         assert await reading[1] == body
+
+
+async def test_a_paused_http2_download_can_be_cut_off_as_it_resumes(
+    start_client, http2, tmp_path, monkeypatch
+):
+    base, env = http2
+    monkeypatch.setenv("SSL_CERT_FILE", env["SSL_CERT_FILE"])
+    client, log = start_client(max_page_bytes=1, max_file_bytes=600_000), tmp_path / "access.log"
+    (tmp_path / "large").write_bytes(bytes(900_000))
+
+    with closing(await client.open(Ticket("", 1, 1), f"{base}/files/large", {})) as download:
+        await asyncio.to_thread(wait_until, log.read_text)
+        # This shares the connection, so the whole file has reached libcurl when it is answered.
+        await get(client, f"{base}/")
+
+        assert await download.read(600_001) == bytes(600_001)
 
 
 async def test_a_folder_of_certificates_is_trusted(

@@ -33,6 +33,7 @@ _IDLE_HANDLES = 128
 _SESSION_CACHES = 64
 # Without a limit on its age, a busy connection would keep using a host's old address.
 _MAX_CONNECTION_SECONDS = 120
+_HTTP_1_1, _ANY_HTTP_VERSION = pycurl.CURL_HTTP_VERSION_1_1, pycurl.CURL_HTTP_VERSION_NONE
 _NO_CLOSE_NOTIFY = re.compile("TLS EOF|unexpected eof")
 _SCHEME_HOST_AND_PORT = re.compile(r"(https?)://(\[[^]]*]|[^/:]*)(?::(\d+))?")
 _CAUSES = {
@@ -67,8 +68,14 @@ class HttpClient:
             return self._guard.allows_name(host_of(url))
         return False
 
-    async def open(self, ticket: Ticket, url: str, headers: Mapping[str, str]) -> Download:
-        """Request a normalised URL and wait for the reply's headers. The caller closes it."""
+    async def open(
+        self, ticket: Ticket, url: str, headers: Mapping[str, str], large: bool = False
+    ) -> Download:
+        """Request a normalised URL and wait for the reply's headers. The caller closes it.
+
+        A `large` body may have to wait for memory, so it is fetched over HTTP/1.1, where pausing
+        stops the sender. For a paused HTTP/2 stream, libcurl goes on buffering up to 10 MB.
+        """
         check_host(url, self.settings)
         parts = _SCHEME_HOST_AND_PORT.match(url)
         assert parts
@@ -87,6 +94,7 @@ class HttpClient:
             curl.setopt(pycurl.URL, url)
             curl.setopt(pycurl.REQUEST_TARGET, self._request_target(url))
             curl.setopt(pycurl.PIPEWAIT, scheme == "https")  # Share a connection if it is HTTP/2.
+            curl.setopt(pycurl.HTTP_VERSION, _HTTP_1_1 if large else _ANY_HTTP_VERSION)
             curl.unsetopt(pycurl.SHARE)
             curl.setopt(pycurl.SHARE, self._session_caches[hash(host) % _SESSION_CACHES])
             site = host if self.settings.sites else ""
@@ -102,7 +110,7 @@ class HttpClient:
             on_end(pycurl.E_ABORTED_BY_CALLBACK, "")
             raise
         download.abort = partial(self._multi.abort, curl)
-        download.resume = partial(curl.pause, pycurl.PAUSE_CONT)
+        download.resume = partial(self._multi.resume, curl)
         try:
             await download.start()
         except BaseException:

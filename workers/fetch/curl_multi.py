@@ -42,6 +42,13 @@ class CurlMulti:
         self._multi.add_handle(curl)
         self._transfers[curl] = on_end
 
+    def resume(self, curl: pycurl.Curl) -> None:
+        """libcurl delivers what it buffered during the pause at once, which can end a transfer."""
+        try:
+            curl.pause(pycurl.PAUSE_CONT)
+        except pycurl.error as error:
+            self._end(curl, error.args[0], "")
+
     def abort(self, curl: pycurl.Curl) -> None:
         self._end(curl, pycurl.E_ABORTED_BY_CALLBACK, "")
 

@@ -38,13 +38,14 @@ class RedirectChain:
         headers: Mapping[str, str],
         conditional: Conditional | None = None,
         check_url: Callable[[Ticket, str], Awaitable[None]] | None = None,
+        large: bool = False,
     ) -> None:
         self.url = url
         self.hops: list[str] = []
         self.status = 0
         self.shareable = True  # A direct request for `url` would be this very same request.
         self._client, self._ticket, self._headers = client, ticket, headers
-        self._conditional, self._check_url = conditional, check_url
+        self._conditional, self._check_url, self._large = conditional, check_url, large
         self._cookies = Cookies()
         self._visited: set[str] = set()
         self._download: Download | None = None
@@ -55,8 +56,8 @@ class RedirectChain:
                 await self._check_url(self._ticket, self.url)
             self._visited.add(self.url)
             headers = self._next_headers()
-            download = self._download = await self._client.open(self._ticket, self.url, headers)
-            self.status = download.status
+            download = await self._client.open(self._ticket, self.url, headers, self._large)
+            self._download, self.status = download, download.status
             if download.status in _REDIRECTS and "location" in download.headers:
                 self.follow(_location(download))
                 continue

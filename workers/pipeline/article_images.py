@@ -65,6 +65,7 @@ class ArticleImages:
         limits = self._limits
         urls = [image.url for image in article.images] + list(filter(None, [article.favicon_url]))
         hosts = _near_host_queues(urls)
+        large = {image.url for image in article.images if (image.size or 0) > SMALL_BODY_BYTES}
         gone: set[str] = set()
         sizes: dict[str, int] = {}
         small_files: dict[str, bytes] = {}
@@ -83,7 +84,8 @@ class ArticleImages:
         async def fetch(url: str) -> None:
             # Most sites have no /favicon.ico, so a failure of that guess is no loss.
             parts = [] if guessed_favicon and url == article.favicon_url else [url]
-            with closing(RedirectChain(self._client, job.ticket, url, ACCEPT_IMAGES)) as chain:
+            chain = RedirectChain(self._client, job.ticket, url, ACCEPT_IMAGES, large=url in large)
+            with closing(chain):
                 if data := await job.optional(parts, download(chain)):
                     sizes[url] = len(data)
                     if len(data) <= SMALL_BODY_BYTES:

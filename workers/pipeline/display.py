@@ -84,7 +84,7 @@ class ImageTransformer:
 
     async def _download(self, job: JobContext, url: str, downloads: ExitStack) -> _Source:
         began, limit = time.monotonic(), self._settings.fetch.max_file_bytes
-        chain = RedirectChain(self._client, job.ticket, url, ACCEPT_IMAGES)
+        chain = RedirectChain(self._client, job.ticket, url, ACCEPT_IMAGES, large=True)
         download = await downloads.enter_context(closing(chain)).open()
         if sniff(download.content_type, await download.read(SNIFF_BYTES)) != "image":
             raise Failure(Cause.NOT_AN_IMAGE, "The URL does not lead to an image")
