@@ -7,6 +7,7 @@ from unfurld.records import PAGE, PROVIDER, Article, Card, Record
 # An article leaves these fields empty where a provider gave them, so that the card's are shown.
 _TEXT_FIELDS = "title", "description", "site_name", "authors"
 _PAGE_FIELDS = *_TEXT_FIELDS, "thumbnail", "declared_player"
+_PROVIDER_ONLY_FIELDS = "embed", "site_url"
 # `Card.rules` has one of these for a field that came from an oEmbed reply or a built-in player.
 _PROVIDER_RULES = "oembed", "player"
 
@@ -39,10 +40,10 @@ def _is_same_page(new: Record, old: Record) -> bool:
 
 def _with_provider_fields(new: Record, old: Record) -> Record:
     """Restore only what the provider gave, so that a change to the page itself still shows."""
-    given = [n for n in (*_TEXT_FIELDS, "embed") if old.card.rules.get(n) in _PROVIDER_RULES]
-    card = _with_fields(new.card, old.card, [*given, "site_url"])
+    given = [name for name in _TEXT_FIELDS if old.card.rules.get(name) in _PROVIDER_RULES]
+    card = _with_fields(new.card, old.card, [*given, *_PROVIDER_ONLY_FIELDS])
     if article := new.article:
-        empty = {name: getattr(Article(), name) for name in given if name in _TEXT_FIELDS}
+        empty = {name: getattr(Article(), name) for name in given}
         rules = {name: rule for name, rule in article.rules.items() if name not in empty}
         article = replace(article, **empty, rules=rules)
     return replace(new, card=card, article=article, from_provider=True)

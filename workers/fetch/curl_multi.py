@@ -47,7 +47,7 @@ class CurlMulti:
         try:
             curl.pause(pycurl.PAUSE_CONT)
         except pycurl.error as error:
-            self._end(curl, error.args[0], "")
+            self._end(curl, int(error.args[0]), "")
 
     def abort(self, curl: pycurl.Curl) -> None:
         self._end(curl, pycurl.E_ABORTED_BY_CALLBACK, "")
