@@ -27,7 +27,7 @@ EXTRACT_ROWS = {"plain": "extract uncached", "analysis": "extract, analysing ima
 
 def _unfurl_js(bench: Harness, origin: Origin) -> Workload | None:
     peer = peers.start_unfurl_js(bench)
-    return peer and (peer, bench.misses(origin, peers.UNFURL_JS))
+    return peer and bench.connected(peer, origin, peers.UNFURL_JS)
 
 
 def uncached(bench: Harness) -> Iterator[Row]:
@@ -37,7 +37,7 @@ def uncached(bench: Harness) -> Iterator[Row]:
         peer = peers.start_iframely(bench, cache=False) if rows & {"iframely", "memory"} else None
         ours, theirs, iframely = bench.alternate(
             origin,
-            (bench.farm("--no-cache"), bench.misses(origin)),
+            bench.connected(bench.farm("--no-cache"), origin),
             unfurl_js if "kept" in rows else None,
             peer and (peer, bench.misses(origin, peers.IFRAMELY)),
         )
@@ -51,12 +51,12 @@ def uncached(bench: Harness) -> Iterator[Row]:
     if "unverified" in rows:
         # This farm starts last. It shares libraries with the first, and would lower that one's PSS.
         farm = bench.farm("--no-cache", config="[embeds]\nverify_images = false")
-        ours, theirs = bench.alternate(origin, (farm, bench.misses(origin)), unfurl_js)
+        ours, theirs = bench.alternate(origin, bench.connected(farm, origin), unfurl_js)
         yield compare_rates("uncached, verify_images = false", ours, "unfurl.js", theirs)
 
 
 def _against_unfurl_js(bench: Harness, origin: Origin, work: str, clients: int) -> Row:
-    workload = bench.farm("--no-cache"), bench.misses(origin)
+    workload = bench.connected(bench.farm("--no-cache"), origin)
     ours, theirs = bench.alternate(origin, workload, _unfurl_js(bench, origin), clients=clients)
     return compare_rates(work, ours, "unfurl.js", theirs)
 

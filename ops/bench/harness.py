@@ -129,6 +129,14 @@ class Harness:
         numbers = itertools.count(_HOT_PAGES)
         return (self.request(origin, template, number, label="uncached") for number in numbers)
 
+    def connected(self, service: Service, origin: Origin, template: str = OEMBED) -> Workload:
+        """Return misses, after one pass over a corpus has opened a connection to every host."""
+        misses = self.misses(origin, template)
+        if isinstance(self.pages, Corpus):
+            one_pass = itertools.islice(misses, len(self.pages.saved))
+            uvloop.run(closed_loop(service.port, one_pass))
+        return service, misses
+
     def warm_cache(self, service: Service, origin: Origin, template: str = OEMBED) -> list[int]:
         """Fill the cache, and return the numbers of the pages that were answered correctly."""
         count = min(_HOT_PAGES, math.ceil(self.seconds * 100))
@@ -157,7 +165,7 @@ class Harness:
         for number in range(self.rounds):
             for work, rounds in zip(works, results, strict=True):
                 if work:
-                    # The first warm-up is longer, because it opens a connection to every host.
+                    # The first warm-up is longer, because Node compiles its hot code then.
                     self.run(origin, work, clients, share=0.2 if number else 1)
                     rounds.append(self.run(origin, work, clients))
         return results
