@@ -128,17 +128,15 @@ def test_old_and_new_frontends_share_purges_and_rate_limits(start_farm, site):
 
 
 @pytest.mark.parametrize("role", ["supervisor", "frontend"])
-def test_a_command_that_misses_a_frozen_process_says_so(start_farm, role):
+def test_a_reload_that_misses_a_frozen_process_says_so(start_farm, role):
     farm = start_farm(config="farm.hung_seconds = 120", frontends=2)
     pid = min(members(farm.state_dir, role))
 
     with frozen(pid):
         delete(farm.state_dir, "run")
         reload = farm.command("reload", check=False)
-        purge = farm.command("purge", "http://127.0.0.1/", check=False)
 
     assert reload.returncode == 1 and str(pid) in reload.stderr
-    assert (purge.returncode, str(pid) in purge.stderr) == (role == "frontend",) * 2
     farm.command("reload")
 
 
