@@ -208,7 +208,7 @@ class _RouteHandler(HTTPMessageDelegate):
         if isinstance(result, (Reply, Stream)):
             self._send(result)
         else:
-            _waiting[self] = asyncio.get_running_loop().create_task(self._send_when_done(result))
+            _waiting[self] = self.request.connection.loop.create_task(self._send_when_done(result))
 
     def _check(self, request: Request) -> Reply | None:
         """Return a reply if the request is not for the route's own handler."""

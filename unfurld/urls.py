@@ -64,6 +64,8 @@ def split_target(url: str) -> Target:
     """Take the fragment and tracking arguments off a URL that is already normalised."""
     url, _, fragment = url.partition("#")
     base, _, query = url.partition("?")
+    if not query:
+        return Target(url, (), fragment)
     arguments = query.split("&")
     tracking = tuple(filter(_TRACKING.match, arguments))
     if tracking:

@@ -7,6 +7,7 @@ A flight runs on callbacks, because a task for each would be a large part of an 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from unfurld import wire
@@ -40,7 +41,7 @@ class Flight(Generic[T]):
 
     def wait(self) -> asyncio.Future[T]:
         """Each waiter has its own future, so that one who is cancelled affects no other."""
-        waiter = asyncio.get_running_loop().create_future()
+        waiter = self._group.loop.create_future()
         self._waiters.append(waiter)
         return waiter
 
@@ -87,6 +88,11 @@ class SingleFlight:
         self.dispatcher = dispatcher
         self.flights: dict[Hashable, Flight[Any]] = {}
         self.tasks = BackgroundTasks()
+
+    @cached_property
+    def loop(self) -> asyncio.AbstractEventLoop:
+        """It is kept because, before Python 3.12, looking it up costs a system call."""
+        return asyncio.get_running_loop()
 
     def join(self, key: Hashable, caller: Caller) -> Flight[Any]:
         """If the flight has no job yet, the caller must submit one."""

@@ -38,7 +38,7 @@ class ClientConnection(asyncio.Protocol):
         self.connection_header = ""  # The header line that the present request's reply needs.
         self._socket, self._max_bytes = client, max_bytes
         self._on_request, self._on_lost = on_request, on_lost
-        self._loop = asyncio.get_running_loop()
+        self.loop = asyncio.get_running_loop()
         self._transport: asyncio.Transport | None = None
         self._buffer = bytearray()
         self._head = HeadParser(max_bytes)
@@ -170,7 +170,7 @@ class ClientConnection(asyncio.Protocol):
         """Other clients are served between two pipelined requests, so that none is starved."""
         if not self._turn_scheduled:
             self._turn_scheduled = True
-            self._loop.call_soon(self._take_turn)
+            self.loop.call_soon(self._take_turn)
 
     def _take_turn(self) -> None:
         """Read the next request from the buffer, or more of the present one's body."""
@@ -254,4 +254,4 @@ class ClientConnection(asyncio.Protocol):
         # Closing with bytes unread would reset the connection, and lose the reply.
         transport.write_eof()
         self._resume_reading()
-        self._loop.call_later(_LINGER_SECONDS, self.close)
+        self.loop.call_later(_LINGER_SECONDS, self.close)

@@ -86,6 +86,12 @@ _TASKS = wire.Unfurl(URL), wire.Display(URL, Transform(width=9))
 _STORED = msgpack.encode({"type": "record", "record": RECORD})
 
 _SEEDS = {
+    "http": [
+        "GET /echo?url=é HTTP/1.1\r\nHost: a\r\nA: b\r\nA:\r\n\r\nHEAD /later HTTP/1.0\r\n\r\n",
+        "POST /echo HTTP/1.1\r\nContent-Length: 3\r\nExpect: 100-continue\r\n\r\nabc\r\n" * 2,
+        "POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nA: b\r\n\r\n" * 2,
+        "GET /later HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n\r\n" * 2,
+    ],
     "query": [
         "url=a.test%2F%u00e9%23t%3D1m2s&maxwidth=300&maxheight=200&autoplay=true&chars=9&format=xml",
         "urls=http://a.test,b&callback=f&frame=true&secure=1&lang=pt-BR&words=2&width=9&nostyle=1",

@@ -12,6 +12,7 @@ import msgspec
 from PIL import Image
 
 from tests.fuzz import invariants
+from tests.fuzz.http_session import replies_to
 from tests.fuzz.invariants import URL
 from unfurld import wire
 from unfurld.cache import entries
@@ -82,6 +83,13 @@ def query(data):
     assert 0 < fields["width"] <= (parsed_options.maxwidth or fields["width"])
     assert 0 < fields["height"] <= (parsed_options.maxheight or fields["height"])
     assert 0 < len(fields["description"]) <= (parsed_options.chars or 100)
+
+
+def http(data):
+    """Requests get the same replies however their bytes are split."""
+    with invariants.nothing_logged():
+        parts = (data[start:end] for start, end in pairwise(_chunk_offsets(data)))
+        assert replies_to(*parts) == replies_to(data)
 
 
 def url(data):
@@ -190,5 +198,18 @@ def stored(data):
 
 TARGETS = {
     target.__name__: target
-    for target in (query, url, head, card, article, file, oembed, image, inflating, message, stored)
+    for target in (
+        http,
+        query,
+        url,
+        head,
+        card,
+        article,
+        file,
+        oembed,
+        image,
+        inflating,
+        message,
+        stored,
+    )
 }

@@ -255,3 +255,34 @@ def test_a_drain_finishes_requests_in_progress_and_ends_keep_alive(start_farm, o
     reply = response(waiting)
     assert (reply.status, reply.headers["Connection"]) == (200, "close")
     assert farm.process.wait(20) == 0
+
+
+def repeated(farm, times=6, headers=None, **query):
+    """The first requests fill the caches, so the last is a repeat of a cached reply."""
+    return [farm.get("/1/oembed", headers, **query) for _ in range(times)][-1]
+
+
+def test_a_repeated_reply_is_checked_charged_and_purged_like_any_other(start_farm, origin):
+    keys = """[
+        {name = "blog", key = "for-blog", referrers = ["blog.example"]},
+        {name = "slow", key = "for-slow", urls_per_second = 0.001, burst_urls = 8},
+    ]"""
+    farm = start_farm(config=f"{ONLY_LOOPBACK}[api]\nkeys = {keys}")
+    titles, blog = iter(["Old", "New"]), {"Referer": "https://blog.example/"}
+    url = origin.route(lambda asked: asked.reply(card(next(titles))))
+
+    reply = repeated(farm, 6, blog | {"X-Request-Id": "a"}, url=url, key="for-blog")
+    assert (reply.status, reply.headers["X-Request-Id"]) == (200, "a")
+    assert farm.get("/1/oembed", url=url, key="for-blog").status == 403
+    assert repeated(farm, 1, blog, url=url, key="for-blog").headers["X-Request-Id"] != "a"
+    conditional = blog | {"If-None-Match": reply.headers["ETag"]}
+    assert repeated(farm, 3, conditional, url=url, key="for-blog").status == 304
+    assert repeated(farm, 1, blog, url=url, key="for-blog").body == reply.body
+
+    statuses = [farm.get("/1/oembed", url=url, key="for-slow").status for _ in range(10)]
+    assert statuses == [200] * 8 + [429] * 2
+
+    # Forcing the article invalidates the card too, as a purge does.
+    assert repeated(farm, 3, blog, url=url, key="for-blog").json["title"] == "Old"
+    farm.get("/1/extract", blog, url=url, key="for-blog", force="true")
+    assert repeated(farm, 1, blog, url=url, key="for-blog").json["title"] == "New"
