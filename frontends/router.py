@@ -1,7 +1,7 @@
 """The request router. It checks access, calls the path's handler and sends the result.
 
 Tornado's `RuleRouter` finds each request's handler, which is an `HTTPMessageDelegate`. That costs
-a tenth as much as a `RequestHandler`. Only a repeat of a reply from the render cache skips both.
+far less than a `RequestHandler`. Only a repeat of a reply from the render cache skips both.
 """
 
 import asyncio

@@ -2,9 +2,7 @@
 
 import re
 from contextlib import suppress
-from itertools import pairwise
 
-_WORD = re.compile(r"\S+")
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।][\"'”’»)\]]*$")
 _ABBREVIATION = re.compile(
     r"\W?(?:(?:[^\W\d]\.)+|(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Sgt|vs|No"
@@ -21,17 +19,22 @@ def truncate_words(text: str, limit: int) -> str:
     """Cut at the sentence boundary nearest to `limit` words, which may be past the limit."""
     if len(text.split(None, limit)) <= limit:
         return text
-    words = list(_WORD.finditer(text))
+    words = text.split()
     has_capitals = not text[0].islower()  # All-lowercase text gives no hint from capitals.
-    ends = [
-        count
-        for count, (word, following) in enumerate(pairwise(words), 1)
-        if _SENTENCE_END.search(word[0])
-        and not (has_capitals and following[0][0].islower())
-        and not _ABBREVIATION.fullmatch(word[0])
-    ]
-    nearest = min([*ends, len(words)], key=lambda count: abs(count - limit))
-    return text[: words[nearest - 1].end()]
+
+    def ends_sentence(count: int) -> bool:
+        word = words[count - 1]
+        return count == len(words) or bool(
+            _SENTENCE_END.search(word)
+            and not (has_capitals and words[count][0].islower())
+            and not _ABBREVIATION.fullmatch(word)
+        )
+
+    # The search goes outwards from the limit, so it usually examines only a few words.
+    counts = (count for step in range(len(words)) for count in (limit - step, limit + step))
+    nearest = next(count for count in counts if count > 0 and ends_sentence(count))
+    rest = "".join(text.split(None, nearest)[nearest:])
+    return text[: len(text) - len(rest)].rstrip()
 
 
 def truncate_chars(text: str, limit: int) -> str:

@@ -1,6 +1,7 @@
 """Load balancing with retries: gets each job done although workers die or hang."""
 
 import itertools
+import math
 from dataclasses import dataclass
 
 from unfurld import wire
@@ -33,6 +34,9 @@ class Dispatcher:
         self._pending_by_caller: dict[str, int] = {}
         self._delivery = FairDelivery()
         self._ids = itertools.count()
+        # With these two, a tick need not look at thousands of jobs while nothing is wrong.
+        self._busy: set[WorkerConnection] = set()  # These workers may hold pending jobs.
+        self._check_at = math.inf  # No job can need attention sooner, if those workers are well.
 
     def start(self) -> None:
         self._connections.open(self._on_reply, self._on_unsent)
@@ -82,6 +86,7 @@ class Dispatcher:
         has_room = held < capacity - len(self._pending)
         pending = self._pending[job.id] = PendingJob(job, receive)
         self._pending_by_caller[caller.name] = held + 1
+        self._check_at = min(self._check_at, self._deadline(job))
         if has_room:
             self._send(pending)
         else:
@@ -100,13 +105,18 @@ class Dispatcher:
     def _is_silent(self, worker: WorkerConnection) -> bool:
         return self._clock.monotonic() - worker.heard_at > self.settings.farm.silence_seconds
 
+    def _deadline(self, job: wire.Job) -> float:
+        return job.sent_at + job.wait + self.settings.fetch.deadline_seconds + _GRACE_SECONDS
+
     def _send(self, pending: PendingJob) -> bool:
         """If there is no live worker, the job waits for the next tick."""
         for worker in self._connections.ranked(pending.job.task.url):
             if self._is_live(worker):
                 worker.jobs.put(pending.job)
                 pending.worker = worker
+                self._busy.add(worker)
                 return True
+        self._check_at = -math.inf
         return False
 
     def _fail(self, pending: PendingJob, cause: Cause, message: str) -> None:
@@ -137,13 +147,18 @@ class Dispatcher:
         self._timer = self._clock.call_later(_TICK_SECONDS, self._tick)
         # Read heartbeats first, or a stall of our own would look like the workers' silence.
         self._connections.refresh()
-        busy = {pending.worker for pending in self._pending.values() if pending.worker}
-        dead = {worker for worker in busy if not worker.connected}
-        silent = set(filter(self._is_silent, busy))
-        now, limit = self._clock.monotonic(), self.settings.fetch.deadline_seconds + _GRACE_SECONDS
-        for pending in list(self._pending.values()):
+        dead = {worker for worker in self._busy if not worker.connected}
+        silent = set(filter(self._is_silent, self._busy))
+        if dead or silent or self._clock.monotonic() > self._check_at:
+            self._check_jobs(dead, silent)
+
+    def _check_jobs(self, dead: set[WorkerConnection], silent: set[WorkerConnection]) -> None:
+        now, jobs = self._clock.monotonic(), list(self._pending.values())
+        self._busy = {pending.worker for pending in jobs if pending.worker}
+        self._check_at = min((self._deadline(pending.job) for pending in jobs), default=math.inf)
+        for pending in jobs:
             job, worker = pending.job, pending.worker
-            if now > job.sent_at + job.wait + limit:
+            if now > self._deadline(job):
                 self._fail(pending, Cause.UNAVAILABLE, "No worker answered in time")
             elif pending.abandoned and (worker is None or worker in dead or worker in silent):
                 self._fail(pending, Cause.UNAVAILABLE, "No worker is running")

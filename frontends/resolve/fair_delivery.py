@@ -12,7 +12,7 @@ from unfurld.wire import JobResult
 
 Receive = Callable[[JobResult], None]
 
-_RESULTS_PER_TURN = 16
+_RESULTS_PER_TURN = 2
 
 
 class FairDelivery:

@@ -1,5 +1,6 @@
 """The dispatcher's decisions, with scripted workers and a manual clock."""
 
+import asyncio
 from types import SimpleNamespace
 
 import pytest
@@ -39,6 +40,12 @@ class Connections:
         for worker in self.by_pid.values():
             if worker.beating:
                 worker.heard_at = self._clock.monotonic()
+
+
+async def until_delivered(results, count):
+    async with asyncio.timeout(10):
+        while len(results) < count:
+            await settle()
 
 
 def start(workers=5, **farm):
@@ -108,7 +115,8 @@ async def test_while_no_worker_answers_one_caller_cannot_fill_the_frontend():
     for name in ["flood"] * 100 + ["other"]:
         dispatcher.submit(TASK, Caller(name), lambda _, name=name: refusals.append(name))
 
-    await settle()
+    await until_delivered(refusals, 80)
+    assert dispatcher.waiting == 21
     assert refusals == ["flood"] * 80
 
 
@@ -122,5 +130,5 @@ async def test_a_result_does_not_wait_behind_another_callers_results():
     for job in connections.by_pid[0].received:
         connections.reply(wire.JobReply(0, job.id, result))
 
-    await settle()
-    assert (delivered.index("light"), len(delivered)) == (1, 201)
+    await until_delivered(delivered, 201)
+    assert delivered.index("light") == 1
