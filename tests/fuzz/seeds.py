@@ -102,7 +102,6 @@ _SEEDS = {
         "[::ffff:1.2.3.4]/?fbclid",
         '</oembed>; rel=alternate; type="application/json+oembed"',
     ],
-    "head": _PAGES,
     "card": _PAGES,
     "article": _PAGES,
     "file": [

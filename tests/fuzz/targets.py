@@ -25,10 +25,9 @@ from unfurld.frontends.web.query import decode, parse_arguments, split_query
 from unfurld.records import Card, Record, Transform
 from unfurld.urls import host_of, link_for, parse_target, web_url
 from unfurld.workers.extract.article import read_article
-from unfurld.workers.extract.card import read_card
+from unfurld.workers.extract.card import read_card, read_head
 from unfurld.workers.extract.embed_html import iframe_embed
 from unfurld.workers.extract.extraction import Document
-from unfurld.workers.extract.head import HeadFinder
 from unfurld.workers.extract.links import from_link_header
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.files import may_be_feed, read_file
@@ -104,17 +103,10 @@ def url(data):
         invariants.check_url(link_for(target, target.url))
 
 
-def head(data):
-    end, finder = HeadFinder().find(data), HeadFinder()
-    ends = (finder.find(data[:cut]) for cut in _chunk_offsets(data))
-    assert next((found for found in ends if found is not None), None) == end
-    assert end is None or data[end:].lower().startswith((b"</head", b"<body", b"<frameset"))
-
-
 def card(data):
     with invariants.nothing_logged():
-        for whole in (False, True):
-            invariants.check_extraction(read_card(_document(data), whole))
+        for read in (read_head, read_card):
+            invariants.check_extraction(read(_document(data)))
 
 
 def article(data):
@@ -202,7 +194,6 @@ TARGETS = {
         http,
         query,
         url,
-        head,
         card,
         article,
         file,

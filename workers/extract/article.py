@@ -8,7 +8,7 @@ from unfurld.urls import origin_of
 from unfurld.workers.extract import places, raw_metadata
 from unfurld.workers.extract.body import ArticleBody, find_body
 from unfurld.workers.extract.bylines import AUTHORS
-from unfurld.workers.extract.content_html import content_html
+from unfurld.workers.extract.content_html import content_html, paragraph_texts, plain_text
 from unfurld.workers.extract.descriptions import DECLARED_DESCRIPTION
 from unfurld.workers.extract.embeds import body_embeds
 from unfurld.workers.extract.extraction import Document, Extraction
@@ -17,7 +17,6 @@ from unfurld.workers.extract.headlines import HEADLINE
 from unfurld.workers.extract.images import image_candidates
 from unfurld.workers.extract.keywords import keywords
 from unfurld.workers.extract.language import LANGUAGE, detect_language
-from unfurld.workers.extract.page import Element, visible_text
 from unfurld.workers.extract.published import read_published
 from unfurld.workers.extract.rules import try_read
 from unfurld.workers.extract.text import words
@@ -63,20 +62,20 @@ def read_article(document: Document) -> Extraction:
 
 
 def _add_text(page: ArticlePage, article: Article) -> None:
-    headline_rule, headline = next(HEADLINE.matches(page), (None, None))
+    headline_rule, headline = HEADLINE.best(page) or (None, None)
     has_description = DECLARED_DESCRIPTION.read(page, {}) is not None
     is_declared = _declares_article(page, article)
     body = find_body(page)
     if body is None or not _is_article(page, body, is_declared):
         return
-    article.content = content_html(page, body.element)
+    article.content = content_html(page, body.parts)
     if headline_rule:
         article.title, article.rules["title"] = headline, headline_rule.name
-    if lead := _lead_paragraph(body.element):
+    if lead := _lead_paragraph(article.content):
         article.lead = f"<p>{escape(lead, quote=False)}</p>"
         if not has_description:
             article.description, article.rules["description"] = lead, "lead"
-    text_words = words(" ".join(map(str, body.element.itertext()))[:_SAMPLE_CHARS])
+    text_words = words(plain_text(article.content[: _SAMPLE_CHARS * 5])[:_SAMPLE_CHARS])
     # Many themes declare English whatever the text is in, so detection overrides English.
     language = detect_language(text_words) if article.language in (None, "English") else None
     if language and language != article.language:
@@ -96,6 +95,6 @@ def _is_article(page: ArticlePage, body: ArticleBody, is_declared: bool) -> bool
     return body.prose >= _MIN_PROSE * (3 if is_home_page(page) else 1)
 
 
-def _lead_paragraph(body: Element) -> str | None:
-    paragraphs = (visible_text(paragraph) for paragraph in islice(body.iter("p"), 20))
+def _lead_paragraph(content: str) -> str | None:
+    paragraphs = islice(paragraph_texts(content), 20)
     return next((text for text in paragraphs if len(text.encode()) >= _MIN_LEAD_BYTES), None)

@@ -2,11 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from unfurld.records import Author
+from unfurld.workers.extract.dom import (
+    Element,
+    ancestors,
+    attribute,
+    is_same,
+    parent_of,
+    subtree,
+    visible_text,
+)
 from unfurld.workers.extract.json_ld import Node
-from unfurld.workers.extract.page import Element, Page, visible_text
+from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.rules import Field, Rule
 from unfurld.workers.extract.text import one_line
 from unfurld.workers.extract.titles import is_site_name, strip_site_name
@@ -77,9 +85,9 @@ def parse_authors(page: Page, bylines: Bylines) -> list[Author]:
 
 
 def byline_of(element: Element) -> tuple[str, str | None]:
-    link = next(element.iter("a"), element.getparent())
-    href = None if link is None else link.get("href")
-    return element.get("content") or visible_text(element, _MAX_LINE), href
+    link = element.css_first("a") or parent_of(element)
+    href = attribute(link, "href") if link else None
+    return attribute(element, "content") or visible_text(element, _MAX_LINE), href
 
 
 def _without_site_name(page: Page, bylines: Bylines) -> Bylines:
@@ -89,10 +97,9 @@ def _without_site_name(page: Page, bylines: Bylines) -> Bylines:
 
 def _meta(key: str) -> Rule[Page, Bylines]:
     def find(page: Page) -> list[Bylines]:
-        lines = page.meta.get(key)
-        return [_without_site_name(page, [(line, None) for line in lines])] if lines else []
+        return [_without_site_name(page, [(line, None) for line in page.meta[key]])]
 
-    return Rule(key, find)
+    return Rule(key, find, meta_keys=(key,))
 
 
 def _author_nodes(page: Page) -> Iterator[list[Node]]:
@@ -125,16 +132,17 @@ def _json_ld_people(page: Page) -> Iterator[Bylines]:
 def _microdata(page: Page) -> Iterator[Bylines]:
     marked = page.microdata.get("author") or page.microdata.get("creator") or []
     if elements := list(filter(page.is_content, marked[:_MAX_AUTHORS])):
-        same_item = (tag for tag in elements if _item_scope(tag) is _item_scope(elements[0]))
+        scope = _item_scope(elements[0])
+        same_item = (tag for tag in elements if is_same(_item_scope(tag), scope))
         yield _without_site_name(page, [byline_of(_name_element(tag)) for tag in same_item])
 
 
 def _item_scope(element: Element) -> Element | None:
-    return next((tag for tag in element.iterancestors() if "itemscope" in tag.attrib), None)
+    return next((tag for tag in ancestors(element) if "itemscope" in tag.attributes), None)
 
 
 def _name_element(element: Element) -> Element:
-    inner = (tag for tag in islice(element.iter("*"), 30) if tag.get("itemprop") == "name")
+    inner = (tag for tag in subtree(element, 30) if attribute(tag, "itemprop") == "name")
     return next(inner, element)
 
 

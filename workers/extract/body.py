@@ -6,8 +6,14 @@ from typing import NamedTuple
 
 from unfurld.workers.extract.authors import BY_PREFIX
 from unfurld.workers.extract.dates import parse_date
+from unfurld.workers.extract.dom import (
+    HEADING_TAGS,
+    INLINE_TAGS,
+    Element,
+    attribute,
+    visible_text,
+)
 from unfurld.workers.extract.headline_locator import ArticlePage
-from unfurld.workers.extract.page import HEADING_TAGS, INLINE_TAGS, Element, visible_text
 from unfurld.workers.extract.text_density import ContentRole, DomNode, measure_nodes
 
 # Each character of prose scores 1. Each one in a link or in boilerplate costs this much.
@@ -30,7 +36,7 @@ _SENTENCE_ENDS = tuple('.!?”"»。')
 
 
 class ArticleBody(NamedTuple):
-    element: Element
+    parts: list[Element]  # These are any summary paragraphs, and then the main text.
     prose: int  # This is the approximate length of its running text.
 
 
@@ -39,21 +45,27 @@ def find_body(page: ArticlePage) -> ArticleBody | None:
     finder = _BodyFinder(page)
     if (node := finder.best_node()) is None:
         return None
-    article = page.root.makeelement("div")
     parts = [*finder.summary(node), node]
     for unwanted in list(finder.removable(node)):
-        unwanted.element.clear(keep_tail=True)
-    for part in parts:
-        part.element.tail = None
-        article.append(part.element)
-    return ArticleBody(article, sum(part.prose for part in parts))
+        _remove(unwanted)
+    return ArticleBody([part.element for part in parts], sum(part.prose for part in parts))
+
+
+def _remove(node: DomNode) -> None:
+    """A block is only emptied, because it still separates the text before it from that after."""
+    is_inline = node.tag in INLINE_TAGS and node.tag != "br"
+    for unwanted in [node.element] if is_inline else list(node.element.iter(include_text=True)):
+        unwanted.decompose(recursive=False)
 
 
 class _BodyFinder:
     def __init__(self, page: ArticlePage) -> None:
         headline = page.headline
-        self._nodes = measure_nodes(page)
-        self._headline = next((node for node in self._nodes if node.element is headline), None)
+        nodes = measure_nodes(page)
+        self._nodes = list(nodes.values())
+        self._headline = nodes.get(headline.mem_id) if headline else None
+        # The other nodes cannot affect the scores, so they are judged only if they are in the body.
+        self._blocks = [node for node in self._nodes if node.text]
         self._boilerplate = self._boilerplate_by_class()
         self._boilerplate.update(self._above_headline(), self._other_articles())
         self._prose = [0] * len(self._nodes)  # These counts leave out boilerplate.
@@ -61,8 +73,9 @@ class _BodyFinder:
     def best_node(self) -> DomNode | None:
         scores, prose = [0.0] * len(self._nodes), self._prose
         best, best_score = None, 0.0
-        for node in self._nodes[:0:-1]:  # Children are scored before their parents.
-            index = node.index
+        for node in reversed(self._blocks):  # Children are scored before their parents.
+            if not (index := node.index):
+                break
             if node in self._boilerplate:
                 scores[index] -= min(node.own_text, _SHORT_TEXT_CHARS / 2) * _BOILERPLATE_COST
             elif node.tag == "a" and node.links:
@@ -102,7 +115,7 @@ class _BodyFinder:
         while index <= body.end:
             node = self._nodes[index]
             index += 1
-            if node in self._boilerplate or node is self._headline or self._is_mostly_links(node):
+            if self._is_boilerplate(node) or node is self._headline or self._is_mostly_links(node):
                 yield node
                 index = node.end + 1
                 if labels and node.links > 20 and node.role is not ContentRole.BOILERPLATE:
@@ -117,13 +130,19 @@ class _BodyFinder:
                     labels, text_started = [], True
         yield from labels
 
+    def _is_boilerplate(self, node: DomNode) -> bool:
+        if node in self._boilerplate:
+            return True
+        is_unjudged = not node.text and not node.contains(self._headline)
+        return is_unjudged and node.role >= ContentRole.BOILERPLATE
+
     def _boilerplate_by_class(self) -> set[DomNode]:
         """Classes can mislead, so a node with the headline or most of the prose is kept."""
         all_prose = self._nodes[0].prose
-        marked = (node for node in self._nodes if node.role is ContentRole.BODY)
-        bodies = [node for node in marked if node.prose > all_prose / 4]
+        large = (node for node in self._blocks if node.prose > all_prose / 4)
+        bodies = [node for node in large if node.role is ContentRole.BODY]
         boilerplate: set[DomNode] = set()
-        for node in self._nodes:
+        for node in self._blocks:
             if node.parent in boilerplate:
                 boilerplate.add(node)
             elif node.role >= ContentRole.BOILERPLATE and not node.contains(self._headline):
@@ -178,8 +197,9 @@ class _BodyFinder:
         prose = self._prose
         while children := [child for child in self._children(node) if prose[child.index]]:
             largest = max(children, key=lambda child: prose[child.index])
-            name = largest.element.get("class")
-            repeats = name and sum(child.element.get("class") == name for child in children) > 1
+            name = attribute(largest.element, "class")
+            names = [attribute(child.element, "class") for child in children]
+            repeats = name and names.count(name) > 1
             is_dominant = prose[largest.index] >= prose[node.index] * _DOMINANT_SHARE
             if largest.tag in _FRAGMENT_TAGS or repeats or not is_dominant:
                 break

@@ -2,13 +2,24 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from unfurld.workers.extract import authors
 from unfurld.workers.extract.authors import BY_PREFIX, Bylines, byline_of, split_names
 from unfurld.workers.extract.dates import parse_date
+from unfurld.workers.extract.dom import (
+    Element,
+    ancestors,
+    attribute,
+    children,
+    class_and_id,
+    leading_text,
+    parent_of,
+    subtree,
+    tail_text,
+    visible_text,
+)
 from unfurld.workers.extract.headline_locator import ArticlePage
-from unfurld.workers.extract.page import Element, class_and_id, visible_text
 from unfurld.workers.extract.rules import Field, Rule
 
 _BYLINE_CLASS = re.compile(r"author|byline|by-line|autor|auteur|posted-?by|writer")
@@ -27,7 +38,7 @@ _NAME_PARTICLES = frozenset("von van de der den da di du del la le zu bin al el 
 
 
 def _is_profile(link: Element) -> bool:
-    relations, href = link.get("rel", "").split(), link.get("href", "")[:300]
+    relations, href = attribute(link, "rel").split(), attribute(link, "href")[:300]
     return "author" in relations or bool(_PROFILE_URL.search(href))
 
 
@@ -36,8 +47,8 @@ def _profile_links(page: ArticlePage) -> Iterator[Bylines]:
     near = page.elements[max(0, start - 20) : start + 120] if start else page.find_all("a")
     links = [tag for tag in near if tag.tag == "a" and _is_profile(tag) and page.is_content(tag)]
     for link in links[:5]:
-        parents = set(islice(link.iterancestors(), 2))
-        group = [tag for tag in links if parents.intersection(islice(tag.iterancestors(), 2))]
+        parents = set(ancestors(link, 2))
+        group = [tag for tag in links if parents.intersection(ancestors(tag, 2))]
         yield _bylines_in(group, one_word_ok=True)
 
 
@@ -45,9 +56,9 @@ def _byline_classes(page: ArticlePage) -> Iterator[Bylines]:
     for element in islice(page.find_by_class(_BYLINE_CLASS), 15):
         if element.tag in ("body", "article") or _OTHER_CLASS.search(class_and_id(element)):
             continue
-        descendants = islice(element.iterdescendants("*"), 40)
+        descendants = subtree(element, 41)[1:]
         inner = [tag for tag in descendants if _NAME_CLASS.search(class_and_id(tag))]
-        links = list(islice(element.iter("a"), 6))
+        links = element.css("a")[:6]
         is_exact = bool(_EXACT_AUTHOR_CLASS.search(class_and_id(element)))
         yield _bylines_in(inner, one_word_ok=True)
         yield _bylines_in(links, one_word_ok=is_exact)
@@ -56,10 +67,10 @@ def _byline_classes(page: ArticlePage) -> Iterator[Bylines]:
 
 def _prefixed_lines(page: ArticlePage) -> Iterator[Bylines]:
     for element, line in page.lines_near_headline:
-        if BY_PREFIX.fullmatch(line) and (parent := element.getparent()) is not None:
+        if BY_PREFIX.fullmatch(line) and (parent := parent_of(element)) is not None:
             line = visible_text(parent, 200)
-        elif BY_PREFIX.fullmatch((element.text or "").strip()) and len(element):
-            yield _bylines_in(_listed_links(element[0]), one_word_ok=True)
+        elif BY_PREFIX.fullmatch(leading_text(element).strip()):
+            yield _bylines_in(_listed_links(element), one_word_ok=True)
         if inline_by := _BY_IN_LINE.search(line):
             line = line[inline_by.end() :]
         if prefix := BY_PREFIX.match(line):
@@ -68,13 +79,13 @@ def _prefixed_lines(page: ArticlePage) -> Iterator[Bylines]:
                 yield [(line, None)]
 
 
-def _listed_links(first: Element) -> Iterator[Element]:
+def _listed_links(parent: Element) -> Iterator[Element]:
     """Yield links joined by commas or "and". Any later link is a job title or a section."""
-    for link in islice(chain([first], first.itersiblings()), 10):
+    for link in children(parent, 10):
         if link.tag != "a":
             return
         yield link
-        if not _CONJUNCTION.fullmatch((link.tail or "").strip()):
+        if not _CONJUNCTION.fullmatch(tail_text(link).strip()):
             return
 
 
@@ -89,11 +100,11 @@ def _beside_date(page: ArticlePage) -> Iterator[Bylines]:
 
 def _labelled_lines(page: ArticlePage) -> Iterator[Bylines]:
     """Find a name in a line such as "Text: Ada Lind", above or below the article."""
-    nearby = page.elements[max(0, page.headline_index - 20) :]
-    labels = (tag for tag in nearby if (text := tag.text) and len(text) < 120 and ":" in text)
-    labelled = (tag for tag in labels if _AUTHOR_LABEL.search(tag.text or ""))
+    nearby = page.leading_texts(max(0, page.headline_index - 20))
+    labels = ((tag, text) for tag, text in nearby if len(text) < 120 and ":" in text)
+    labelled = (tag for tag, text in labels if _AUTHOR_LABEL.search(text))
     for element in filter(page.is_content, islice(labelled, 10)):
-        parent = element.getparent()
+        parent = parent_of(element)
         line = _AUTHOR_LABEL.split(visible_text(element, 200))[-1]
         if not line and parent is not None:
             line = _AUTHOR_LABEL.split(visible_text(parent, 200))[-1]

@@ -1,7 +1,10 @@
-"""Extracts a page's card. It parses as little as it can, because parsing is the main cost."""
+"""Extracts a page's card, from its head alone if that is enough."""
+
+from selectolax.lexbor import LexborHTMLParser
 
 from unfurld.records import Card
 from unfurld.workers.extract.authors import DECLARED_AUTHORS
+from unfurld.workers.extract.card_page import CUT, CardPage, excerpt, has_marker, marker
 from unfurld.workers.extract.descriptions import DESCRIPTION
 from unfurld.workers.extract.embeds import PLAYER
 from unfurld.workers.extract.extraction import Document, Extraction
@@ -9,42 +12,50 @@ from unfurld.workers.extract.images import image_candidates
 from unfurld.workers.extract.interstitials import detect_interstitial, may_be_interstitial
 from unfurld.workers.extract.links import meta_refresh, oembed_url, redirect_target
 from unfurld.workers.extract.page import Page
-from unfurld.workers.extract.prefilter import prefilter
+from unfurld.workers.extract.parser import parse
 from unfurld.workers.extract.rules import try_read
 from unfurld.workers.extract.titles import SITE_NAME, TITLE
 
-_EXCERPT_BYTES = 8_000  # This is enough for a headline, a lead image and a paragraph.
-_MAX_INTERSTITIAL_BYTES = 150_000  # This does not count scripts and styles.
+_MAX_TAGS = 16_000  # Cards are parsed on the event loop, so this limits what hostile nesting costs.
 
 
-def read_card(document: Document, whole: bool) -> Extraction:
-    """Read only the head, or the `whole` page after a read of the head has set `needs_body`."""
-    parts = prefilter(document.body)
-    if not whole:
-        page = Page(document, parts.metadata)
-        result = _read_fields(page)
-        complete = result.card.title and result.card.description and result.candidates
-        result.needs_body = not complete or _needs_full_parse(page)
-        return result
-
-    page = Page(document, parts.markup(_EXCERPT_BYTES))
-    parsed_in_full = len(parts.visible) <= _EXCERPT_BYTES
-    if _EXCERPT_BYTES < len(parts.visible) <= _MAX_INTERSTITIAL_BYTES and _needs_full_parse(page):
-        page, parsed_in_full = Page(document, parts.markup(_MAX_INTERSTITIAL_BYTES)), True
+def read_head(document: Document) -> Extraction:
+    """Read a page that was cut where `HEAD_END` first matches. This may set `needs_body`."""
+    page = Page(document, _parse(document, document.body + marker(CUT)))
     result = _read_fields(page)
-    if parsed_in_full:
+    complete = result.card.title and result.card.description and result.candidates
+    result.needs_body = not (complete and has_marker(page, CUT)) or _may_hide_page(page)
+    return result
+
+
+def read_card(document: Document) -> Extraction:
+    """Read a whole page, because its head has no end or was not enough."""
+    markup = excerpt(document.body)
+    page = CardPage(document, _parse(document, markup))
+    is_whole, is_suspect = markup is document.body, _may_hide_page(page)
+    # Only the whole text can show that a page is an interstitial or a mere redirect.
+    if not is_whole and (is_suspect or not has_marker(page, CUT)):
+        page, is_whole = CardPage(document, _parse(document, document.body)), True
+    result = _read_fields(page)
+    if is_whole and (is_suspect or page.is_small):
         result.interstitial = try_read(detect_interstitial, page, None)
         result.refresh_url = None if result.interstitial else try_read(redirect_target, page, None)
     return result
 
 
-def _needs_full_parse(page: Page) -> bool:
-    """Only the full text can confirm that a page is an interstitial or a mere redirect."""
+def _parse(document: Document, markup: bytes) -> LexborHTMLParser:
+    """Scripting is on, so that a card never comes from a notice or a redirect in `<noscript>`."""
+    return parse(
+        Document(document.url, document.content_type, markup), scripting=True, max_tags=_MAX_TAGS
+    )
+
+
+def _may_hide_page(page: Page) -> bool:
     return try_read(may_be_interstitial, page, False) or bool(try_read(meta_refresh, page, None))
 
 
 def _read_fields(page: Page) -> Extraction:
-    title_rule, title = next(TITLE.matches(page), (None, None))
+    title_rule, title = TITLE.best(page) or (None, None)
     rules = {"title": title_rule.name} if title_rule else {}
     card = Card(
         title=title,

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
-from unfurld.workers.extract.page import Page, visible_text
+from unfurld.workers.extract.dom import (
+    leading_text,
+    visible_text,
+)
+from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.rules import Field, Rule, json_ld, meta, microdata
 from unfurld.workers.extract.text import MAX_LINE_CHARS
 from unfurld.workers.extract.titles import real_value
@@ -32,9 +35,9 @@ def _clean(page: Page, text: str) -> str | None:
 def _paragraphs(page: Page) -> Iterator[str]:
     """Yield long paragraphs first. Short sentences are for a page that has nothing longer."""
     short = []
-    for tag in islice(page.find_all("p"), 60):
+    for tag in page.paragraphs()[:60]:
         text = visible_text(tag)
-        link_chars = sum(len(link.text or "") for link in tag.iter("a"))
+        link_chars = sum(len(leading_text(link)) for link in tag.css("a"))
         if link_chars * 2 >= len(text) or _NOTICE.search(text, 0, 300) or page.is_boilerplate(tag):
             continue
         if len(text.encode()) >= _MIN_PARAGRAPH_BYTES:

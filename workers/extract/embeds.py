@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from unfurld.records import Embed
@@ -41,12 +40,12 @@ def _meta_rule(name: str, prefix: str, *url_keys: str) -> Rule[Page, RawPlayer]:
                 media_type, *size = (each[index] if index < len(each) else "" for each in details)
                 yield RawPlayer(url, media_type.lower(), *size)
 
-    return Rule(name, find)
+    return Rule(name, find, meta_keys=url_keys)
 
 
 def _video_src(page: Page) -> Iterator[RawPlayer]:
-    for link in page.links("video_src"):
-        media_type = page.first_meta("video_type") or link.get("type", "")
+    for link in page.links.get("video_src", ()):
+        media_type = page.first_meta("video_type") or link.get("type") or ""
         size = page.first_meta("video_width"), page.first_meta("video_height")
         yield RawPlayer(link.get("href"), media_type.lower(), *size)
 
@@ -83,15 +82,16 @@ PLAYER = Field(
 def body_embeds(page: Page) -> list[Embed]:
     """List the players in the main content. Other iframes are mostly advertising and tracking."""
     found: dict[str | None, Embed] = {}
-    for tag in islice(page.find_all("iframe", "video", "audio"), 100):
-        sources = (tag, *islice(tag.iter("source"), 5))
+    for tag in page.find_all("iframe", "video", "audio")[:100]:
+        attributes = tag.attributes
+        sources = (attributes, *(source.attributes for source in tag.css("source")[:5]))
         url = page.resolve(next(filter(None, map(source_url, sources)), None))
-        if not url or page.is_boilerplate(tag) or tag.get("width") in ("0", "1"):
+        if not url or page.is_boilerplate(tag) or attributes.get("width") in ("0", "1"):
             continue
         if tag.tag == "iframe" and not (_PLAYER_URL.search(url) or any(player_controls(url))):
             continue
-        media_type = "text/html" if tag.tag == "iframe" else f"{tag.tag!s}/"
-        player = RawPlayer(url, media_type, tag.get("width"), tag.get("height"))
+        media_type = "text/html" if tag.tag == "iframe" else f"{tag.tag}/"
+        player = RawPlayer(url, media_type, attributes.get("width"), attributes.get("height"))
         if embed := _to_embed(page, player):
             found.setdefault(url, embed)
     return list(found.values())[:_MAX_EMBEDS]

@@ -25,7 +25,6 @@ class ImageCandidate(Struct, frozen=True):
     caption: str | None = None
     declared: bool = True  # It is named in metadata, and not merely shown in the body.
     measured: bool = False  # The size was read from the file itself.
-    has_fallback: bool = False  # The page declares another image for when this one is missing.
 
 
 class Interstitial(Enum):

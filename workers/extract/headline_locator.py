@@ -2,25 +2,35 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import islice
+from functools import cache, cached_property
+from itertools import chain, islice
 
-from unfurld.workers.extract.extraction import Document
-from unfurld.workers.extract.page import (
+from selectolax.lexbor import LexborHTMLParser
+
+from unfurld.workers.extract.dom import (
     Element,
-    Page,
+    ancestors,
+    attribute,
     class_and_id,
-    looks_like_boilerplate,
+    closest,
+    is_same,
+    leading_text,
+    leaves_page,
+    subtree,
     visible_text,
 )
+from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.page import Page, looks_like_boilerplate
+from unfurld.workers.extract.parser import parse
 from unfurld.workers.extract.text import words
 from unfurld.workers.extract.titles import TITLE, headings, strip_site_name
 
 MAX_ELEMENTS = 60_000
 _WEAK_SCORE = 0.45  # This is the score of an `h1` that shares no word with the title.
 _MAX_LINE_CHARS = 160
+_MIN_FALLBACK_CHARS, _MAX_EMPTY_PAGE_CHARS = 2000, 500
 _LINES_BEFORE, _LINES_AFTER = 6, 25
-_NON_TEXT_TAGS = ("script", "style", "title", "option")
+_NON_TEXT_TAGS = ("script", "style", "title", "option", "iframe", "noscript")
 _UNRELATED_CLASS = re.compile(r"(?<!\S)(?:comment|kommentar)|related|widget(?!\S)|recent|popular")
 _BYLINE_CLASS = re.compile(r"author|byline|(?:article|entry|post)[-_]+footer")
 
@@ -28,18 +38,23 @@ _BYLINE_CLASS = re.compile(r"author|byline|(?:article|entry|post)[-_]+footer")
 class ArticlePage(Page):
     """A page that was parsed in full, so that rules can rely on all of its body being present."""
 
+    LINK_SELECTOR = "link"
+
     def __init__(self, document: Document) -> None:
-        super().__init__(document, document.body)
+        super().__init__(document, _parse_content(document))
         self._unrelated_cache: dict[Element, bool] = {}
-        self._bodies = set(self.root.iterchildren("body"))
+        self.elements = self.tree.css("*")[:MAX_ELEMENTS]
+        self._classes: list[str | None] = [None] * len(self.elements)
 
-    @cached_property
-    def elements(self) -> list[Element]:
-        return list(islice(self.root.iter("*"), MAX_ELEMENTS))
+    def paragraphs(self) -> list[Element]:
+        return self.find_all("p")
 
-    @cached_property
-    def classes(self) -> list[str]:
-        return list(map(class_and_id, self.elements))
+    def images(self) -> list[Element]:
+        return self.find_all("img", "amp-img")
+
+    def leading_texts(self, start: int) -> Iterator[tuple[Element, str]]:
+        """Yield each element from an index on that begins with text, together with that text."""
+        return ((tag, text) for tag in self.elements[start:] if (text := leading_text(tag)))
 
     @cached_property
     def title(self) -> str:
@@ -65,25 +80,34 @@ class ArticlePage(Page):
     def _title_elements(self, titles: set[str]) -> Iterator[Element]:
         """Older pages have no heading, and put the headline in bold text, a cell or a `div`."""
         for element in self.find_all("div", "p", "span", "b", "strong", "td", "font"):
-            text = (element.text or "").strip()
+            text = leading_text(element).strip()
             if len(text) > 10 and text in titles and not self.is_boilerplate(element):
                 yield element
 
     @cached_property
     def headline_index(self) -> int:
-        return next((i for i, tag in enumerate(self.elements) if tag is self.headline), 0)
+        wanted = self.headline.mem_id if self.headline else None
+        return next((i for i, tag in enumerate(self.elements) if tag.mem_id == wanted), 0)
 
     def find_by_class(self, pattern: re.Pattern[str]) -> Iterator[Element]:
         """Find main content by class or id, starting with the nearest to the headline."""
         start = self.headline_index
-        first = max(0, start - 60)
-        indexes = [i for i, name in enumerate(self.classes[first:], first) if pattern.search(name)]
-        indexes.sort(key=lambda i: i - start if i >= start else (start - i) * 4)
-        return filter(self.is_content, (self.elements[i] for i in indexes[:60]))
+        # An element above the headline counts as four times as far away as one below it.
+        nearby = range(max(0, start - 60), min(start + 240, len(self.elements)))
+        order = sorted(nearby, key=lambda i: i - start if i >= start else (start - i) * 4)
+        indexes = chain(order, range(nearby.stop, len(self.elements)))
+        matches = cache(pattern.search)  # Many elements have the same class.
+        matching = (self.elements[i] for i in indexes if matches(self._class_at(i)))
+        return filter(self.is_content, islice(matching, 60))
+
+    def _class_at(self, index: int) -> str:
+        if (names := self._classes[index]) is None:
+            names = self._classes[index] = class_and_id(self.elements[index])
+        return names
 
     def is_content(self, element: Element) -> bool:
         """Tell whether it is part of this article, and not of a menu, a comment or a teaser."""
-        for node in (element, *islice(element.iterancestors(), 60)):
+        for node in chain([element], ancestors(element, 60)):
             if node in self._headline_ancestors:
                 return True  # An ancestor of the headline is content, whatever its class.
             if node not in self._unrelated_cache:
@@ -104,9 +128,7 @@ class ArticlePage(Page):
     def _short_lines(self, elements: list[Element], limit: int) -> list[tuple[Element, str]]:
         lines = []
         for element in elements:
-            has_text = (element.text or "").strip() or any(
-                (child.tail or "").strip() for child in islice(element, 10)
-            )
+            has_text = element.text(deep=False, strip=True)
             if has_text and element.tag not in _NON_TEXT_TAGS and self.is_content(element):
                 text = visible_text(element, _MAX_LINE_CHARS + 20)
                 if len(text) <= _MAX_LINE_CHARS and element not in self._headline_ancestors:
@@ -119,7 +141,7 @@ class ArticlePage(Page):
 
     def _is_unrelated(self, element: Element) -> bool:
         if element.tag == "header":  # The site's own header may show today's date.
-            return self.headline is not None and element.getparent() in self._bodies
+            return self.headline is not None and is_same(element.parent, self.tree.body)
         if element.tag in ("blockquote", "figcaption"):
             return True
         if element.tag == "article":
@@ -131,12 +153,12 @@ class ArticlePage(Page):
             return True
         # Sidebars and sharing bars can hold the byline, if they come before the text.
         in_header = element in self._header_elements and element.tag != "footer"
-        has_heading = in_header and next(element.iter("h2", "h3", "h4"), None) is not None
+        has_heading = in_header and element.css_first("h2, h3, h4") is not None
         return not (_BYLINE_CLASS.search(names) or (in_header and not has_heading))
 
     @cached_property
     def _headline_ancestors(self) -> set[Element]:
-        return set() if self.headline is None else set(self.headline.iterancestors())
+        return set() if self.headline is None else set(ancestors(self.headline))
 
     @cached_property
     def _header_elements(self) -> set[Element]:
@@ -147,17 +169,27 @@ class ArticlePage(Page):
         return set(nearby[: paragraphs[0]] if paragraphs else nearby)
 
 
+def _parse_content(document: Document) -> LexborHTMLParser:
+    """`<noscript>` is mostly for notices and tracking, but some forums put their posts there."""
+    tree = parse(document, scripting=True)
+    has_fallback = any(len(tag.text()) > _MIN_FALLBACK_CHARS for tag in tree.tags("noscript"))
+    if has_fallback and tree.body and len(visible_text(tree.body)) < _MAX_EMPTY_PAGE_CHARS:
+        return parse(document, scripting=False)
+    return tree
+
+
 def _is_prose(element: Element) -> bool:
     """Tell body text from a summary under the headline, which has a class of its own."""
-    return not element.get("class") and visible_text(element, 400).endswith((".", "!", "?", "…"))
+    return not attribute(element, "class") and visible_text(element, 400).endswith(
+        (".", "!", "?", "…")
+    )
 
 
 def _is_teaser(article: Element) -> bool:
     """A teaser for another article begins with a heading that links to it."""
-    for tag in islice(article.iter("*"), 15):
+    for tag in subtree(article, 15):
         if tag.tag in ("h1", "h2", "h3", "h4"):
-            links = (*tag.iter("a"), *islice(tag.iterancestors("a"), 1))
-            return any(not link.get("href", "#").startswith("#") for link in links)
+            return any(map(leaves_page, filter(None, (*tag.css("a"), closest(tag, "a")))))
     return False
 
 

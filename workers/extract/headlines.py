@@ -2,10 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
+from unfurld.workers.extract.dom import (
+    Element,
+    attribute,
+    children,
+    leading_text,
+    subtree,
+    tail_text,
+    visible_text,
+)
 from unfurld.workers.extract.headline_locator import ArticlePage, similarity
-from unfurld.workers.extract.page import Element, visible_text
 from unfurld.workers.extract.rules import Field, Rule
 from unfurld.workers.extract.text import comparison_key, one_line
 from unfurld.workers.extract.titles import MAX_TITLE_CHARS, is_site_name
@@ -18,12 +25,13 @@ _EMPHASIS_TAGS = frozenset("em i b u sub sup code abbr q cite mark wbr".split())
 def _text_and_parts(headline: Element) -> list[str]:
     """Return the heading's text and its parts, as it may include a kicker, date or subtitle."""
     text = visible_text(headline, MAX_TITLE_CHARS)
-    parts: list[str | None] = []
-    for element in islice(headline.iter("*"), 20):
-        if len(element) and not any(child.tag in _EMPHASIS_TAGS for child in element):
-            parts.append(element.text)
-            for child in islice(element, 10):
-                parts += visible_text(child, MAX_TITLE_CHARS), child.tail
+    parts: list[str] = []
+    for element in subtree(headline, 20):
+        inner = children(element, 10)
+        if inner and not any(child.tag in _EMPHASIS_TAGS for child in inner):
+            parts.append(leading_text(element))
+            for child in inner:
+                parts += visible_text(child, MAX_TITLE_CHARS), tail_text(child)
     lines = (one_line(part, MAX_TITLE_CHARS) for part in parts)
     return [text, *(line for line in lines if line and len(line) * 5 > len(text) * 2)]
 
@@ -48,8 +56,8 @@ def _similar_headline(page: ArticlePage) -> Iterator[str]:
 
 def _has_kicker(headline: Element) -> bool:
     return any(
-        word in child.get("class", "").lower()
-        for child in islice(headline.iterdescendants("*"), 10)
+        word in attribute(child, "class").lower()
+        for child in subtree(headline, 11)[1:]
         for word in ("kicker", "dachzeile", "topline", "overline", "eyebrow", "subtitle", "roof")
     )
 

@@ -3,12 +3,21 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from unfurld.workers.extract.dom import (
+    Attributes,
+    Element,
+    ancestors,
+    attribute,
+    class_and_id,
+    subtree,
+    visible_text,
+)
 from unfurld.workers.extract.extraction import ImageCandidate
-from unfurld.workers.extract.page import Element, Page, class_and_id, visible_text
+from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.rules import Field, Rule
 from unfurld.workers.extract.text import one_line, parse_pixels
 
@@ -23,35 +32,38 @@ _DECORATIVE = re.compile(
 )
 
 
-class RawImage(NamedTuple):
+class RawImage(Struct):
     url: str | None
     width: int | None = None
     height: int | None = None
     caption: str | None = None
 
 
-def _meta_rule(prefix: str, *suffixes: str, lists_fallbacks: bool = False) -> Rule[Page, RawImage]:
+def _meta_rule(prefix: str, *suffixes: str) -> Rule[Page, RawImage]:
     """Read structured properties: in Open Graph, a size or caption belongs to the URL before it."""
     url_keys = (prefix, *(f"{prefix}:{spelling}" for spelling in suffixes))
+    width_key, height_key, alt_key = (f"{prefix}:{name}" for name in ("width", "height", "alt"))
 
     def find(page: Page) -> Iterator[RawImage]:
-        images: list[dict[str, str]] = [{}]
+        image: dict[str, str] = {}
+        images = [image]
         for key, content in page.meta_tags:
-            if key.startswith(prefix):
-                if key in url_keys and _is_new_image(images[-1], key, content):
-                    images.append({})
-                images[-1].setdefault(key, content)
+            if prefix in key:  # This is faster than `startswith`, and other keys are never read.
+                if image and key in url_keys and _is_new_image(image, key, content):
+                    images.append(image := {})
+                image.setdefault(key, content)
         for image in images:
-            width, height, alt = (image.get(prefix + key) for key in (":width", ":height", ":alt"))
-            for key in filter(image.__contains__, url_keys):
-                yield RawImage(image[key], parse_pixels(width), parse_pixels(height), alt)
+            width, height = parse_pixels(image.get(width_key)), parse_pixels(image.get(height_key))
+            for key in url_keys:
+                if key in image:
+                    yield RawImage(image[key], width, height, image.get(alt_key))
 
     def _is_new_image(image: dict[str, str], key: str, content: str) -> bool:
         if key.endswith("secure_url"):
             return image.get(key, content) != content
         return next((image[known] for known in url_keys if known in image), content) != content
 
-    return Rule(prefix, find, lists_fallbacks=lists_fallbacks)
+    return Rule(prefix, find, meta_keys=url_keys)
 
 
 def _json_ld(page: Page) -> Iterator[RawImage]:
@@ -59,7 +71,7 @@ def _json_ld(page: Page) -> Iterator[RawImage]:
     data = page.json_ld
     for node in data.subjects:
         for key in ("image", "primaryImageOfPage", "thumbnailUrl"):
-            for image in data.values(node, key):
+            for image in data.values(node, key) if key in node else ():
                 if isinstance(image, str):
                     yield RawImage(image)
                 elif isinstance(image, dict):
@@ -68,43 +80,46 @@ def _json_ld(page: Page) -> Iterator[RawImage]:
 
 
 def _image_src(page: Page) -> Iterator[RawImage]:
-    return (RawImage(link.get("href")) for link in page.links("image_src"))
+    for link in page.links.get("image_src", ()):
+        yield RawImage(link.get("href"))
 
 
 def _microdata(page: Page) -> Iterator[RawImage]:
     for element in filter(page.is_content, page.microdata.get("image", [])[:20]):
-        yield RawImage(element.get("content") or element.get("href") or source_url(element))
+        tag = element.attributes
+        yield RawImage(tag.get("content") or tag.get("href") or source_url(tag))
 
 
 def _img_tags(page: Page) -> Iterator[RawImage]:
-    for image in islice(page.find_all("img", "amp-img"), 150):
+    for image in page.images()[:150]:
         if (source := content_image_url(image)) and not page.is_boilerplate(image):
             yield RawImage(source, caption=_caption(image))
 
 
 def content_image_url(image: Element) -> str | None:
     """Return the image's URL, unless it is a logo, a button, a tracking pixel or the like."""
-    sizes = filter(None, (parse_pixels(image.get("width")), parse_pixels(image.get("height"))))
-    if min(sizes, default=_MIN_SIDE_PIXELS) < _MIN_SIDE_PIXELS or not (source := source_url(image)):
+    tag = image.attributes
+    sizes = filter(None, (parse_pixels(tag.get("width")), parse_pixels(tag.get("height"))))
+    if min(sizes, default=_MIN_SIDE_PIXELS) < _MIN_SIDE_PIXELS or not (source := source_url(tag)):
         return None
     return None if _DECORATIVE.search(f"{class_and_id(image)} {source[-200:].lower()}") else source
 
 
-def source_url(image: Element) -> str | None:
+def source_url(image: Attributes) -> str | None:
     """Return the URL that a browser would finally load, allowing for lazy loading."""
-    for attribute in _SOURCE_ATTRIBUTES:
-        if (source := image.get(attribute)) and not source.startswith("data:"):
+    for name in _SOURCE_ATTRIBUTES:
+        if (source := image.get(name)) and not source.startswith("data:"):
             return source
-    choices = _SRCSET_ENTRY.findall((image.get("data-srcset") or image.get("srcset", ""))[:4000])
+    choices = _SRCSET_ENTRY.findall((image.get("data-srcset") or image.get("srcset") or "")[:4000])
     widest = max(choices, key=lambda choice: int(choice[1] or 0), default=None)
     return widest[0].rstrip(",") if widest else None
 
 
 def _caption(image: Element) -> str | None:
-    for parent in islice(image.iterancestors(), 4):
-        if parent.tag == "figure" or "caption" in parent.get("class", ""):
-            for child in islice(parent.iterdescendants(), 30):
-                if child.tag == "figcaption" or "caption-text" in child.get("class", ""):
+    for parent in ancestors(image, 4):
+        if parent.tag == "figure" or "caption" in attribute(parent, "class"):
+            for child in subtree(parent, 31)[1:]:
+                if child.tag == "figcaption" or "caption-text" in attribute(child, "class"):
                     return visible_text(child)
     return None
 
@@ -122,7 +137,7 @@ IMAGE = Field(
     "image",
     clean=_clean,
     rules=(
-        _meta_rule("og:image", "url", "secure_url", lists_fallbacks=True),
+        _meta_rule("og:image", "url", "secure_url"),
         _meta_rule("twitter:image", "src"),
         Rule("json-ld:image", _json_ld),
         Rule("image_src", _image_src),
@@ -135,19 +150,18 @@ IMAGE = Field(
 def image_candidates(page: Page, *, limit: int, body_limit: int) -> list[ImageCandidate]:
     """Return up to `limit` images, best first. At most `body_limit` come from `<img>` tags."""
     found: dict[str, ImageCandidate] = {}
-    fallback_chain = []
-    for rule, (url, width, height, caption) in islice(IMAGE.matches(page), 200):
+    for rule, image in islice(IMAGE.matches(page), 200):
+        url, caption = image.url, image.caption
         assert url
-        if known := found.get(url):
-            found[url] = replace(known, caption=caption or known.caption)
+        if url in found:
+            if caption:
+                found[url] = replace(found[url], caption=caption)
             continue
         if not rule.is_declared and (body_limit := body_limit - 1) < 0:
             break
-        found[url] = ImageCandidate(url, rule.name, width, height, caption, rule.is_declared)
-        if rule.lists_fallbacks:
-            fallback_chain.append(url)
+        found[url] = ImageCandidate(
+            url, rule.name, image.width, image.height, caption, rule.is_declared
+        )
         if len(found) == limit:
             break
-    for url in fallback_chain[:-1]:
-        found[url] = replace(found[url], has_fallback=True)
     return list(found.values())

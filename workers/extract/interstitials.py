@@ -6,9 +6,15 @@ interstitial must also have little text, and other evidence such as a form or a 
 
 import re
 from functools import reduce
+from itertools import islice
 
+from unfurld.workers.extract.dom import (
+    Element,
+    attribute,
+    leading_text,
+)
 from unfurld.workers.extract.extraction import Interstitial
-from unfurld.workers.extract.page import Element, Page
+from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.text import words
 from unfurld.workers.extract.titles import SEPARATOR, headings
 
@@ -88,9 +94,9 @@ def may_be_interstitial(page: Page) -> bool:
     """Check only the titles and the URL, to decide cheaply whether to parse the whole page."""
     host_path = _host_path(page)
     heading = next((line for _, line in headings(page, "h1")), "")
-    titles = _title_parts(page.title_tag, page.first_meta("og:title") or "", heading)
+    titles = set(_title_parts(*{page.title_tag, page.first_meta("og:title") or "", heading}))
     by_url = _CONSENT_URL.search(host_path) or _LOGIN_URL.search(host_path)
-    return bool(by_url) or _any_match(_ANY_TITLE, titles)
+    return bool(by_url) or any(map(_ANY_TITLE.fullmatch, titles))
 
 
 def detect_interstitial(page: Page) -> Interstitial | None:
@@ -142,8 +148,8 @@ def _is_consent(page: Page, titles: list[str]) -> bool:
     by_title, by_url = _any_match(_CONSENT_TITLE, titles), _CONSENT_URL.search(_host_path(page))
     if not (by_title or by_url):
         return False
-    controls = [tag for tag in page.find_all("button", "input", "a") if not _in_banner(page, tag)]
-    labels = (f"{tag.get('value', '')} {tag.xpath('string()')}".lower() for tag in controls[:200])
+    controls = (tag for tag in page.find_all("button", "input", "a") if not _in_banner(page, tag))
+    labels = (f"{attribute(tag, 'value')} {tag.text()}".lower() for tag in islice(controls, 200))
     accepts = any(_ACCEPT_LABEL.search(label) for label in labels if len(label.strip()) < 60)
     text = page.body_text.lower()
     if len(text) < _TINY and by_title and by_url:
@@ -154,21 +160,21 @@ def _is_consent(page: Page, titles: list[str]) -> bool:
 def _in_banner(page: Page, tag: Element) -> bool:
     """A cookie banner on a page with real content does not make it a consent page."""
     return page.is_boilerplate(tag) and any(
-        len(paragraph.text or "") > 80
-        and "cookie" not in (paragraph.text or "").lower()
+        len(leading_text(paragraph)) > 80
+        and "cookie" not in leading_text(paragraph).lower()
         and not page.is_boilerplate(paragraph)
-        for paragraph in list(page.find_all("p"))[:10]
+        for paragraph in page.find_all("p")[:10]
     )
 
 
 def _is_login(page: Page, titles: list[str], length: int) -> bool:
     by_title, by_url = _any_match(_LOGIN_TITLE, titles), bool(_LOGIN_URL.search(_host_path(page)))
-    inputs = {tag.get("type", "text").lower() for tag in page.find_all("input")}
+    inputs = {attribute(tag, "type").lower() for tag in page.find_all("input")}
     by_exact_title = _any_match(_PLAIN_LOGIN_TITLE, titles)
     if by_url and length < _SHORT and _RETURN_URL.search(page.url):
         return True
     if "password" in inputs:
-        is_only_form = length < _TINY and next(page.find_all("h1", "p"), None) is None
+        is_only_form = length < _TINY and not page.find_all("h1", "p")
         if by_exact_title or (by_title and by_url) or (is_only_form and not page.has_open_graph):
             return True
         return length < _SHORT and (by_title or (by_url and not page.has_open_graph))

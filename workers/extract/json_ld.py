@@ -15,6 +15,7 @@ Node = dict[str, Any]
 
 _MAX_NODES = 300
 _MAX_VALUES = 50
+_REFERENCE_KEYS = frozenset(("@id", "@type"))
 # Templates leave invalid JSON: CDATA markers, trailing commas, escaped apostrophes and comments.
 _INVALID_JSON = re.compile(r"<!\[CDATA\[|,(?=\s*+[]}])|\\(?=')|^[ \t]*+//[^\n{]*+$", re.MULTILINE)
 _ARTICLE_TYPES = ("article", "posting", "report", "recipe", "review", "blogpost", "howto")
@@ -29,23 +30,32 @@ class JsonLd:
     def __init__(self, scripts: Iterable[str]) -> None:
         nodes = [node for script in scripts for node in _as_nodes(_parse(script))][:_MAX_NODES]
         for node in nodes:  # The list grows as we iterate, so deep nesting needs no recursion.
-            if len(nodes) < _MAX_NODES:
+            if ("@graph" in node or "mainEntity" in node) and len(nodes) < _MAX_NODES:
                 nodes += _as_nodes(node.get("@graph")) + _as_nodes(node.get("mainEntity"))
         self._typed = [(kind, node) for node in nodes for kind in _types(node)]
         self._nodes, self._by_id = nodes, _by_id(nodes)
-        self.articles = self.of_type(*_ARTICLE_TYPES)
-        if self.of_type("product", "business", "restaurant"):  # Reviews of it are not the subject.
+        self.articles: list[Node] = []
+        pages, works, is_reviewed = [], [], False
+        for kind, node in self._typed:
+            if kind.endswith(_ARTICLE_TYPES):
+                self.articles.append(node)
+            elif kind.endswith("page"):
+                pages.append(node)
+            elif kind in _WORKS or kind.endswith("event"):
+                works.append(node)
+            is_reviewed |= kind.endswith(("product", "business", "restaurant"))
+        if is_reviewed:  # The page is about the product or the place, and not about its reviews.
             self.articles = [node for node in self.articles if "review" not in _types(node)]
-        works = (node for kind, node in self._typed if kind in _WORKS or kind.endswith("event"))
         # These nodes may describe the page. They are ordered from most to least likely.
-        self.subjects = [*self.articles, *self.of_type("page"), *works]
+        self.subjects = self.articles + pages + works
 
     def of_type(self, *suffixes: str) -> list[Node]:
         return [node for kind, node in self._typed if kind.endswith(suffixes)]
 
     def values(self, node: Node, key: str) -> Iterator[Any]:
         """Yield each value of a property, resolving `@id` references to other nodes."""
-        value = node.get(key)
+        if (value := node.get(key)) is None:
+            return
         for item in value[:_MAX_VALUES] if isinstance(value, list) else (value,):
             reference = item.get("@id") if isinstance(item, dict) else item
             target = isinstance(reference, str) and self._by_id.get(reference)
@@ -58,7 +68,7 @@ class JsonLd:
 
     def texts(self, node: Node, key: str, *path: str) -> Iterator[str]:
         """Yield the strings at a property path. A string in place of a node ends the path."""
-        for value in self.values(node, key):
+        for value in self.values(node, key) if key in node else ():
             if isinstance(value, str):
                 yield decode_entities(value[:10_000])
             elif isinstance(value, dict):
@@ -67,7 +77,10 @@ class JsonLd:
                 yield str(value)
 
     def text(self, node: Node, key: str, *path: str) -> str | None:
-        return next(self.texts(node, key, *path), None)
+        value = node.get(key)
+        if isinstance(value, str) and value not in self._by_id:  # This is the usual case.
+            return decode_entities(value[:10_000])
+        return None if value is None else next(self.texts(node, key, *path), None)
 
     @cached_property
     def _nested_by_id(self) -> dict[str, Node]:
@@ -85,7 +98,7 @@ def _by_id(nodes: list[Node]) -> dict[str, Node]:
 
 
 def _is_reference(item: Any) -> bool:
-    return isinstance(item, dict) and item.keys() <= {"@id", "@type"}
+    return isinstance(item, dict) and item.keys() <= _REFERENCE_KEYS
 
 
 def _parse(script: str) -> Any:
@@ -104,7 +117,9 @@ def _parse(script: str) -> Any:
 
 
 def _as_nodes(value: Any) -> list[Node]:
-    items = value[:_MAX_NODES] if isinstance(value, list) else [value]
+    if isinstance(value, dict):
+        return [value]
+    items = value[:_MAX_NODES] if isinstance(value, list) else []
     if len(items) == 1 and isinstance(items[0], list):  # A template wrapped the list twice.
         items = items[0][:_MAX_NODES]
     return [item for item in items if isinstance(item, dict)]
@@ -116,6 +131,8 @@ def _literal(node: Node) -> list[str]:
 
 def _types(node: Node) -> list[str]:
     kinds = node.get("@type")
+    if isinstance(kinds, str) and kinds.isalpha():  # It has no prefix to remove.
+        return [kinds.lower()]
     kinds = kinds[:5] if isinstance(kinds, list) else [kinds]
     return [
         kind.rpartition("/")[2].rpartition(":")[2].lower()

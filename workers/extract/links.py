@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from unfurld.urls import WEB_SCHEMES, web_url
 from unfurld.workers.extract.page import Page
 
-_HEADER_LINK = re.compile(r'<([^<>]*+)>((?:[^<"]++|"[^"]*+")*+)')
+_HEADER_LINK = re.compile(r'<([^<>]*+)>((?:[^<"]++|"[^"]*+")*)')
 _TYPE_PARAMETER = re.compile(r';\s*+type\s*+=\s*+"?([\w/+]++)', re.IGNORECASE)
 # These are WordPress's API, the same API without pretty permalinks, and WordPress.com's.
 _WORDPRESS = re.compile(
@@ -15,7 +15,8 @@ _WORDPRESS = re.compile(
 # These are in order of preference.
 _OEMBED_TYPES = ("application/json+oembed", "text/xml+oembed", "application/xml+oembed")
 _REFRESH = re.compile(
-    r"""\s*+(\d{0,6}+)[\d.]*+\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:"([^"]*)|'([^']*)|(.+))""",
+    r"""\s*+(\d{0,6}+)[\d.]*+\s*+[;,]?+\s*+(?:url\s*+=\s*+|(?!url\s*+=))"""
+    r"""(?:"([^"]*)|'([^']*)|(.+))""",
     re.IGNORECASE | re.DOTALL,
 )
 _MAX_DELAY_SECONDS = 10
@@ -23,9 +24,11 @@ _REDIRECT_TITLE = re.compile(r"redirect|moved|weiterleit|forwarding", re.IGNOREC
 
 
 def oembed_url(page: Page) -> str | None:
+    if not page.link_tags:
+        return None
     links = [
-        (link.get("type", "").partition(";")[0].strip().lower(), link.get("href"))
-        for link in page.find_all("link")
+        ((link.get("type") or "").partition(";")[0].strip().lower(), link.get("href"))
+        for link in page.link_tags
     ]
     urls = (page.resolve(href) for each in _OEMBED_TYPES for kind, href in links if kind == each)
     return next(filter(None, urls), None)
@@ -33,7 +36,8 @@ def oembed_url(page: Page) -> str | None:
 
 def meta_refresh(page: Page) -> tuple[int, str] | None:
     """Return the delay and the URL of a meta refresh that soon leads to another page."""
-    if not (found := parse_refresh(page.first_meta("refresh") or _noscript_refresh(page))):
+    content = page.first_meta("refresh") or _noscript_refresh(page)
+    if not content or not (found := parse_refresh(content)):
         return None
     url = page.resolve(found[1])
     return (found[0], url) if url and url.partition("#")[0] != page.url else None

@@ -32,7 +32,7 @@ def _meta_matching(name: str, pattern: str) -> Rule[ArticlePage, str]:
 
 
 def _url_dates(page: ArticlePage) -> Iterator[str]:
-    canonical = (link.get("href", "") for link in page.links("canonical")[:1])
+    canonical = (link.get("href") or "" for link in page.links.get("canonical", [])[:1])
     for url in (page.url, *canonical):
         for year, _, month, day in _DATE_IN_URL.findall(url.partition("?")[0]):
             yield f"{year}-{month}-{day}"
@@ -47,8 +47,8 @@ def _script_dates(page: ArticlePage) -> Iterator[str]:
 
 
 def _clean(page: ArticlePage, text: str) -> Timestamp | None:
-    language = page.root.get("lang") or page.first_meta("og:locale", "content-language") or ""
-    language = language.lower().replace("_", "-")
+    language = page.root_attributes.get("lang") or page.first_meta("og:locale", "content-language")
+    language = (language or "").lower().replace("_", "-")
     day_first = None if language in ("", "en") else language != "en-us"
     timestamp = parse_date(text, day_first=day_first)
     # Templates print 1 January 1970 when they have no date.

@@ -4,11 +4,17 @@ import re
 from itertools import islice
 from typing import Any
 
+from unfurld.workers.extract.dom import (
+    Attributes,
+    attribute,
+    visible_text,
+)
 from unfurld.workers.extract.links import oembed_url
-from unfurld.workers.extract.page import Element, Page, visible_text
+from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.text import one_line, parse_pixels
 
 _MAX_ITEMS = 30
+_MAX_LINKS = 2000
 _META_TEXTS = (
     "author description generator medium video_type audio_type audio_title audio_artist audio_album"
 ).split()
@@ -36,17 +42,19 @@ def drop_empty(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def favicon_url(page: Page) -> str | None:
-    links = page.links("icon") or page.links("apple-touch-icon")
+    links = page.links.get("icon", []) or page.links.get("apple-touch-icon", [])
     # SVG icons rank last, because some clients cannot show them and they have no pixel size.
     ranked = sorted(links, key=lambda link: "svg" in f"{link.get('type')}{link.get('href')}")
     return _first_url(page, ranked)
 
 
 def meta_tags(page: Page) -> dict[str, Any]:
-    feeds = [tag for tag in page.links("alternate") if re.search("rss|atom", tag.get("type", ""))]
+    alternates = page.links.get("alternate", [])
+    feeds = [link for link in alternates if re.search("rss|atom", link.get("type") or "")]
     keywords = (page.first_meta("keywords") or "").split(",", _MAX_ITEMS)
     terms = (one_line(keyword, 100) for keyword in keywords)
     content_type = page.first_meta("content-type") or page.document.content_type
+    searches = page.links.get("search", [])[:_MAX_ITEMS]
     oembed = oembed_url(page)
     return drop_empty(
         {
@@ -55,13 +63,13 @@ def meta_tags(page: Page) -> dict[str, Any]:
             "keywords": list(islice(filter(None, terms), _MAX_ITEMS)),
             "rss": _first_url(page, feeds),
             "oembeds": [oembed] if oembed else [],
-            "shortcut_icon": _first_url(page, page.links("shortcut")),
-            "open_search": [_search_link(page, tag) for tag in page.links("search")[:_MAX_ITEMS]],
+            "shortcut_icon": _first_url(page, page.links.get("shortcut", [])),
+            "open_search": [_search_link(page, tag) for tag in searches],
         }
         | {name: one_line(page.first_meta(name)) for name in _META_TEXTS}
         | {name: parse_pixels(page.first_meta(name)) for name in _META_SIZES}
         | {
-            name.replace("-", "_"): _first_url(page, page.links(name))
+            name.replace("-", "_"): _first_url(page, page.links.get(name, []))
             or page.resolve(page.first_meta(name))
             for name in _META_LINKS
         }
@@ -84,11 +92,11 @@ def microformats(page: Page) -> dict[str, Any]:
     tags: dict[str, str] = {}
     xfn: dict[str, list[dict[str, str]]] = {}
     authors = []
-    for link in page.find_all("a"):
-        for relation in set(link.get("rel", "").lower().split()[:8]):
+    for link in page.tree.css("a[rel]")[:_MAX_LINKS]:
+        for relation in set(attribute(link, "rel").lower().split()[:8]):
             if relation not in ("tag", "author") and relation not in _XFN:
                 continue
-            href, text = page.resolve(link.get("href")), visible_text(link, 200)
+            href, text = page.resolve(attribute(link, "href")), visible_text(link, 200)
             if href and relation == "tag" and text and len(tags) < _MAX_ITEMS:
                 tags.setdefault(text, href)
             elif href and relation == "author":
@@ -109,7 +117,7 @@ def app_links(page: Page) -> list[dict[str, str]]:
             kind = "ios" if tag["ai"] in ("iphone", "ipad") else tag[namespace]
             app = apps.setdefault((namespace, kind), {"namespace": namespace, "type": kind})
             app.setdefault(tag[namespace + "_key"], value)
-    for link in page.links("alternate"):
+    for link in page.links.get("alternate", []):
         if app_url := _APP_URL.fullmatch(one_line(link.get("href")) or ""):
             kind, package, path = app_url.groups()
             app = {"namespace": "google", "type": kind, "package": package, "path": path}
@@ -117,10 +125,10 @@ def app_links(page: Page) -> list[dict[str, str]]:
     return list(apps.values())
 
 
-def _first_url(page: Page, links: list[Element]) -> str | None:
+def _first_url(page: Page, links: list[Attributes]) -> str | None:
     return next(filter(None, (page.resolve(link.get("href")) for link in links)), None)
 
 
-def _search_link(page: Page, link: Element) -> dict[str, Any]:
+def _search_link(page: Page, link: Attributes) -> dict[str, Any]:
     texts = {name: one_line(link.get(name), 200) for name in ("rel", "title", "type")}
     return drop_empty({"href": page.resolve(link.get("href")), "tag": "link"} | texts)

@@ -5,7 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from unfurld.workers.extract.page import Element, Page, visible_text
+from unfurld.workers.extract.dom import (
+    Element,
+    visible_text,
+)
+from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.text import decode_entities
 
 log = logging.getLogger(__name__)
@@ -20,7 +24,7 @@ class Rule(Generic[PageT, Raw]):
     name: str  # Records store this to explain a value. No decision may depend on it.
     find: Callable[[PageT], Iterable[Raw]]
     is_declared: bool = True  # Titles and images only: the page chose the value for its card.
-    lists_fallbacks: bool = False  # Images only: each value is a fallback for the one before it.
+    meta_keys: tuple[str, ...] = ()  # If given, the rule runs only on a page with one of these.
 
 
 @dataclass(frozen=True)
@@ -31,14 +35,20 @@ class Field(Generic[PageT, Raw, Value]):
 
     def read(self, page: PageT, winners: dict[str, str]) -> Value | None:
         """Return the best value, and record the name of its rule in `winners`."""
-        for rule, value in self.matches(page):
-            winners[self.name] = rule.name
-            return value
-        return None
+        if not (best := self.best(page)):
+            return None
+        winners[self.name] = best[0].name
+        return best[1]
+
+    def best(self, page: PageT) -> tuple[Rule[PageT, Raw], Value] | None:
+        return next(self.matches(page), None)
 
     def matches(self, page: PageT) -> Iterator[tuple[Rule[PageT, Raw], Value]]:
         """Yield every usable value, best first. A rule that raises is logged and skipped."""
+        lacks = page.meta.keys().isdisjoint
         for rule in self.rules:
+            if rule.meta_keys and lacks(rule.meta_keys):
+                continue
             try:
                 for raw in rule.find(page):
                     if value := self.clean(page, raw):
@@ -58,10 +68,12 @@ def try_read(read: Callable[[PageT], Value], page: PageT, default: Value) -> Val
 
 def meta(key: str, *, is_declared: bool = True) -> Rule[Page, str]:
     def find(page: Page) -> Iterable[str]:
-        contents = page.meta.get(key)
-        return [_unescape_again(page, content) for content in contents[:20]] if contents else ()
+        contents = page.meta[key]
+        if len(contents) == 1 and "&" not in contents[0]:
+            return contents
+        return [_unescape_again(page, content) for content in contents[:20]]
 
-    return Rule(key, find, is_declared)
+    return Rule(key, find, is_declared, meta_keys=(key,))
 
 
 def json_ld(*path: str) -> Rule[Page, str]:
@@ -78,13 +90,12 @@ def microdata(
     def find(page: Page) -> Iterator[str]:
         for element in page.microdata.get(name.lower(), [])[:20]:
             if accept(page, element):
-                yield element.get("content") or element.get("datetime") or visible_text(element)
+                get = element.attributes.get
+                yield get("content") or get("datetime") or visible_text(element)
 
     return Rule("microdata:" + name, find)
 
 
 def _unescape_again(page: Page, content: str) -> str:
     """Undo a template's double escaping. An entity that `<title>` also shows is literal text."""
-    if "&" not in content:
-        return content
     return decode_entities(content[:10_000], keep=f"&lt;&gt;{page.title_tag}")

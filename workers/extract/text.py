@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from codecs import BOM_UTF8
 from html import unescape
 
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_encoding, html_to_unicode
 
 MAX_LINE_CHARS = 2000
 MAX_URL_LENGTH = 4096
@@ -21,17 +22,31 @@ _WORD = re.compile(r"[^\W_]+")
 
 def decode_body(content_type: str, body: bytes, url: str | None = None) -> str:
     """`url` hints at the language of a document that names no encoding."""
-    if body[-5:].lower() == b"<meta":  # frostwork 0.2.2 panics on this ending, uncatchably.
-        body += b" "
-    return html_to_unicode(content_type, body, url=url)[1]
+    return html_to_unicode(content_type, _safe_ending(body), url=url)[1]
+
+
+def to_utf8(content_type: str, body: bytes, url: str) -> bytes:
+    """Transcode a page. Most are UTF-8 already, and their invalid bytes are left to the parser."""
+    if html_encoding(content_type, _safe_ending(body), url=url) == "utf-8":
+        return body.removeprefix(BOM_UTF8)
+    return decode_body(content_type, body, url).encode()
+
+
+def _safe_ending(body: bytes) -> bytes:
+    """frostwork 0.2.2, which w3lib uses, panics uncatchably on a body that ends in "<meta"."""
+    return body + b" " if body[-5:].lower() == b"<meta" else body
 
 
 def one_line(text: str | None, limit: int = MAX_LINE_CHARS) -> str | None:
     """Collapse white space, drop unprintable characters and truncate. Blank text gives None."""
     if not text:
         return None
-    text = strip_unprintable(text.lstrip()[: limit * 8])
-    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    text = text.strip()[: limit * 8]
+    if "  " in text or not text.isprintable():  # The only printable white space is " ".
+        text = " ".join(text.split())
+        if not text.isprintable():
+            text = " ".join(_UNPRINTABLE.sub("", text).split())
+    text = unicodedata.normalize("NFC", text)
     if len(text) > limit:
         last_space = text.rfind(" ", limit // 2, limit)
         text = text[: last_space if last_space > 0 else limit - 1] + "…"
@@ -44,19 +59,30 @@ def strip_unprintable(text: str) -> str:
 
 def decode_entities(text: str, keep: str = "") -> str:
     """Decode entities, except those in `keep`. They need a semicolon, so "?a&copy=1" is safe."""
+    if "&" not in text:
+        return text
     return _ENTITY.sub(lambda match: match[0] if match[0] in keep else unescape(match[0]), text)
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    found = []
+    for chunk in text.lower().split():  # This is faster than the pattern alone.
+        if chunk.isalnum():
+            found.append(chunk)
+        else:
+            found += _WORD.findall(chunk)
+    return found
 
 
 def comparison_key(text: str) -> str:
     """Keep only letters and digits, so that "The Rail-Digest" equals "theraildigest"."""
-    return "".join(words(text))
+    key = text.lower().replace(" ", "")
+    return key if key.isalnum() else "".join(_WORD.findall(key))
 
 
 def parse_pixels(text: str | None) -> int | None:
     """Read a size such as "640" or "640px". "100%" and "auto" are not sizes."""
-    number = (text or "").strip().removesuffix("px").removesuffix(".0")
+    if not text:
+        return None
+    number = text.strip().removesuffix("px").removesuffix(".0")
     return int(number) or None if number.isdecimal() and len(number) <= 5 else None

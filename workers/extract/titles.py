@@ -3,15 +3,20 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 
 from unfurld.urls import host_of
-from unfurld.workers.extract.page import Element, Page, visible_text
+from unfurld.workers.extract.dom import (
+    Element,
+    visible_text,
+)
+from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.rules import Field, Rule, json_ld, meta, microdata
 from unfurld.workers.extract.text import comparison_key, one_line
 
 MAX_TITLE_CHARS = 400
-SEPARATOR = re.compile(r"( (?:[-–—·•»«›‹>/~]|::|--|//) | ?[|｜]+ ?)")
+# Each alternative starts with a literal, which lets `re` skip quickly to the next candidate.
+SEPARATOR = re.compile(r"( (?:(?:[-–—·•»«›‹>/~]|::|--|//) |[|｜]+ ?)|\|[|｜]* ?|｜[|｜]* ?)")
 
 # Templates print these when they have no value.
 _PLACEHOLDER = re.compile(
@@ -37,30 +42,28 @@ def _name_key(name: str) -> str:
 
 
 @lru_cache(maxsize=16)
-def _host_keys(host: str) -> tuple[str, ...]:
-    *labels, tld = map(_name_key, host.split(".")[-5:])
+def _host_keys(url: str) -> tuple[str, ...]:
+    *labels, tld = map(_name_key, host_of(url).split(".")[-5:])
     return (*filter(None, labels), *("".join(labels[index:]) + tld for index in range(len(labels))))
 
 
 def _matches_host(page: Page, name: str) -> bool:
     """Tell whether the name matches the host name, allowing a suffix such as "Blog"."""
     key = _name_key(name)
-    return any(
-        key.startswith(host) and key[len(host) :] in _SITE_SUFFIXES
-        for host in _host_keys(host_of(page.url))
-    )
+    for host in _host_keys(page.url):
+        if key.startswith(host) and key[len(host) :] in _SITE_SUFFIXES:
+            return True
+    return False
 
 
 def is_site_name(page: Page, name: str) -> bool:
-    if not (key := _name_key(name)):
-        return False
-    in_meta = filter(None, map(page.first_meta, _SITE_NAME_TAGS))
-    declared = chain(in_meta, islice(_json_ld_site_names(page), 5))
-    return _matches_host(page, name) or any(
-        key == _name_key(part)
-        for site in declared
-        for part in (site[:200], *SEPARATOR.split(site[:200])[::2])
-    )
+    if page.site_name_keys is None:
+        in_meta = filter(None, map(page.first_meta, _SITE_NAME_TAGS))
+        declared = {site[:200] for site in (*in_meta, *islice(_json_ld_site_names(page), 5))}
+        parts = {part for site in declared for part in SEPARATOR.split(site)[::2]}
+        page.site_name_keys = set(map(_name_key, declared | parts))
+    key = _name_key(name)
+    return bool(key) and (key in page.site_name_keys or _matches_host(page, name))
 
 
 def _resembles_site_name(page: Page, name: str) -> bool:
@@ -68,7 +71,7 @@ def _resembles_site_name(page: Page, name: str) -> bool:
     key, site = _name_key(name), _name_key((page.first_meta("og:site_name") or "")[:200])
     return name.count(" ") < 4 and any(
         len(known) > 3 and (key.startswith(known) or (len(key) > 3 and known.startswith(key)))
-        for known in (site, *_host_keys(host_of(page.url)))
+        for known in (site, *_host_keys(page.url))
         if known not in _SITE_SUFFIXES
     )
 
@@ -112,7 +115,7 @@ def _has_better_title_tag(page: Page, site: str) -> bool:
 
 
 def headings(page: Page, *levels: str) -> Iterator[tuple[Element, str]]:
-    for element in islice(page.find_all(*levels), 60):
+    for element in page.find_all(*levels)[:60]:
         if text := visible_text(element, MAX_TITLE_CHARS):
             yield element, text
 

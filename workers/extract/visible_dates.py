@@ -6,8 +6,19 @@ from itertools import islice
 
 from unfurld.workers.extract.authors import BY_PREFIX
 from unfurld.workers.extract.dates import Timestamp, parse_date
+from unfurld.workers.extract.dom import (
+    Element,
+    ancestors,
+    attribute,
+    children,
+    class_and_id,
+    leading_text,
+    parent_of,
+    previous_element,
+    tail_text,
+    visible_text,
+)
 from unfurld.workers.extract.headline_locator import ArticlePage, similarity
-from unfurld.workers.extract.page import Element, class_and_id, visible_text
 from unfurld.workers.extract.rules import Rule
 
 _DATE_CLASS = re.compile(r"(?<!up)(?<!vali)date|datum|publish|posted|time(?!line)|meta\b|byline")
@@ -52,15 +63,15 @@ def _date_rule(
 
 def _date_texts(element: Element, check_class: bool) -> Iterator[str]:
     """Yield the element's machine-readable date, and then its visible one."""
-    names = class_and_id(element) + element.get("itemprop", "").lower()
+    names = class_and_id(element) + attribute(element, "itemprop").lower()
     if check_class and _OTHER_DATE.search(names) and not re.search("publish|entry-date", names):
         return
     text = visible_text(element, 200, spaced=True)
     if _OTHER_DATE.search(_label(element)) or _OTHER_DATE.match(text):
         return
-    title = element.tag in ("abbr", "time") and element.get("title")
-    if attribute := element.get("datetime") or title or element.get("content"):
-        yield attribute
+    title = element.tag in ("abbr", "time") and attribute(element, "title")
+    if value := attribute(element, "datetime") or title or attribute(element, "content"):
+        yield value
     text = _OTHER_DATE.split(text)[0]
     if _YEAR.search(text) and not _is_sentence(text) and _may_be_published(element, text):
         yield text
@@ -75,20 +86,22 @@ def _is_event(page: ArticlePage) -> bool:
 
 def _label(element: Element) -> str:
     """Return the few words just before an element."""
-    before, parent = element.getprevious(), element.getparent()
+    before, parent = previous_element(element), parent_of(element)
     if before is None:
-        return "" if parent is None else (parent.text or "").strip()[-30:]
-    if tail := (before.tail or "").strip():
+        return "" if parent is None else leading_text(parent).strip()[-30:]
+    if tail := tail_text(before).strip():
         return tail[-30:]
-    label = "" if len(before) else (before.text or "").strip()
+    label = "" if children(before, 5) else leading_text(before).strip()
     return label if len(label) < 30 and not _YEAR.search(label) else ""
 
 
 def _is_in_link_list(element: Element) -> bool:
-    """In a list item that has a link, a date belongs to the linked page."""
-    item = next((tag for tag in islice(element.iterancestors(), 3) if tag.tag == "li"), element)
-    links = islice(item.iter("a"), 3) if item.tag == "li" else ()
-    texts = (visible_text(link, 100) for link in links if "author" not in link.get("href", ""))
+    """In a link with a long text, or a list item with a link, a date is the linked page's."""
+    if element.tag == "a" and sum(map(str.isalpha, visible_text(element, 200).split())) > 5:
+        return True
+    item = next((tag for tag in ancestors(element, 3) if tag.tag == "li"), element)
+    links = item.css("a")[:3] if item.tag == "li" else ()
+    texts = (visible_text(link, 100) for link in links if "author" not in attribute(link, "href"))
     return any(" " in text and not _YEAR.search(text) for text in texts)
 
 
@@ -106,7 +119,7 @@ def _is_byline(line: str) -> bool:
 
 def _may_be_published(element: Element, line: str) -> bool:
     """Reject a line such as "Next meeting: 3 June 2024", unless it is marked as a byline."""
-    parent = element.getparent()
+    parent = parent_of(element)
     names = class_and_id(element) + ("" if parent is None else class_and_id(parent))
     if _DATE_CLASS.search(names) or _PUBLISHED_LABEL.search(line) or _is_byline(line):
         return True
@@ -119,8 +132,8 @@ def _may_be_published(element: Element, line: str) -> bool:
 
 
 def _is_in_sentence(element: Element) -> bool:
-    parent = element.getparent()
-    if parent is None or parent.tag != "p" or not (parent.text or "").strip():
+    parent = parent_of(element)
+    if parent is None or parent.tag != "p" or not leading_text(parent).strip():
         return False
     return _is_sentence(visible_text(parent, 400)) and not _PUBLISHED_LABEL.search(_label(element))
 
@@ -142,14 +155,14 @@ def _time_tags(page: ArticlePage) -> Iterator[Element]:
 
 def _hatom(page: ArticlePage) -> Iterator[Element]:
     """hAtom requires the class "updated", so themes put it on a post's only date."""
-    return (tag for tag in _time_tags(page) if "updated" in tag.get("class", "").split())
+    return (tag for tag in _time_tags(page) if "updated" in attribute(tag, "class").split())
 
 
 def _labelled(page: ArticlePage) -> Iterator[Element]:
-    for element in _below_headline(page):
-        text = (element.text or "")[:200].strip()
+    for element, leading in page.leading_texts(page.headline_index):
+        text = leading[:200].strip()
         if 2 < len(text) < 100 and _PUBLISHED_LABEL.search(text):
-            parent = element.getparent()
+            parent = parent_of(element)
             yield element if parent is None or _YEAR.search(text) else parent
 
 
@@ -165,7 +178,9 @@ def _only_date(page: ArticlePage) -> list[Element]:
 
 
 def _has_year(element: Element) -> bool:
-    texts = element.text, *(child.tail for child in islice(element, 5))
+    if not _YEAR.search(element.text(deep=False)):  # This rules out most elements cheaply.
+        return False
+    texts = leading_text(element), *map(tail_text, children(element, 5))
     return any(text and len(text) < 300 and _YEAR.search(text) for text in texts)
 
 

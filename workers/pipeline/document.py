@@ -1,16 +1,18 @@
 """Fetches the document at a URL, and downloads and parses only as much as the answer needs."""
 
+import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TypeVarTuple
 
 from unfurld.errors import Cause, Failure
 from unfurld.records import PAGE, Article, Card, Depth, Embed, Validators
 from unfurld.settings.fetch import FetchSettings
 from unfurld.urls import web_url
-from unfurld.workers.extract.card import read_card
+from unfurld.workers.extract.card import read_card, read_head
+from unfurld.workers.extract.card_page import HEAD_END
 from unfurld.workers.extract.extraction import Document, Extraction, ImageCandidate, Interstitial
-from unfurld.workers.extract.head import HeadFinder
 from unfurld.workers.extract.links import from_link_header, parse_refresh
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.redirects import RedirectChain
@@ -36,6 +38,8 @@ Arguments = TypeVarTuple("Arguments")
 SNIFF_BYTES = 1024
 # What may take longer than this is parsed in the process pool, so that the loop keeps turning.
 _MAX_INLINE_MICROSECONDS = 15_000
+# A head that takes longer than this to arrive is searched for an image to probe in the meantime.
+_SLOW_HEAD_SECONDS = 0.05
 
 
 class DocumentReader:
@@ -82,18 +86,14 @@ class DocumentReader:
         self, job: JobContext, download: Download, images: ImagePicker
     ) -> Extraction:
         """Parse the head, and the rest of the page only if the head is not enough."""
-
-        async def parse(body: bytes, *, whole: bool) -> Extraction:
-            microseconds = 200 + len(body) // 200 + body.count(b"<")
-            return await self._parse(job, microseconds, read_card, _document(download, body), whole)
-
-        limit, finder = self.limits.max_page_bytes, HeadFinder()
-        while (end := finder.find(download.body)) is None and len(download.body) < limit:
-            if not await download.more(limit):
-                break
-        if end is None or end >= limit:
-            return await parse(await download.read(limit), whole=True)
-        found = await parse(await download.read(end), whole=False)
+        limit = self.limits.max_page_bytes
+        if download.has_arrived:
+            end = await find_head_end(download, limit)
+        else:
+            end = await self._wait_for_head_end(job, download, images)
+        if end is None:
+            return await self._parse_page(job, read_card, download, await download.read(limit))
+        found = await self._parse_page(job, read_head, download, await download.read(end))
         if not found.needs_body:
             return found
         if not download.has_arrived:
@@ -101,7 +101,34 @@ class DocumentReader:
         # A head that gave a title is an answer by itself, in case the rest never arrives.
         rest = download.read(limit)
         body = await (job.optional([PAGE], rest) if found.card.title else rest)
-        return await parse(body or bytes(download.body[:limit]), whole=True)
+        return await self._parse_page(job, read_card, download, body or download.body[:limit])
+
+    async def _wait_for_head_end(
+        self, job: JobContext, download: Download, images: ImagePicker
+    ) -> int | None:
+        """Like `find_head_end`, but if the head is slow, probe an image that it has named."""
+        limit, seconds = self.limits.max_page_bytes, _SLOW_HEAD_SECONDS
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    return await find_head_end(download, limit)
+            if b":image" in download.body:  # This is part of "og:image" and "twitter:image".
+                found = await self._parse_page(job, read_head, download, download.body[:limit])
+                if found.candidates:
+                    images.probe_early(found.candidates)
+                    return await find_head_end(download, limit)
+            seconds *= 2  # A page that trickles in is thus parsed only a few times.
+
+    def _parse_page(
+        self,
+        job: JobContext,
+        parser: Callable[[Document], Extraction],
+        download: Download,
+        body: bytes | bytearray,
+    ) -> Awaitable[Extraction]:
+        # The cost of a large page is mostly that of scanning its scripts and styles.
+        microseconds = 150 + len(body) // 200
+        return self._parse(job, microseconds, parser, _document(download, bytes(body)))
 
     async def _add_article(self, job: JobContext, download: Download, found: Extraction) -> None:
         limit = self.limits.max_page_bytes
@@ -159,6 +186,16 @@ class DocumentReader:
             found = parser(*arguments)
         job.record_time("parse", began)
         return found
+
+
+async def find_head_end(download: Download, limit: int) -> int | None:
+    """Download until the head seems to end. Return that offset, or None if there is none."""
+    start = 0
+    while not (match := HEAD_END.search(download.body, start, limit)):
+        start = max(0, len(download.body) - len(b"<frameset"))  # A tag may be split in two.
+        if len(download.body) >= limit or not await download.more(limit):
+            return None
+    return match.start()
 
 
 def _refresh_header(download: Download, page: Extraction) -> str | None:

@@ -1,9 +1,9 @@
 """Reads a page the way that a job does, with no network."""
 
 from unfurld.workers.extract.article import read_article
-from unfurld.workers.extract.card import read_card
+from unfurld.workers.extract.card import read_card, read_head
+from unfurld.workers.extract.card_page import HEAD_END
 from unfurld.workers.extract.extraction import Document
-from unfurld.workers.extract.head import HeadFinder
 
 URL = "https://orchard.test/notes/pears"
 UTF_8 = "text/html; charset=utf-8"
@@ -34,11 +34,11 @@ def linked(json):
 
 def card(html, url=URL, content_type=UTF_8):
     body = html if isinstance(html, bytes) else html.encode()
-    if (end := HeadFinder().find(body)) is not None:
-        extraction = read_card(Document(url, content_type, body[:end]), whole=False)
+    if end := HEAD_END.search(body):
+        extraction = read_head(Document(url, content_type, body[: end.start()]))
         if not extraction.needs_body:
             return extraction
-    return read_card(Document(url, content_type, body), whole=True)
+    return read_card(Document(url, content_type, body))
 
 
 def whole(html, url=URL):

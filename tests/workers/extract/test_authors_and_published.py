@@ -197,3 +197,8 @@ SIGNED = f'<a class="author" rel="author" href="/author/bo">Bo Ek</a> {STAMP}'
 def test_no_author_or_date_is_invented(html):
     found = article(html)
     assert (found.authors, card(html).card.authors, found.published) == ([], [], None)
+
+
+def test_the_date_in_a_link_to_another_story_is_ignored():
+    link = '<div><a href="/other">19.01.2021 - The Best Pears Of The Year Are Here</a></div>'
+    assert article(story(top=link)).published is None

@@ -3,9 +3,10 @@ import codecs
 import pytest
 
 from tests.workers.extract.reading import PARAGRAPHS, PROSE, URL, UTF_8, card, linked, page, tags
-from unfurld.workers.extract.card import read_card
+from unfurld.workers.extract.card import read_head
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.page import Page
+from unfurld.workers.extract.parser import parse
 from unfurld.workers.extract.rules import Field, Rule, meta
 
 FULL = tags(og_title="Pears", og_description="Cut in winter.", og_image="/pear.jpg")
@@ -14,7 +15,7 @@ MENU = "<nav>" + '<a href="/x">A section of the site</a>' * 800 + "</nav>"
 
 def test_a_head_with_title_description_and_image_is_enough():
     def needs_body(head):
-        return read_card(Document(URL, UTF_8, head.encode()), whole=False).needs_body
+        return read_head(Document(URL, UTF_8, head.encode())).needs_body
 
     assert not needs_body(FULL)
     assert needs_body(tags(og_title="Pears", og_description="Cut in winter."))
@@ -218,5 +219,6 @@ def test_a_player_must_be_on_the_web():
 def test_a_rule_that_fails_falls_back_to_the_next():
     field = Field("title", lambda _, text: text, (Rule("bad", lambda _: 1 / 0), meta("og:title")))
     winners = {}
-    assert field.read(Page(Document(URL, UTF_8, b""), FULL.encode()), winners) == "Pears"
+    document = Document(URL, UTF_8, FULL.encode())
+    assert field.read(Page(document, parse(document, scripting=True)), winners) == "Pears"
     assert winners == {"title": "og:title"}
