@@ -14,7 +14,7 @@ Attributes = dict[str, str | None]
 
 _PLAYER_TAGS = ("iframe", "video", "audio", "embed", "object")
 _TAG = re.compile(
-    r"""<script\b.*?</script|<([a-z][a-z0-9-]*+)((?:"[^"]*+"|'[^']*+'|[^'"<>])*+)>""",
+    r"""<script\b.*?</script|<([a-z][a-z0-9-]*+)((?:"[^"]*+"|'[^']*+'|[^'"<>]++)*)>""",
     re.IGNORECASE | re.DOTALL,
 )
 _ATTRIBUTE = re.compile(r"""([^\s"'/=]++)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s"']*))?""")

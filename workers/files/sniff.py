@@ -32,7 +32,7 @@ _IMAGE_SIGNATURE = _any_of(_IMAGES)
 _MEDIA_SIGNATURE = _any_of(_MEDIA)
 _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?:!doctype\s++)?html[\s>]", re.IGNORECASE)
 ROOT_ELEMENT = re.compile(
-    rb"(?:\xef\xbb\xbf|\s|<\?.*?\?>|<!--.*?-->|<!doctype(?:[^>[]++|\[[^]]*+])*+>)*+"
+    rb"(?:\xef\xbb\xbf|\s++|(?><\?.*?\?>)|(?><!--.*?-->)|<!doctype(?:[^>[]++|\[[^]]*+])*>){0,1000}"
     rb"<(?:[\w.-]++:)?([a-z_][\w.-]*+)[\s>/]",
     re.DOTALL | re.IGNORECASE,
 )

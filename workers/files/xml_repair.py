@@ -8,11 +8,12 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-_NAME = r"[A-Za-z_][\w.-]{0,200}+(?::[A-Za-z_][\w.-]{0,200}+)?+"
+_NAME = r"[A-Za-z_][\w.-]{0,200}+(?::[A-Za-z_][\w.-]{0,200}+)?"
 # A quoted value never extends past the start of another tag, which keeps the time linear.
-_QUOTED = r""""(?:[^"<]|<(?![\w/]))*+"|'(?:[^'<]|<(?![\w/]))*+'"""
+_QUOTED = r""""(?:[^"<]++|<(?![\w/])){0,1000}"|'(?:[^'<]++|<(?![\w/])){0,1000}'"""
 _TOKEN = re.compile(
-    rf"<(?P<slash>/?)(?P<name>{_NAME})(?P<attributes>[\s/](?:=\s*+(?:{_QUOTED})|[^<>])*+)?>"
+    rf"<(?P<slash>/?)(?P<name>{_NAME})"
+    rf"(?P<attributes>[\s/](?:[^<>=]++|(?>=\s*+(?:{_QUOTED})|=)){{0,10000}})?>"
     r"|(?P<section><!\[CDATA\[|<!--)|<[?!][^<>]*+>",
     re.ASCII,
 )

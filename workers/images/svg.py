@@ -7,7 +7,7 @@ from unfurld.workers.files.sniff import ROOT_ELEMENT
 from unfurld.workers.images.orientation import Size
 
 _DEFAULT_SIZE = (300, 150)  # Browsers use this for an image that declares no size.
-_ATTRIBUTES = re.compile(rb"""(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
+_ATTRIBUTES = re.compile(rb"""(?:[^>"']++|"[^"]*+"|'[^']*+')*>""")
 _ATTRIBUTE = re.compile(rb"""(?<![\w:-])([\w:-]++)\s*+=\s*+("[^"]*+"|'[^']*+')""")
 _LENGTH = re.compile(rb"\s*+\+?([\d.]++(?:e[+-]?\d++)?)\s*+([a-z]*+)\s*+")
 _PIXELS_PER_UNIT = {b"": 1, b"px": 1, b"pt": 4 / 3, b"pc": 16, b"em": 16, b"rem": 16, b"in": 96}
