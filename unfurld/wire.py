@@ -71,6 +71,7 @@ class Unchanged(Message, frozen=True):
 class Displayed(Message, frozen=True):
     picture: Picture
     redirects: Redirects
+    final_url: str
     downloaded_at: float  # The source may have been downloaded for an earlier job.
 
 

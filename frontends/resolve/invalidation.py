@@ -10,7 +10,6 @@ from unfurld.cache.keys import make_key, make_prefix
 from unfurld.errors import Failure
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved, differs
 from unfurld.frontends.resolve.record_cache import RecordCache
-from unfurld.records import Record
 from unfurld.runtime.clock import Clock
 from unfurld.urls import parse_target
 from unfurld.wire import JobResult, Unfurled
@@ -58,7 +57,12 @@ class Invalidator:
         self, url: str, options: LookupOptions, old: Resolved | None, new: Unfurled, job: JobResult
     ) -> None:
         """A forced fetch, or a watch that found a change, also replaces the other variants."""
-        if options.force or (options.background and _is_news(new.record, old)):
+        if not (options.force or options.background):
+            return
+        # An incomplete record displaces them only with evidence of a change, since their refetch
+        # would probably be incomplete too.
+        complete = not new.record.missing
+        if (complete and (options.force or not old)) or (old and differs(new.record, old.record)):
             self._invalidate({url, new.record.url if new.shareable else url}, job)
 
     def after_failure(
@@ -82,8 +86,3 @@ class Invalidator:
     def _invalidate(self, urls: Iterable[str], job: JobResult) -> None:
         for url in urls:
             self._coffer.invalidate(make_key(url, ""), job.made_at, job.began)
-
-
-def _is_news(record: Record, old: Resolved | None) -> bool:
-    """With nothing to compare it with, only a complete record may displace the other variants."""
-    return differs(record, old.record) if old else not record.missing

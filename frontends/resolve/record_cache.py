@@ -35,7 +35,6 @@ class _StoredAlias(Struct, tag="alias", gc=False):
 
 class _StoredPicture(Struct, tag="picture", gc=False):
     picture: Picture
-    redirects: Redirects
 
 
 class _StoredFailure(Struct, tag="failure", gc=False):
@@ -67,8 +66,8 @@ class RecordCache:
             return make_key(url, f"{policy or self.policy} {variant.depth} {variant.lang}")
         return make_key(url, f"{policy or self.policy} {json.encode(variant).decode()}")
 
-    def is_in_memory(self, url: str, options: LookupOptions) -> bool:
-        return self._enabled and self._coffer.is_in_memory(self.key(url, options))
+    def is_in_memory(self, url: str, variant: LookupOptions | Transform) -> bool:
+        return self._enabled and self._coffer.is_in_memory(self.key(url, variant))
 
     async def get(
         self, urls: Sequence[str], options: LookupOptions
@@ -101,8 +100,12 @@ class RecordCache:
     ) -> tuple[ResolvedPicture, Redirects] | None:
         """A cached failure is raised."""
         (hit,) = await self._coffer.get_many([self.key(url, transform)])
-        match hit and _decode(hit):
-            case _StoredPicture(picture, redirects) if hit:
+        value, redirects = hit and _decode(hit), _NO_REDIRECTS
+        if isinstance(value, _StoredAlias):
+            (hit,), redirects = await self._coffer.get_many([value.key]), value.redirects
+            value = hit and _decode(hit)
+        match value:
+            case _StoredPicture(picture) if hit:
                 return ResolvedPicture(picture, hit.tier, hit.entry.fresh_until), redirects
             case _StoredFailure(cause, message):
                 raise Failure(cause, message)
@@ -137,8 +140,13 @@ class RecordCache:
     def put_picture(self, key: str, new: wire.Displayed, result: wire.JobResult) -> ResolvedPicture:
         fresh_until = result.made_at + self._ttl(new.picture.max_age)
         if fresh_until > result.made_at:
-            value = msgpack.encode(_StoredPicture(new.picture, new.redirects))
-            entry = Entry("image", value, result.made_at, fresh_until, fresh_until)
+            times = result.made_at, fresh_until, fresh_until
+            if new.redirects.hops:  # As with a private record, a purge of either URL hides it.
+                alias = _StoredAlias(make_key(new.final_url, key), new.redirects)
+                entry = Entry("alias", msgpack.encode(alias), *times)
+                self._coffer.put(key, entry, began=result.began)
+                key = alias.key
+            entry = Entry("image", msgpack.encode(_StoredPicture(new.picture)), *times)
             self._coffer.put(key, entry, began=result.began)
         return ResolvedPicture(new.picture, "origin", fresh_until)
 

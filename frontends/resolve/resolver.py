@@ -121,6 +121,8 @@ class Resolver:
         self, url: str, transform: Transform, force: bool, caller: Caller
     ) -> ResolvedPicture:
         check_hosts([url], self.settings.fetch)
+        if self._batching.applies_to(caller) and not self._cache.is_in_memory(url, transform):
+            await self._batching.next_batch()
         if not force and (found := await self._cache.get_picture(url, transform)):
             picture, redirects = found
             check_hosts(redirects.hops, self.settings.fetch)
@@ -133,6 +135,8 @@ class Resolver:
             flight.submit(wire.Display(url, transform), force, not_before, on_result)
         outcome = await flight.wait()
         if isinstance(outcome, Failure):
+            if outcome.cause is Cause.OVERLOADED:
+                self._batching.on_refusal(caller.name)
             raise outcome.copy()
         return outcome
 
@@ -274,8 +278,15 @@ class Resolver:
         transform: Transform,
         force: bool,
         result: wire.JobResult,
+        is_retry: bool = False,
     ) -> None:
         key, outcome = self._cache.key(url, transform, result.policy), result.outcome
+        if isinstance(outcome, wire.Displayed) and outcome.final_url != url and not is_retry:
+            at = self.invalidator.not_before(outcome.final_url)
+            if at > result.began:  # The URL leads to an image that was purged since its download.
+                on_result = partial(self._on_picture, flight, url, transform, force, is_retry=True)
+                flight.submit(wire.Display(url, transform), force, at, on_result)
+                return
         failure = outcome.failure() if isinstance(outcome, wire.Failed) else None
         if force:
             self.invalidator.after_forced_picture(url, failure, result)

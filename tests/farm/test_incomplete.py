@@ -186,3 +186,27 @@ def test_a_refresh_that_robots_txt_keeps_from_the_page_strips_nothing(listed_far
     wait_until(lambda: listed_farm.get("/1/watch", url=url).json["refreshed_at"])
 
     assert listed_farm.extract(url)["description"] == "High water is at noon."
+
+
+def test_forcing_another_language_during_an_outage_strips_no_player(farm, site):
+    status = [200]
+    url = video_page(site, status)
+    farm.oembed(url)
+    status[0] = 503
+
+    farm.oembed(url, force="true", lang="fr")
+
+    assert farm.oembed(url)["type"] == "video"
+
+
+def test_a_purge_finds_an_image_that_was_reached_by_a_redirect(farm, site):
+    url = site.image()
+    link = site.redirect(url)
+    for _ in range(2):
+        assert farm.get("/1/display/resize", url=link, width=10).status == 200
+    assert site.hits(url) == 1
+
+    farm.command("purge", url)
+
+    assert farm.get("/1/display/resize", url=link, width=10).status == 200
+    assert site.hits(url) == 2

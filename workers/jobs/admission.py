@@ -9,6 +9,10 @@ from unfurld.workers.queueing import resources
 from unfurld.workers.queueing.fair_semaphore import Permit
 from unfurld.workers.queueing.ticket import Ticket, overloaded
 
+# A job queues for a slot and then for the event loop, and both estimates may be too low. Each gets
+# this share of the job's wait, so that a job which is admitted is seldom dropped later.
+_WAIT_SHARE = 1 / 3
+
 
 class Admission:
     def __init__(self, settings: Settings, pool: ProcessPool, loop_budget: LoopBudget) -> None:
@@ -23,8 +27,8 @@ class Admission:
             # A caller may fill only half of the places that the others leave in the queue.
             if self._slots.waiting_for(ticket) >= self._max_queued - self._slots.waiters:
                 raise overloaded()
-            self._slots.refuse_if_behind(ticket, host)
-        self._loop_budget.refuse_if_behind(ticket)
+            self._slots.refuse_if_behind(ticket, host, _WAIT_SHARE)
+        self._loop_budget.refuse_if_behind(ticket, _WAIT_SHARE)
         if isinstance(task, Display) or task.depth == "article":
             self._pool.refuse_if_behind(ticket)
 

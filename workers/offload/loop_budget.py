@@ -26,9 +26,9 @@ class LoopBudget:
         self._latest_caller: str | None = None
         self._shared_until = 0.0
 
-    def refuse_if_behind(self, ticket: Ticket) -> None:
+    def refuse_if_behind(self, ticket: Ticket, share: float) -> None:
         if self._time.waiters:
-            self._time.refuse_if_behind(ticket, "start")
+            self._time.refuse_if_behind(ticket, "start", share)
 
     def try_spend(self, ticket: Ticket, microseconds: int) -> bool:
         """Take time from this turn without queueing. If that fails, await `spend`."""

@@ -12,6 +12,7 @@ from cachetools import TTLCache
 from unfurld.errors import Cause, Failure
 from unfurld.records import Redirects
 from unfurld.settings import Settings
+from unfurld.urls import split_target
 from unfurld.wire import Display, Displayed
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
@@ -29,6 +30,7 @@ _SOURCE_CACHE_SECONDS = 300
 
 class _Source(NamedTuple):
     data: bytes
+    url: str
     hops: list[str]
     max_age: int | None
     downloaded_at: float
@@ -57,7 +59,7 @@ class ImageTransformer:
             )
             job.record_time("image", began)
         picture.max_age = source.max_age
-        return Displayed(picture, Redirects(hops=source.hops), source.downloaded_at)
+        return Displayed(picture, Redirects(hops=source.hops), source.url, source.downloaded_at)
 
     async def _source(self, job: JobContext, task: Display, downloads: ExitStack) -> _Source:
         # Each caller has its own lock, so that nobody waits behind another caller's backlog.
@@ -93,7 +95,7 @@ class ImageTransformer:
         if data is None:
             raise Failure(Cause.TOO_LARGE, f"The image is over {limit} bytes")
         max_age = _max_age(download.headers.get("cache-control", "").lower())
-        return _Source(data, chain.hops, max_age, began, job.force)
+        return _Source(data, split_target(chain.url).url, chain.hops, max_age, began, job.force)
 
 
 def _max_age(cache_control: str) -> int | None:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from unfurld.workers.queueing.ticket import Ticket, overloaded
 
-_MEAN_WEIGHT = 1 / 8  # The weight of the latest hold in the moving average of hold times.
+_MIN_SAMPLES = 8  # The speed of a queue is unknown until this many permits have been released.
 
 
 @dataclass(slots=True, eq=False)
@@ -25,8 +25,9 @@ class _Account:
     service: float  # Amount times seconds. It weighs work by its cost when callers hold the same.
     held: float = 0
     waiting: float = 0
-    last_amount: int = 1
-    mean_hold_seconds: float = 0
+    backlogged_at: float = 0  # The next two count what has been released since then.
+    releases: int = 0
+    released: float = 0
     held_by_flow: dict[str, float] = field(default_factory=dict)
     queues: "dict[str, OrderedDict[asyncio.Future[Permit | None], int]]" = field(
         default_factory=dict
@@ -65,17 +66,18 @@ class FairSemaphore:
             return self._free <= 0
         return flow in account.queues or not self._has_room(account, flow)
 
-    def refuse_if_behind(self, ticket: Ticket, flow: str = "") -> None:
-        """Refuse at once if the caller's queue is longer than the ticket may wait."""
+    def refuse_if_behind(self, ticket: Ticket, flow: str = "", share: float = 1) -> None:
+        """Refuse at once if the caller's queue would take more than that share of its wait."""
         account = self._best_account(ticket)
         if ticket.patient or not (account and account.waiting and self.would_wait(ticket, flow)):
+            return
+        if account.releases < _MIN_SAMPLES:
             return
         ahead = account.waiting
         if self._isolate_flows:  # Each turn of this flow comes after one turn of every other.
             ahead = min(ahead, (len(account.queues.get(flow, ())) + 1) * len(account.queues))
-        # By Little's law, the caller's queue moves at what it holds divided by the hold time.
-        held = max(account.held, account.last_amount)
-        if ahead * account.mean_hold_seconds > ticket.wait_left * held:
+        seconds = ahead * (time.monotonic() - account.backlogged_at) / account.released
+        if seconds > ticket.wait_left * share:
             raise overloaded()
 
     def try_acquire(self, ticket: Ticket, flow: str = "", amount: int = 1) -> Permit | None:
@@ -106,10 +108,9 @@ class FairSemaphore:
             account.held_by_flow[flow] -= amount
             if not account.held_by_flow[flow]:
                 del account.held_by_flow[flow]
-            seconds = now - granted_at
-            account.service += amount * seconds
-            mean = account.mean_hold_seconds or seconds
-            account.mean_hold_seconds = mean + (seconds - mean) * _MEAN_WEIGHT
+            account.service += amount * (now - granted_at)
+            account.releases += 1
+            account.released += amount
             self._close_if_idle(account)
         while self._backlogged and self._free > 0 and self._wake_next():
             pass
@@ -142,7 +143,7 @@ class FairSemaphore:
 
     def _grant(self, account: _Account, flow: str, amount: int) -> Permit:
         self._free -= amount
-        account.held, account.last_amount = account.held + amount, amount
+        account.held += amount
         account.held_by_flow[flow] = account.held_by_flow.get(flow, 0) + amount
         return Permit(account, flow, amount, time.monotonic())
 
@@ -152,6 +153,8 @@ class FairSemaphore:
         """Return None if another caller joined the job, whose queue may be shorter."""
         account = self._account_for(ticket)
         waiter: asyncio.Future[Permit | None] = asyncio.get_running_loop().create_future()
+        if not account.queues:
+            account.backlogged_at, account.releases, account.released = time.monotonic(), 0, 0
         account.queues.setdefault(flow, OrderedDict())[waiter] = amount
         account.waiting += amount
         self.waiters += 1

@@ -85,15 +85,16 @@ async def test_a_job_that_another_caller_joins_leaves_the_first_callers_queue():
 
 
 @pytest.mark.parametrize(
-    ("hold_seconds", "patient", "is_refused"),
-    [(0.1, False, False), (4, False, True), (4, True, False)],
+    ("served", "seconds", "patient", "is_refused"),
+    [(10, 1, False, False), (10, 4, False, True), (10, 4, True, False), (1, 4, False, False)],
 )
 async def test_a_queue_that_is_known_to_be_too_long_refuses_at_once(
-    hold_seconds, patient, is_refused
+    served, seconds, patient, is_refused
 ):
     semaphore = FairSemaphore(1, 1)
-    permit = (await ask(semaphore, "a", 5))[0].result()
-    semaphore.release(permit._replace(granted_at=permit.granted_at - hold_seconds))
+    for task in (await ask(semaphore, "a", 21))[:served]:
+        semaphore.release(permit := await task)
+    permit.account.backlogged_at -= seconds
 
     (task,) = await ask(semaphore, "a", ticket=Ticket("a", 3, 10, patient))
 
