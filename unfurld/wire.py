@@ -37,6 +37,10 @@ class Display(Message, frozen=True):
 Task = Unfurl | Display
 
 
+def needs_pool(task: Task) -> bool:
+    return isinstance(task, Display) or task.depth == "article"
+
+
 class Job(Struct, tag=True, array_like=True, gc=False):
     id: int
     topic: bytes
@@ -96,6 +100,7 @@ class JobResult(Struct, array_like=True, gc=False):
     made_at: float  # This is when the fetch began.
     began: float  # This is the same moment on the monotonic clock, which cannot be stepped.
     policy: str = ""  # This is the fetch policy's fingerprint, or empty if no worker ran the job.
+    backlogged: bool = False  # The worker would refuse this caller such a task for any host.
 
 
 class JobReply(Message, frozen=True):

@@ -16,6 +16,7 @@ from unfurld.settings import Settings
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 0.5  # So that the worker's own report of a timeout arrives first.
 _MAX_CRASHES = 3
+_REFUSAL_SECONDS = 0.3  # A worker that refuses a caller has more than this much of its work queued.
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +33,7 @@ class Dispatcher:
         self.settings, self._connections, self._clock = settings, connections, clock
         self._pending: dict[int, PendingJob] = {}
         self._pending_by_caller: dict[str, int] = {}
+        self._refusals: dict[tuple[int, str, bool], wire.JobResult] = {}
         self._delivery = FairDelivery()
         self._ids = itertools.count()
         # With these two, a tick need not look at thousands of jobs while nothing is wrong.
@@ -87,7 +89,9 @@ class Dispatcher:
         pending = self._pending[job.id] = PendingJob(job, receive)
         self._pending_by_caller[caller.name] = held + 1
         self._check_at = min(self._check_at, self._deadline(job))
-        if has_room:
+        if refusal := self._refusals and self._recent_refusal(job):
+            self._finish(pending, refusal)
+        elif has_room:
             self._send(pending)
         else:
             self._fail(pending, Cause.OVERLOADED, "Every worker is busy; try again soon")
@@ -98,6 +102,15 @@ class Dispatcher:
         pending.abandoned = True
         if pending.worker and pending.job.id in self._pending:
             pending.worker.jobs.put(wire.Abandon(pending.job.topic, pending.job.id))
+
+    def _recent_refusal(self, job: wire.Job) -> wire.JobResult | None:
+        """Asking a worker that has just said no would take CPU time from its useful work."""
+        if job.patient or not (worker := self._worker_for(job)):
+            return None
+        return self._refusals.get((worker.pid, job.caller, wire.needs_pool(job.task)))
+
+    def _worker_for(self, job: wire.Job) -> WorkerConnection | None:
+        return next(filter(self._is_live, self._connections.ranked(job.task.url)), None)
 
     def _is_live(self, worker: WorkerConnection) -> bool:
         return not worker.draining and not self._is_silent(worker)
@@ -110,12 +123,11 @@ class Dispatcher:
 
     def _send(self, pending: PendingJob) -> bool:
         """If there is no live worker, the job waits for the next tick."""
-        for worker in self._connections.ranked(pending.job.task.url):
-            if self._is_live(worker):
-                worker.jobs.put(pending.job)
-                pending.worker = worker
-                self._busy.add(worker)
-                return True
+        if worker := self._worker_for(pending.job):
+            worker.jobs.put(pending.job)
+            pending.worker = worker
+            self._busy.add(worker)
+            return True
         self._check_at = -math.inf
         return False
 
@@ -141,6 +153,11 @@ class Dispatcher:
     def _on_reply(self, reply: wire.JobReply) -> None:
         # The job is not pending if another worker answered first, or if its time has run out.
         if pending := self._pending.get(reply.job):
+            if reply.result.backlogged:
+                key = reply.worker, pending.job.caller, wire.needs_pool(pending.job.task)
+                if key not in self._refusals:
+                    self._refusals[key] = reply.result
+                    self._clock.call_later(_REFUSAL_SECONDS, self._refusals.pop, key)
             self._finish(pending, reply.result)
 
     def _tick(self) -> None:

@@ -51,7 +51,7 @@ async def test_costly_pages_are_parsed_in_order_and_the_loop_turns_between_them(
     budget, events = LoopBudget(), []
 
     async def parse(number):
-        await budget.spend(Ticket("someone", 1, 1), 10_000)
+        await budget.spend(Ticket("someone", 1, 1), 100_000)
         events.append(number)
 
     parsing = asyncio.gather(*map(parse, range(6)))
@@ -81,3 +81,14 @@ async def test_a_call_is_blamed_only_for_an_end_that_it_brought_about(call, outc
     assert outcome in getattr(raised.value, "cause", str(raised.value))
     assert await pool.run(ticket, abs, -1) == 1
     await pool.close()
+
+
+@pytest.mark.parametrize(("callers", "may_parse"), [("a", [True, True]), ("ab", [False, True])])
+async def test_a_caller_who_blocks_a_shared_loop_is_sent_to_the_pool(callers, may_parse):
+    budget, tickets = LoopBudget(), {name: Ticket(name, 1, 1) for name in "ab"}
+    for name in callers:
+        budget.try_spend(tickets[name], 1)
+
+    budget.record_parse(tickets["a"], cpu_seconds=0.3)
+
+    assert list(map(budget.may_parse, tickets.values())) == may_parse

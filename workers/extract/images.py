@@ -27,7 +27,7 @@ _SOURCE_ATTRIBUTES = ("data-src", "data-lazy-src", "data-original", "data-lazy",
 _SRCSET_ENTRY = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|\s++(\d{1,5})[^,]*+|\s*+$)")
 _DECORATIVE = re.compile(
     r"(?<![a-z])(?:logos?|icons?|avatars?|gravatar|sprites?|spacer|pixel|blank|badges?|buttons?"
-    r"|emoji|smil(?:ey|ies)|spinner|load(?:er|ing)\.gif|placeholder|banner|flags?|ads?)(?![a-z])"
+    r"|emoji|smil(?:ey|ies)|spinner|load(?:er|ing)\.gif|placeholder|banner|flags?|(?<![0-9])ads?(?![0-9]))(?![a-z])"
     r"|\.svg(?:$|\?)"
 )
 

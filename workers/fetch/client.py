@@ -23,6 +23,7 @@ from unfurld.workers.fetch.decompress import ACCEPT_ENCODING
 from unfurld.workers.fetch.dns import DnsResolver
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.ssrf_guard import SsrfGuard
+from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.queueing import resources
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
@@ -53,6 +54,7 @@ class HttpClient:
         self._guard = SsrfGuard(settings.allow_network)
         self._dns, self._pins = DnsResolver(fetch.nameservers, self._guard), AddressPins()
         self._host_slots: dict[str, FairSemaphore] = {}
+        self.loop_budget = LoopBudget()
         self._memory = resources.download_memory(fetch)
         self._max_bytes = max(fetch.max_page_bytes, fetch.max_file_bytes)
         self._idle: list[pycurl.Curl] = []
@@ -86,6 +88,7 @@ class HttpClient:
             slots.on_idle = partial(self._host_slots.pop, host, None)
         permit = slots.try_acquire(ticket) or await slots.acquire(ticket)
         download = Download(url, self._max_bytes, self._memory, ticket)
+        download.loop_budget = self.loop_budget
         curl = self._idle.pop() if self._idle else self._new_handle()
         pin = f"{host}:{port or (443 if scheme == 'https' else 80)}"
         on_end = partial(self._finish, curl, download, pin, slots, permit)

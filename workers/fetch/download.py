@@ -9,6 +9,7 @@ from pycurl import WRITEFUNC_PAUSE
 
 from unfurld.errors import Cause, Failure
 from unfurld.workers.fetch.decompress import DECOMPRESSION_ERRORS, Decompressor, decompressor_for
+from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
 
@@ -22,6 +23,8 @@ DRAIN_BYTES = 300_000
 _DRAIN_SECONDS = 1.0
 # Waiting for the body of a redirect frees its connection for the next hop.
 _UNUSED_BODY_SECONDS = 0.25
+# Decompressing more than this is charged to the event loop's budget, a step at a time.
+_UNPACED_BYTES, _PACED_STEP_BYTES, _BYTES_PER_MICROSECOND = 200_000, 500_000, 700
 _ABORT = -1
 _STATUS_LINE = re.compile(rb"HTTP/([\d.]+)\s+(\d{3})", re.IGNORECASE)
 
@@ -41,6 +44,7 @@ class Download:
         self.header_lines: list[bytes] = []
         self.abort: Callable[[], object] = _nothing
         self.resume: Callable[[], object] = _nothing
+        self.loop_budget: LoopBudget | None = None
         self._memory, self._ticket = memory, ticket
         self._reservation: Permit | None = None
         self._bytes_left = max_bytes
@@ -135,6 +139,12 @@ class Download:
                 self._reservation = await acquire
             else:
                 step = min(step, SMALL_BODY_BYTES - len(self.body))
+        if len(self.body) < _UNPACED_BYTES:
+            step = min(step, _UNPACED_BYTES)
+        elif self.loop_budget and "content-encoding" in self.headers:
+            step = min(step, _PACED_STEP_BYTES)
+            if not self.loop_budget.try_spend(self._ticket, cost := step // _BYTES_PER_MICROSECOND):
+                await self.loop_budget.spend(self._ticket, cost)
         while not (piece := self._decompress(step)):
             if self._ended and not self._chunks:
                 if self._failure:

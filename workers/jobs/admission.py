@@ -2,12 +2,12 @@
 
 from unfurld.settings import Settings
 from unfurld.urls import host_of
-from unfurld.wire import Display, Task
+from unfurld.wire import Task, needs_pool
 from unfurld.workers.offload.loop_budget import JOB_MICROSECONDS, LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.queueing import resources
 from unfurld.workers.queueing.fair_semaphore import Permit
-from unfurld.workers.queueing.ticket import Ticket, overloaded
+from unfurld.workers.queueing.ticket import Ticket
 
 # A job queues for a slot and then for the event loop, and both estimates may be too low. Each gets
 # this share of the job's wait, so that a job which is admitted is seldom dropped later.
@@ -21,16 +21,20 @@ class Admission:
         self._pool, self._loop_budget = pool, loop_budget
         self.release = self._slots.release
 
-    def check(self, task: Task, ticket: Ticket) -> None:
-        """Refuse a job whose caller is too far behind in any queue that the job would join."""
+    def is_backlogged(self, task: Task, ticket: Ticket) -> bool:
+        """Whether the caller is too far behind in a queue for the CPU that the job would join."""
+        return self._loop_budget.is_behind(ticket, _WAIT_SHARE) or (
+            needs_pool(task) and self._pool.is_behind(ticket)
+        )
+
+    def has_place(self, task: Task, ticket: Ticket) -> bool:
+        """Whether the job can have a slot, or a place in the queue for one."""
         if self._slots.waiters and self._slots.would_wait(ticket, host := host_of(task.url)):
             # A caller may fill only half of the places that the others leave in the queue.
             if self._slots.waiting_for(ticket) >= self._max_queued - self._slots.waiters:
-                raise overloaded()
-            self._slots.refuse_if_behind(ticket, host, _WAIT_SHARE)
-        self._loop_budget.refuse_if_behind(ticket, _WAIT_SHARE)
-        if isinstance(task, Display) or task.depth == "article":
-            self._pool.refuse_if_behind(ticket)
+                return False
+            return not self._slots.is_behind(ticket, host, _WAIT_SHARE)
+        return True
 
     async def admit(self, task: Task, ticket: Ticket) -> Permit:
         permit = await self._slots.acquire(ticket, host_of(task.url))

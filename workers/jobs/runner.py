@@ -14,13 +14,14 @@ from unfurld.wire import Display, Displayed, Failed, Job, JobResult, Outcome, Ta
 from unfurld.workers.jobs.admission import Admission
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.pipeline import Pipeline
-from unfurld.workers.queueing.ticket import Ticket
+from unfurld.workers.queueing.ticket import Ticket, overloaded
 
 log = logging.getLogger(__name__)
 
 # A result is kept this long, until a frontend has stored it where the others will find it.
 _KEEP_SECONDS = 1.0
 _MAX_KEPT_PICTURE_BYTES = 500_000
+_REFUSED = Failed.of(overloaded())
 _Key = tuple[Task, bool]
 _JobId = tuple[bytes, int]
 
@@ -62,10 +63,10 @@ class JobRunner:
         else:
             ticket = Ticket(job.caller, job.wait - delay, deadline, job.patient)
             flight = _Flight(ticket, self._clock.now(), now)
-            try:
-                self._admission.check(job.task, ticket)
-            except Failure as refusal:
-                flight.result = self._result(flight, Failed.of(refusal))
+            backlogged = self._admission.is_backlogged(job.task, ticket)
+            if backlogged or not self._admission.has_place(job.task, ticket):
+                flight.result = self._result(flight, _REFUSED)
+                flight.result.backlogged = backlogged
             else:
                 self._flights[key] = flight
                 self.running.start(self._run(key, flight, job))

@@ -24,7 +24,7 @@ _MAX_FREE_HEAP_BYTES = 16 << 20
 
 def main(cpu_seconds: float) -> None:
     gc.set_threshold(50_000)  # Garbage is collected after each call, and seldom during one.
-    os.nice(5)  # Cards come first when cores are short.
+    os.nice(1)  # Cards come first when cores are short.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A draining worker still needs us.
     die_with_parent()

@@ -6,6 +6,8 @@ Short turns let every caller's job advance, and keep heartbeats going out.
 import asyncio
 import time
 
+from cachetools import TTLCache
+
 from unfurld.workers.queueing import resources
 from unfurld.workers.queueing.fair_semaphore import Permit
 from unfurld.workers.queueing.ticket import Ticket
@@ -16,19 +18,30 @@ JOB_MICROSECONDS = 500
 # Long turns are cheaper, so a caller who has the worker to itself may start this much at once.
 _SOLE_CALLER_MICROSECONDS = 30_000
 _SOLE_CALLER_AFTER_SECONDS = 10
+_BLOCKING_SECONDS, _BLOCKER_SECONDS = 0.04, 60
 
 
 class LoopBudget:
     def __init__(self) -> None:
         self._time = resources.loop_time()
+        self._time.urgent_flow = "parse"  # A page that waits holds memory, and a new job does not.
+        self._blockers: TTLCache[str, bool] = TTLCache(1000, _BLOCKER_SECONDS)
         self._permits: list[Permit] = []
         self._spent = 0
         self._latest_caller: str | None = None
         self._shared_until = 0.0
 
-    def refuse_if_behind(self, ticket: Ticket, share: float) -> None:
-        if self._time.waiters:
-            self._time.refuse_if_behind(ticket, "start", share)
+    def is_behind(self, ticket: Ticket, share: float) -> bool:
+        return bool(self._time.waiters) and self._time.is_behind(ticket, "start", share)
+
+    def may_parse(self, ticket: Ticket) -> bool:
+        """A caller whose page has blocked the loop uses the pool, if others share the worker."""
+        return time.monotonic() >= self._shared_until or ticket.callers[0] not in self._blockers
+
+    def record_parse(self, ticket: Ticket, cpu_seconds: float) -> None:
+        """A page's cost can only be estimated from its size, and hostile markup costs far more."""
+        if cpu_seconds > _BLOCKING_SECONDS:
+            self._blockers[ticket.callers[0]] = True
 
     def try_spend(self, ticket: Ticket, microseconds: int) -> bool:
         """Take time from this turn without queueing. If that fails, await `spend`."""
@@ -47,7 +60,11 @@ class LoopBudget:
         return True
 
     async def spend(self, ticket: Ticket, microseconds: int, *, starting: bool = False) -> None:
-        """A job that has not started can still be dropped, and it takes turns with the others."""
+        """Queue for time. Only a job that is just starting can be dropped while it waits."""
+        if time.monotonic() >= self._shared_until:
+            microseconds = (
+                1 + microseconds * resources.TURN_MICROSECONDS // _SOLE_CALLER_MICROSECONDS
+            )
         flow = "start" if starting else "parse"
         permit = await self._time.acquire(ticket, flow, microseconds, droppable=starting)
         self._permits.append(permit)

@@ -27,6 +27,7 @@ _TYPICAL_CALL_SECONDS = 0.1
 # A call may use this share of the fetch deadline as CPU time. CPU time is evidence against the
 # page, while wall-clock time may only show that the box is busy.
 _CPU_SHARE = 0.8
+_WAIT_SHARE = 2 / 3  # An article makes two calls, and the second queues too.
 
 
 class ProcessPool:
@@ -44,8 +45,8 @@ class ProcessPool:
         self._busy = 0
         self._tasks = BackgroundTasks()
 
-    def refuse_if_behind(self, ticket: Ticket) -> None:
-        self._slots.refuse_if_behind(ticket)
+    def is_behind(self, ticket: Ticket) -> bool:
+        return self._slots.is_behind(ticket, share=_WAIT_SHARE)
 
     async def run(
         self, ticket: Ticket, function: Callable[[*Arguments], T], *arguments: *Arguments

@@ -177,13 +177,16 @@ class DocumentReader:
         *arguments: *Arguments,
     ) -> Extraction:
         """`microseconds` estimates the cost. It is None for work that has no useful estimate."""
-        began = time.monotonic()
-        if job.isolated or microseconds is None or microseconds > _MAX_INLINE_MICROSECONDS:
-            found = await self._pool.run(job.ticket, parser, *arguments)
-        else:
-            if not self._loop_budget.try_spend(job.ticket, microseconds):
-                await self._loop_budget.spend(job.ticket, microseconds)
+        began, budget, ticket = time.monotonic(), self._loop_budget, job.ticket
+        is_light = microseconds is not None and microseconds <= _MAX_INLINE_MICROSECONDS
+        if microseconds and is_light and not budget.try_spend(ticket, microseconds):
+            await budget.spend(ticket, microseconds)
+        if is_light and not job.isolated and budget.may_parse(ticket):
+            cpu_began = time.thread_time()
             found = parser(*arguments)
+            budget.record_parse(ticket, time.thread_time() - cpu_began)
+        else:
+            found = await self._pool.run(ticket, parser, *arguments)
         job.record_time("parse", began)
         return found
 

@@ -8,7 +8,6 @@ from unfurld.wire import MAX_WAIT_SECONDS, Display, Displayed, Task, Unchanged, 
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.fetch.robots import Robots
-from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.pipeline.article_images import ArticleImages
 from unfurld.workers.pipeline.display import ImageTransformer
@@ -30,8 +29,8 @@ class Pipeline:
         self._settings, self._limits = settings, (limits := settings.fetch)
         farm = settings.farm
         self.pool = ProcessPool(farm.side_processes, limits.deadline_seconds, farm.silence_seconds)
-        self.loop_budget, self.ticker = LoopBudget(), Ticker()
         self._client = HttpClient(settings)
+        self.loop_budget, self.ticker = self._client.loop_budget, Ticker()
         self._robots = Robots(self._client, self.pool)
         self._reader = DocumentReader(limits, self.pool, self.loop_budget)
         self._providers = ProviderClient(self._client, Providers(settings.embeds))

@@ -24,10 +24,9 @@ class _Account:
     caller: str
     service: float  # Amount times seconds. It weighs work by its cost when callers hold the same.
     held: float = 0
-    waiting: float = 0
-    backlogged_at: float = 0  # The next two count what has been released since then.
-    releases: int = 0
-    released: float = 0
+    waiting: int = 0
+    backlogged_at: float = 0
+    releases: int = 0  # These are counted from `backlogged_at`.
     held_by_flow: dict[str, float] = field(default_factory=dict)
     queues: "dict[str, OrderedDict[asyncio.Future[Permit | None], int]]" = field(
         default_factory=dict
@@ -50,6 +49,7 @@ class FairSemaphore:
 
     def __init__(self, capacity: int, threshold: float, isolate_flows: bool = False) -> None:
         self.waiters = 0
+        self.urgent_flow: str | None = None  # It goes before its caller's other flows.
         self.on_idle: Callable[[], object] | None = None
         self._free, self._threshold, self._isolate_flows = capacity, threshold, isolate_flows
         self._accounts: dict[str, _Account] = {}
@@ -66,19 +66,18 @@ class FairSemaphore:
             return self._free <= 0
         return flow in account.queues or not self._has_room(account, flow)
 
-    def refuse_if_behind(self, ticket: Ticket, flow: str = "", share: float = 1) -> None:
-        """Refuse at once if the caller's queue would take more than that share of its wait."""
+    def is_behind(self, ticket: Ticket, flow: str = "", share: float = 1) -> bool:
+        """Whether the caller's queue would take more than that share of the ticket's wait."""
         account = self._best_account(ticket)
         if ticket.patient or not (account and account.waiting and self.would_wait(ticket, flow)):
-            return
+            return False
         if account.releases < _MIN_SAMPLES:
-            return
+            return False
         ahead = account.waiting
         if self._isolate_flows:  # Each turn of this flow comes after one turn of every other.
             ahead = min(ahead, (len(account.queues.get(flow, ())) + 1) * len(account.queues))
-        seconds = ahead * (time.monotonic() - account.backlogged_at) / account.released
-        if seconds > ticket.wait_left * share:
-            raise overloaded()
+        seconds = ahead * (time.monotonic() - account.backlogged_at) / account.releases
+        return seconds > ticket.wait_left * share
 
     def try_acquire(self, ticket: Ticket, flow: str = "", amount: int = 1) -> Permit | None:
         if self.would_wait(ticket, flow):
@@ -94,8 +93,8 @@ class FairSemaphore:
         That suits work whose download would otherwise be wasted.
         """
         while not (permit := self.try_acquire(ticket, flow, amount)):
-            if droppable:
-                self.refuse_if_behind(ticket, flow)
+            if droppable and self.is_behind(ticket, flow):
+                raise overloaded()
             if permit := await self._queue(ticket, flow, amount, droppable):
                 break
         return permit
@@ -109,8 +108,7 @@ class FairSemaphore:
             if not account.held_by_flow[flow]:
                 del account.held_by_flow[flow]
             account.service += amount * (now - granted_at)
-            account.releases += 1
-            account.released += amount
+            account.releases += flow != self.urgent_flow
             self._close_if_idle(account)
         while self._backlogged and self._free > 0 and self._wake_next():
             pass
@@ -154,9 +152,9 @@ class FairSemaphore:
         account = self._account_for(ticket)
         waiter: asyncio.Future[Permit | None] = asyncio.get_running_loop().create_future()
         if not account.queues:
-            account.backlogged_at, account.releases, account.released = time.monotonic(), 0, 0
+            account.backlogged_at, account.releases = time.monotonic(), 0
         account.queues.setdefault(flow, OrderedDict())[waiter] = amount
-        account.waiting += amount
+        account.waiting += 1
         self.waiters += 1
         self._backlogged.add(account)
         try:
@@ -172,7 +170,7 @@ class FairSemaphore:
 
     def _dequeue(self, account: _Account, flow: str, waiter: asyncio.Future[Permit | None]) -> int:
         amount = account.queues[flow].pop(waiter)
-        account.waiting -= amount
+        account.waiting -= 1
         self.waiters -= 1
         if not account.queues[flow]:
             del account.queues[flow]
@@ -183,7 +181,9 @@ class FairSemaphore:
     def _wake_next(self) -> bool:
         """Serve the caller who holds least. Return False if every caller is at its threshold."""
         account = min(self._backlogged, key=lambda each: (each.held, each.service))
-        flow = next((each for each in account.queues if self._has_room(account, each)), None)
+        urgent = self.urgent_flow
+        flows = [urgent] if urgent and urgent in account.queues else account.queues
+        flow = next((each for each in flows if self._has_room(account, each)), None)
         if flow is None:
             return False
         queue = account.queues[flow] = account.queues.pop(flow)  # The flow goes to the back.

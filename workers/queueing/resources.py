@@ -13,7 +13,7 @@ _BYTE_THRESHOLD = 3
 # Downloads get this share of `fetch.max_held_bytes`. The rest caches the sources of resized images.
 DOWNLOAD_SHARE = 3 / 4
 # A job needs about ten turns of the event loop, so short turns keep a light caller's latency low.
-_MICROSECONDS_PER_TURN = 4000
+TURN_MICROSECONDS = 2000
 
 
 def job_slots(settings: FarmSettings) -> FairSemaphore:
@@ -35,4 +35,4 @@ def pool_processes(size: int) -> FairSemaphore:
 
 def loop_time() -> FairSemaphore:
     """It is released at every turn of the loop, so nothing needs to be kept back."""
-    return FairSemaphore(_MICROSECONDS_PER_TURN, math.inf)
+    return FairSemaphore(TURN_MICROSECONDS, math.inf)

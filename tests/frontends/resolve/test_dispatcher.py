@@ -132,3 +132,28 @@ async def test_a_result_does_not_wait_behind_another_callers_results():
 
     await until_delivered(delivered, 201)
     assert delivered.index("light") == 1
+
+
+@pytest.mark.parametrize(
+    ("backlogged", "seconds", "task", "caller", "is_sent"),
+    [
+        (True, 0, TASK, Caller("flood"), False),
+        (True, 0.4, TASK, Caller("flood"), True),
+        (True, 0, TASK, Caller("other"), True),
+        (True, 0, TASK, Caller("flood", wait=5), True),
+        (True, 0, wire.Unfurl(TASK.url, "article"), Caller("flood"), True),
+        (False, 0, TASK, Caller("flood"), True),
+    ],
+)
+async def test_a_refusal_is_briefly_repeated_for_the_same_caller_and_kind_of_work(
+    backlogged, seconds, task, caller, is_sent
+):
+    dispatcher, connections, clock = start(workers=1)
+    first = dispatcher.submit(TASK, Caller("flood"), lambda _: None)
+    refusal = wire.JobResult(wire.Failed(Cause.OVERLOADED, ""), 0, 0, backlogged=backlogged)
+    connections.reply(wire.JobReply(0, first.job.id, refusal))
+    clock.advance(seconds)
+
+    second = dispatcher.submit(task, caller, lambda _: None)
+
+    assert (second.job in connections.by_pid[0].received) is is_sent
