@@ -11,6 +11,7 @@ import zmq
 
 from unfurld import wire
 from unfurld.metrics.names import JOBS
+from unfurld.runtime.allocator import reuse_freed_memory
 from unfurld.runtime.clock import Clock
 from unfurld.runtime.rundir import RunDir
 from unfurld.runtime.transport import BatchSender, Receiver
@@ -20,6 +21,7 @@ from unfurld.workers.jobs.runner import JobRunner
 from unfurld.workers.pipeline.pipeline import Pipeline
 
 _LINGER_MS = 1000
+_MAX_FREE_HEAP_BYTES = 8_000_000
 
 
 class Worker:
@@ -34,6 +36,7 @@ class Worker:
         self._draining = False
 
     async def start(self) -> None:
+        reuse_freed_memory(_MAX_FREE_HEAP_BYTES)
         self._runner = self._new_runner()
         self._context = zmq.Context()
         jobs = self._context.socket(zmq.PULL)

@@ -1,6 +1,5 @@
 """A process of the pool: it runs offloaded calls one at a time, until its input closes."""
 
-import ctypes
 import gc
 import os
 import pickle
@@ -11,6 +10,7 @@ import sys
 from contextlib import suppress
 
 from unfurld.errors import Cause, Failure
+from unfurld.runtime.allocator import reuse_freed_memory
 from unfurld.runtime.parent_death import die_with_parent
 from unfurld.workers.offload import calls
 
@@ -18,7 +18,6 @@ LENGTH = struct.Struct("!I")
 _MAX_MEMORY_BYTES = 3 << 30
 # A call that is blocked uses no CPU time, so it also has a wall-clock limit this many times longer.
 _WALL_CLOCK_FACTOR = 5
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # These are from glibc's malloc.h.
 _MAX_FREE_HEAP_BYTES = 16 << 20
 
 
@@ -30,7 +29,7 @@ def main(cpu_seconds: float) -> None:
     die_with_parent()
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
-    _reuse_freed_memory()
+    reuse_freed_memory(_MAX_FREE_HEAP_BYTES)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
     calls.preload()
@@ -40,14 +39,6 @@ def main(cpu_seconds: float) -> None:
         replies.write(reply)
         replies.flush()
         gc.collect(1)  # A few small objects in a cycle can hold a whole page's tree.
-
-
-def _reuse_freed_memory() -> None:
-    """Make glibc keep some freed memory. Otherwise each image's buffers are page-faulted again."""
-    with suppress(AttributeError):  # Other C libraries have no such function.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, _MAX_FREE_HEAP_BYTES // 2)
-        mallopt(_M_TRIM_THRESHOLD, _MAX_FREE_HEAP_BYTES)
 
 
 def _run_next_call(cpu_seconds: float) -> object:

@@ -14,6 +14,8 @@ from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.files import parsing
+from unfurld.workers.files.sniff import sniff
+from unfurld.workers.pipeline.document import SNIFF_BYTES
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.providers import Providers
 from unfurld.workers.providers.replies import read_reply
@@ -65,6 +67,8 @@ class ProviderClient:
 
         async def request() -> Extraction | None:
             download = await chain.open()
+            if sniff(download.content_type, await download.read(SNIFF_BYTES)) == "image":
+                raise Failure(Cause.NOT_FOUND, "It is no oEmbed reply")
             body = await download.whole(_MAX_REPLY_BYTES)
             if body is None:
                 return None
