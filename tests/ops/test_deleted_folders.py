@@ -137,7 +137,7 @@ def test_a_reload_that_misses_a_frozen_process_says_so(start_farm, role):
         reload = farm.command("reload", check=False)
 
     assert reload.returncode == 1 and str(pid) in reload.stderr
-    farm.command("reload")
+    wait_until(lambda: farm.command("reload", check=False).returncode == 0)
 
 
 def test_without_a_supervisor_a_reload_misses_no_frontend_silently(tmp_path):
