@@ -21,7 +21,7 @@ from unfurld.workers.jobs.runner import JobRunner
 from unfurld.workers.pipeline.pipeline import Pipeline
 
 _LINGER_MS = 1000
-_MAX_FREE_HEAP_BYTES = 8_000_000
+_MAX_FREE_HEAP_BYTES = 16_000_000
 
 
 class Worker:

@@ -24,7 +24,7 @@ _DRAIN_SECONDS = 1.0
 # Waiting for the body of a redirect frees its connection for the next hop.
 _UNUSED_BODY_SECONDS = 0.25
 # Decompressing more than this is charged to the event loop's budget, a step at a time.
-_UNPACED_BYTES, _PACED_STEP_BYTES, _BYTES_PER_MICROSECOND = 200_000, 500_000, 700
+_UNPACED_BYTES, _PACED_STEP_BYTES, _BYTES_PER_MICROSECOND = 50_000, 500_000, 700
 _ABORT = -1
 _STATUS_LINE = re.compile(rb"HTTP/([\d.]+)\s+(\d{3})", re.IGNORECASE)
 

@@ -28,6 +28,7 @@ class LoopBudget:
         self._blockers: TTLCache[str, bool] = TTLCache(1000, _BLOCKER_SECONDS)
         self._permits: list[Permit] = []
         self._spent = 0
+        self._skipped_queue: set[str] = set()
         self._latest_caller: str | None = None
         self._shared_until = 0.0
 
@@ -50,12 +51,14 @@ class LoopBudget:
             if self._latest_caller is not None:
                 self._shared_until = now + _SOLE_CALLER_AFTER_SECONDS
             self._latest_caller = ticket.callers[0]
-        if (
-            now < self._shared_until
-            or self._time.waiters
-            or self._spent > _SOLE_CALLER_MICROSECONDS
-        ):
+        if self._spent > _SOLE_CALLER_MICROSECONDS:
             return False
+        if self._time.waiters and self._time.waiting_for(ticket):
+            return False
+        if now < self._shared_until:  # A caller with no backlog may skip the queue once a turn.
+            if ticket.callers[0] in self._skipped_queue:
+                return False
+            self._skipped_queue.add(ticket.callers[0])
         self._count(microseconds)
         return True
 
@@ -77,5 +80,6 @@ class LoopBudget:
 
     def _begin_turn(self) -> None:
         permits, self._permits, self._spent = self._permits, [], 0
+        self._skipped_queue.clear()
         if permits:
             self._time.release(*permits)
