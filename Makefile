@@ -13,7 +13,9 @@ demo: $(VENV)/.installed  ## Serve beside a sample site, which needs no internet
 	@$(BIN)/unfurld demo $(ARGS)
 
 # The tests mostly wait for other processes, so more of them run at once than there are cores.
+# They start hundreds of processes, each of which would compile the source if bytecode is not written.
 test: $(VENV)/.installed-dev  ## SLOW=1 adds drills and benchmarks. A missing server skips its tests.
+	@$(BIN)/python -m compileall -q unfurld cache frontends metrics ops workers
 	$(BIN)/pytest -n 4 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)
 
 fuzz: $(VENV)/.installed-dev  ## ARGS are the seconds for each target, then any names of targets.

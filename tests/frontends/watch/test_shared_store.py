@@ -134,6 +134,7 @@ class SlowSite:
 
 
 @pytest.mark.parametrize("store", ["sqlite", "sharded"])
+@pytest.mark.slow
 def test_of_three_schedulers_one_dies_mid_batch_and_no_watch_is_lost_or_run_twice_at_once(
     request, start_farm, site, store
 ):
@@ -177,6 +178,7 @@ def test_of_three_schedulers_one_dies_mid_batch_and_no_watch_is_lost_or_run_twic
     assert all(second - first > 12 for first, second in again)
 
 
+@pytest.mark.slow
 def test_a_step_down_loses_no_acknowledged_watch_and_fails_no_embed(own_server, start_farm, site):
     trio = own_server(start_mongo, members=3)
     farm, page = start_farm(*tiers(trio.url()), config=config()), site.page("<title>Up</title>")
