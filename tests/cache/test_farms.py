@@ -76,6 +76,7 @@ def under_load(farm, site):
             finished.result()
 
 
+@pytest.mark.slow
 def test_redis_stopped_killed_filled_and_brought_back_fails_no_request(
     own_server, start_farm, site
 ):
@@ -105,6 +106,7 @@ def test_redis_stopped_killed_filled_and_brought_back_fails_no_request(
     assert "Traceback" not in log
 
 
+@pytest.mark.slow
 def test_a_cluster_master_killed_fails_no_request(own_server, start_farm, site):
     cluster = own_server(RedisCluster)
     farm = start_farm("--tier", cluster.url)
@@ -185,6 +187,7 @@ def test_a_farm_is_warm_after_a_restart_and_outlives_a_corrupt_file(start_farm, 
     assert (farm.state_dir / "cache.sqlite.corrupt").exists()
 
 
+@pytest.mark.slow
 def test_a_full_disk_fails_no_request(start_farm, site, tmp_path, monkeypatch):
     (disk := tmp_path / "disk").mkdir()
     mounting = [
@@ -213,6 +216,7 @@ def test_a_full_disk_fails_no_request(start_farm, site, tmp_path, monkeypatch):
         wait_for_hit(farm, site, "sqlite")
 
 
+@pytest.mark.slow
 def test_tiers_are_switched_and_reloaded_under_load(redis_server, start_farm, site):
     local = ("memory://", ""), ("sqlite://", "")
     farm = start_farm(config=tiers(*local), frontends=2)

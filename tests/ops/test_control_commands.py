@@ -15,6 +15,7 @@ def reads(farm):
     return [{tier["name"]: tier["read"] for tier in status["tiers"]} for status in frontends]
 
 
+@pytest.mark.slow
 def test_scaling_under_load_fails_no_request(start_farm, site):
     farm = start_farm(workers=2)
 
@@ -24,6 +25,7 @@ def test_scaling_under_load_fails_no_request(start_farm, site):
             assert len(farm.pids(role)) == count
 
 
+@pytest.mark.slow
 def test_a_rolling_restart_under_load_fails_no_request(start_farm, site):
     farm = start_farm(workers=2)
     before = farm.pids("workers") + farm.pids("frontends")
@@ -35,6 +37,7 @@ def test_a_rolling_restart_under_load_fails_no_request(start_farm, site):
     assert len(after) == 3 and not set(before) & set(after)
 
 
+@pytest.mark.slow
 def test_reloads_and_tier_switches_under_load_fail_no_request(start_farm, site):
     farm = start_farm()
 
@@ -119,6 +122,7 @@ def test_a_purged_url_is_fetched_again(farm, site):
     assert farm.oembed(url)["title"] == "New"
 
 
+@pytest.mark.slow
 def test_workers_follow_the_load_between_their_bounds(start_farm, site):
     farm = start_farm(
         config="farm = {max_workers = 2, max_jobs = 4, calm_seconds = 1}\n"

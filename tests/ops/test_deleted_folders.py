@@ -55,6 +55,7 @@ def wait_for_uptime(farm, seconds):
 
 
 @FOLDERS
+@pytest.mark.slow
 def test_no_request_fails_no_process_is_killed_and_new_processes_join(start_farm, site, folder):
     farm = start_farm(config=f"farm.hung_seconds = {HUNG_SECONDS}")
     before = pids(farm)

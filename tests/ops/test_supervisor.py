@@ -94,6 +94,7 @@ def test_a_hung_worker_is_killed_and_replaced(start_farm):
     assert not psutil.pid_exists(old)
 
 
+@pytest.mark.slow
 def test_a_worker_past_its_memory_limit_is_replaced_with_no_failed_request(start_farm, site):
     farm = start_farm(config="farm.max_worker_bytes = 1_000_000")
     (old,) = members(farm.state_dir, "worker")
@@ -177,6 +178,7 @@ def test_a_killed_supervisor_leaves_no_orphan_and_the_farm_can_start_again(start
     assert len(farm.pids("workers")) == 2
 
 
+@pytest.mark.slow
 def test_a_frozen_supervisor_stops_no_request_and_kills_no_child(start_farm, site):
     farm = start_farm(config="farm.hung_seconds = 3")
     before = farm.pids("workers")

@@ -79,6 +79,7 @@ def test_oembed_extractor_works_unchanged(node):
     assert "404" in node["extractor_missing"]
 
 
+@pytest.mark.slow
 def test_the_service_does_what_its_openapi_document_says(tmp_path):
     (tmp_path / "schemathesis.toml").write_text(SCHEMATHESIS)
     report = run_in_namespace(
