@@ -17,7 +17,7 @@ from unfurld.frontends.routes import build_routes
 from unfurld.frontends.watch.service import WatchService
 from unfurld.frontends.web.connection import ClientConnection
 from unfurld.frontends.web.parser import HeadParser
-from unfurld.frontends.web.server import Server
+from unfurld.frontends.web.server import HttpServer
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 from unfurld.wire import MAX_WAIT_SECONDS
@@ -36,7 +36,7 @@ class Frontend:
             "purge": self._resolver.invalidator.purge
         }
         self._rate_limiter = RateLimiter(rundir)
-        self._server = Server(settings.api, sockets, self._handle)
+        self._server = HttpServer(settings.api, sockets, self._handle)
         signer = Signer(settings.api, rundir.state)
         self._watch = WatchService(settings, rundir, self._resolver, signer)
         self._configure(settings, signer)

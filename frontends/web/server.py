@@ -19,7 +19,7 @@ _ACCEPT_BATCH = 8  # It is small so that frontends on one socket share a burst e
 _GRACE_SECONDS = 2.0  # In a drain, keep-alive clients have this long to send a last request.
 
 
-class Server:
+class HttpServer:
     """A periodic sweep enforces the timeouts, because a timer for each request is too slow."""
 
     def __init__(

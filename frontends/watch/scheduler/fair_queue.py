@@ -27,7 +27,7 @@ class Account(NamedTuple):
     fast: bool
 
 
-class Permit(NamedTuple):
+class RefreshPermit(NamedTuple):
     url: str
     host: str
     account: Account
@@ -43,7 +43,7 @@ class FairQueue:
 
     def __init__(self) -> None:
         self._queues: dict[Account, OrderedDict[str, deque[str]]] = {}
-        self._running: dict[str, Permit] = {}
+        self._running: dict[str, RefreshPermit] = {}
         self._history: LRUCache[str, _HostHistory] = LRUCache(_REMEMBERED_HOSTS)
         self._last_turn: dict[Account, float] = {}
 
@@ -67,7 +67,7 @@ class FairQueue:
                     )
                     hosts.setdefault(host, deque()).append(page.url)
 
-    def take(self, capacity: int) -> list[Permit]:
+    def take(self, capacity: int) -> list[RefreshPermit]:
         """Return the pages that may start now. Each permit must be released."""
         by_account = Counter(permit.account for permit in self._running.values())
         by_host = Counter(permit.host for permit in self._running.values())
@@ -86,14 +86,14 @@ class FairQueue:
             if not hosts[host]:
                 del hosts[host]
             if url not in self._running:
-                self._running[url] = Permit(url, host, account)
+                self._running[url] = RefreshPermit(url, host, account)
                 permits.append(self._running[url])
                 by_account[account] += 1
                 by_host[host] += 1
                 self._last_turn[account] = time.monotonic()
         return permits
 
-    def release(self, permit: Permit, seconds: float | None = None) -> None:
+    def release(self, permit: RefreshPermit, seconds: float | None = None) -> None:
         """`seconds` is how long the refresh took, if there was one."""
         del self._running[permit.url]
         if seconds is not None:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from unfurld.errors import Failure
-from unfurld.frontends.watch.scheduler.fair_queue import FairQueue, Permit
+from unfurld.frontends.watch.scheduler.fair_queue import FairQueue, RefreshPermit
 from unfurld.frontends.watch.stores.base import (
     MAX_CLOCK_SKEW_SECONDS,
     Claim,
@@ -197,7 +197,7 @@ class Scheduler:
                 self._notify([r.claim.url for r in results if r.error or r.claim.failures])
                 return
 
-    async def _process(self, claim: Claim, permit: Permit) -> None:
+    async def _process(self, claim: Claim, permit: RefreshPermit) -> None:
         began, seconds = time.monotonic(), None
         try:
             failure = await self._refresh(claim, permit.account.owner)
