@@ -12,8 +12,8 @@ run: $(VENV)/.installed  ## Serve on port 8000. Flags go in ARGS.
 demo: $(VENV)/.installed  ## Serve beside a sample site, which needs no internet.
 	@$(BIN)/unfurld demo $(ARGS)
 
-# The tests mostly wait for other processes, so more of them run at once than there are cores.
-# They start hundreds of processes, each of which would compile the source if bytecode is not written.
+# The tests often wait for other processes, so four run at once to keep two cores busy.
+# The source is compiled first. Under PYTHONDONTWRITEBYTECODE, every process would compile it again.
 test: $(VENV)/.installed-dev  ## SLOW=1 adds drills and benchmarks. A missing server skips its tests.
 	@$(BIN)/python -m compileall -q unfurld cache frontends metrics ops workers
 	$(BIN)/pytest -n 4 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)

@@ -18,7 +18,10 @@ JOB_MICROSECONDS = 500
 # Long turns are cheaper, so a caller who has the worker to itself may start this much at once.
 _SOLE_CALLER_MICROSECONDS = 30_000
 _SOLE_CALLER_AFTER_SECONDS = 10
-_BLOCKING_SECONDS, _BLOCKER_SECONDS = 0.04, 60
+# A parse that takes this much CPU time has blocked the loop. While the worker has other callers,
+# that caller's pages are then parsed in the process pool for `_BLOCKER_SECONDS`.
+_BLOCKING_SECONDS = 0.04
+_BLOCKER_SECONDS = 60
 
 
 class LoopBudget:
@@ -36,7 +39,7 @@ class LoopBudget:
         return bool(self._time.waiters) and self._time.is_behind(ticket, "start", share)
 
     def may_parse(self, ticket: Ticket) -> bool:
-        """A caller whose page has blocked the loop uses the pool, if others share the worker."""
+        """Whether this job's page may be parsed on the event loop, and not in the process pool."""
         return time.monotonic() >= self._shared_until or ticket.callers[0] not in self._blockers
 
     def record_parse(self, ticket: Ticket, cpu_seconds: float) -> None:
@@ -65,6 +68,7 @@ class LoopBudget:
     async def spend(self, ticket: Ticket, microseconds: int, *, starting: bool = False) -> None:
         """Queue for time. Only a job that is just starting can be dropped while it waits."""
         if time.monotonic() >= self._shared_until:
+            # A sole caller is charged less, so that its longer turn fits the semaphore's capacity.
             microseconds = (
                 1 + microseconds * resources.TURN_MICROSECONDS // _SOLE_CALLER_MICROSECONDS
             )
