@@ -11,12 +11,14 @@ from unfurld.frontends.access.rate_limits import RateLimiter
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.endpoints.render_cache import RenderCache
+from unfurld.frontends.resolve.lookup import Caller
 from unfurld.frontends.resolve.service import ResolverService
 from unfurld.frontends.router import Router
 from unfurld.frontends.routes import build_routes
 from unfurld.frontends.watch.service import WatchService
 from unfurld.frontends.web.connection import ClientConnection
 from unfurld.frontends.web.parser import HeadParser
+from unfurld.frontends.web.request import Request
 from unfurld.frontends.web.server import HttpServer
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
@@ -38,7 +40,7 @@ class Frontend:
         self._rate_limiter = RateLimiter(rundir)
         self._server = HttpServer(settings.api, sockets, self._handle)
         signer = Signer(settings.api, rundir.state)
-        self._watch = WatchService(settings, rundir, self._resolver, signer)
+        self._watch = WatchService(settings, rundir, self._resolver, signer, self._caller_of)
         self._configure(settings, signer)
 
     async def start(self) -> None:
@@ -69,10 +71,13 @@ class Frontend:
     def _handle(self, client: ClientConnection, head: HeadParser) -> HTTPMessageDelegate | None:
         return self._router.handle(client, head)
 
+    def _caller_of(self, request: Request) -> Caller:
+        return self._auth.caller(request)
+
     def _configure(self, settings: Settings, signer: Signer) -> None:
         """Build the endpoints afresh, so that nothing rendered under old settings is served."""
         self._settings, self._server.settings = settings, settings.api
-        auth = ApiKeyAuth(settings.api, signer, self._rate_limiter)
+        self._auth = auth = ApiKeyAuth(settings.api, signer, self._rate_limiter)
         reply_bytes = int(settings.api.ready_bytes * _REPLY_CACHE_SHARE)
         self._render_cache = RenderCache(settings.api.ready_bytes - reply_bytes)
         embeds = EmbedEndpoints(settings.api, self._resolver, auth, signer, self._render_cache)

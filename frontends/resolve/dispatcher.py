@@ -4,6 +4,7 @@ import itertools
 import math
 from dataclasses import dataclass
 
+from unfurld import admission_policy as policy
 from unfurld import wire
 from unfurld.errors import Cause
 from unfurld.frontends.resolve.fair_delivery import FairDelivery, Receive
@@ -16,7 +17,6 @@ from unfurld.settings import Settings
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 0.5  # So that the worker's own report of a timeout arrives first.
 _MAX_CRASHES = 3
-_REFUSAL_SECONDS = 0.3  # A worker that refuses a caller has more than this much of its work queued.
 
 
 @dataclass(slots=True, eq=False)
@@ -82,10 +82,9 @@ class Dispatcher:
             force=force,
             not_before=not_before,
         )
-        # Workers bound their own queues. This bound is for when they do not answer.
-        capacity = 2 * (farm.max_jobs + farm.max_queued_jobs) * max(1, len(connections.by_pid))
+        capacity = policy.max_pending_jobs(farm, len(connections.by_pid))
         held = self._pending_by_caller.get(caller.name, 0)
-        has_room = held < capacity - len(self._pending)
+        has_room = policy.has_place_in_queue(held, len(self._pending), capacity)
         pending = self._pending[job.id] = PendingJob(job, receive)
         self._pending_by_caller[caller.name] = held + 1
         self._check_at = min(self._check_at, self._deadline(job))
@@ -157,7 +156,7 @@ class Dispatcher:
                 key = reply.worker, pending.job.caller, wire.needs_pool(pending.job.task)
                 if key not in self._refusals:
                     self._refusals[key] = reply.result
-                    self._clock.call_later(_REFUSAL_SECONDS, self._refusals.pop, key)
+                    self._clock.call_later(policy.REFUSAL_SECONDS, self._refusals.pop, key)
             self._finish(pending, reply.result)
 
     def _tick(self) -> None:

@@ -97,13 +97,16 @@ class Resolver:
             found.append((await each).served if isinstance(each, asyncio.Future) else each)
         return found
 
+    async def cached(self, url: str, options: LookupOptions) -> Resolved | Failure | None:
+        """Look in the cache, however old its entry is, and fetch nothing."""
+        return (await self._cache.get([url], options))[0]
+
     async def observe(self, url: str, options: LookupOptions, caller: Caller) -> FetchEvent:
         """Look one URL up. If that takes a fetch, this caller hears of it and listeners do not.
 
         `made_at` is 0 for a failure that was only remembered, since its age is unknown.
         """
-        (cached,) = await self._cache.get([url], options)
-        step = self._serve_or_fetch(url, options, caller, cached)
+        step = self._serve_or_fetch(url, options, caller, await self.cached(url, options))
         if isinstance(step, Flight):
             flight = step
             flight.observers += 1

@@ -1,11 +1,11 @@
 """Connects the watch store, publisher and endpoints to a frontend, and rebuilds them on reload."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from unfurld.frontends.access.api_keys import ApiKeyAuth
-from unfurld.frontends.access.rate_limits import RateLimiter
 from unfurld.frontends.access.signed_urls import Signer
+from unfurld.frontends.resolve.lookup import Caller
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import Route
 from unfurld.frontends.watch.delivery.registry import ObserverRegistry
@@ -14,6 +14,7 @@ from unfurld.frontends.watch.endpoints.live import LiveEndpoint
 from unfurld.frontends.watch.endpoints.watch import WatchEndpoint
 from unfurld.frontends.watch.publishing.publisher import Publisher
 from unfurld.frontends.watch.stores import mongodb_url, open_store
+from unfurld.frontends.web.request import Request
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 
@@ -22,10 +23,15 @@ _METHODS = "GET", "PUT", "DELETE"
 
 class WatchService:
     def __init__(
-        self, settings: Settings, rundir: RunDir, resolver: Resolver, signer: Signer
+        self,
+        settings: Settings,
+        rundir: RunDir,
+        resolver: Resolver,
+        signer: Signer,
+        caller_of: Callable[[Request], Caller],
     ) -> None:
         self._settings, self._rundir = settings, rundir
-        self._resolver, self._signer = resolver, signer
+        self._resolver, self._signer, self._caller_of = resolver, signer, caller_of
         self.routes = {  # The lambdas look the endpoints up late, since a reload replaces them.
             "/1/watch": Route(lambda r: self._watch.handle(r), _METHODS, spec=openapi.WATCH),
             "/1/live": Route(lambda r: self._live.subscribe(r), spec=openapi.LIVE),
@@ -65,9 +71,7 @@ class WatchService:
         settings, store = self._settings, self._store
         make_registry = partial(ObserverRegistry, settings, store, self._resolver, self._publisher)
         self._watch = WatchEndpoint(settings, store)
-        # The router has already authorised and counted each request. This only names its caller.
-        auth = ApiKeyAuth(settings.api, self._signer, RateLimiter(self._rundir))
-        self._live = LiveEndpoint(settings, self._signer, auth.caller, make_registry)
+        self._live = LiveEndpoint(settings, self._signer, self._caller_of, make_registry)
 
 
 def _relevant_settings(settings: Settings) -> tuple[object, ...]:

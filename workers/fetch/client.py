@@ -1,5 +1,6 @@
 """The HTTP client: single requests by libcurl. Every fetch of a worker passes through `open`."""
 
+import math
 import os
 import re
 import socket
@@ -12,6 +13,7 @@ from typing import Any
 import certifi
 import pycurl
 
+from unfurld import admission_policy as policy
 from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_host
 from unfurld.metrics.names import STAGE_TIME
@@ -24,7 +26,6 @@ from unfurld.workers.fetch.dns import DnsResolver
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.ssrf_guard import SsrfGuard
 from unfurld.workers.offload.loop_budget import LoopBudget
-from unfurld.workers.queueing import resources
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
 
@@ -55,7 +56,8 @@ class HttpClient:
         self._dns, self._pins = DnsResolver(fetch.nameservers, self._guard), AddressPins()
         self._host_slots: dict[str, FairSemaphore] = {}
         self.loop_budget = LoopBudget()
-        self._memory = resources.download_memory(fetch)
+        download_bytes = math.ceil(fetch.max_held_bytes * policy.DOWNLOAD_SHARE)
+        self._memory = FairSemaphore(download_bytes, policy.BYTE_THRESHOLD)
         self._max_bytes = max(fetch.max_page_bytes, fetch.max_file_bytes)
         self._idle: list[pycurl.Curl] = []
         self._original: socket.socket | None = None
@@ -84,7 +86,8 @@ class HttpClient:
         scheme, host, port = parts.groups()
         addresses = self._dns.cached(host) or await self._dns.look_up(host)
         if (slots := self._host_slots.get(host)) is None:
-            slots = self._host_slots[host] = resources.host_slots(self.settings)
+            slots = FairSemaphore(self.settings.max_per_host, policy.HOST_THRESHOLD)
+            self._host_slots[host] = slots
             slots.on_idle = partial(self._host_slots.pop, host, None)
         permit = slots.try_acquire(ticket) or await slots.acquire(ticket)
         download = Download(url, self._max_bytes, self._memory, ticket)

@@ -4,38 +4,30 @@ Short turns let every caller's job advance, and keep heartbeats going out.
 """
 
 import asyncio
+import math
 import time
 
 from cachetools import TTLCache
 
-from unfurld.workers.queueing import resources
-from unfurld.workers.queueing.fair_semaphore import Permit
+from unfurld import admission_policy as policy
+from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
-
-# A new job will cost about this much on the loop. Charging it at the start keeps a burst of jobs
-# from opening more transfers than the loop can serve.
-JOB_MICROSECONDS = 500
-# Long turns are cheaper, so a caller who has the worker to itself may start this much at once.
-_SOLE_CALLER_MICROSECONDS = 30_000
-_SOLE_CALLER_AFTER_SECONDS = 10
-# A parse that takes this much CPU time has blocked the loop. While the worker has other callers,
-# that caller's pages are then parsed in the process pool for `_BLOCKER_SECONDS`.
-_BLOCKING_SECONDS = 0.04
-_BLOCKER_SECONDS = 60
 
 
 class LoopBudget:
     def __init__(self) -> None:
-        self._time = resources.loop_time()
+        # It is released at every turn of the loop, so nothing needs to be kept back.
+        self._time = FairSemaphore(policy.TURN_MICROSECONDS, math.inf)
         self._time.urgent_flow = "parse"  # A page that waits holds memory, and a new job does not.
-        self._blockers: TTLCache[str, bool] = TTLCache(1000, _BLOCKER_SECONDS)
+        self._blockers: TTLCache[str, bool] = TTLCache(1000, policy.BLOCKER_SECONDS)
         self._permits: list[Permit] = []
         self._spent = 0
         self._skipped_queue: set[str] = set()
         self._latest_caller: str | None = None
         self._shared_until = 0.0
 
-    def is_behind(self, ticket: Ticket, share: float) -> bool:
+    def is_behind(self, ticket: Ticket) -> bool:
+        share = policy.QUEUE_WAIT_SHARE
         return bool(self._time.waiters) and self._time.is_behind(ticket, "start", share)
 
     def may_parse(self, ticket: Ticket) -> bool:
@@ -44,7 +36,7 @@ class LoopBudget:
 
     def record_parse(self, ticket: Ticket, cpu_seconds: float) -> None:
         """A page's cost can only be estimated from its size, and hostile markup costs far more."""
-        if cpu_seconds > _BLOCKING_SECONDS:
+        if cpu_seconds > policy.BLOCKING_SECONDS:
             self._blockers[ticket.callers[0]] = True
 
     def try_spend(self, ticket: Ticket, microseconds: int) -> bool:
@@ -52,9 +44,9 @@ class LoopBudget:
         now = time.monotonic()
         if ticket.callers[0] != self._latest_caller:
             if self._latest_caller is not None:
-                self._shared_until = now + _SOLE_CALLER_AFTER_SECONDS
+                self._shared_until = now + policy.SOLE_CALLER_AFTER_SECONDS
             self._latest_caller = ticket.callers[0]
-        if self._spent > _SOLE_CALLER_MICROSECONDS:
+        if self._spent > policy.SOLE_CALLER_TURN_MICROSECONDS:
             return False
         if self._time.waiters and self._time.waiting_for(ticket):
             return False
@@ -70,7 +62,7 @@ class LoopBudget:
         if time.monotonic() >= self._shared_until:
             # A sole caller is charged less, so that its longer turn fits the semaphore's capacity.
             microseconds = (
-                1 + microseconds * resources.TURN_MICROSECONDS // _SOLE_CALLER_MICROSECONDS
+                1 + microseconds * policy.TURN_MICROSECONDS // policy.SOLE_CALLER_TURN_MICROSECONDS
             )
         flow = "start" if starting else "parse"
         permit = await self._time.acquire(ticket, flow, microseconds, droppable=starting)

@@ -11,13 +11,13 @@ from types import SimpleNamespace
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
+from unfurld import admission_policy as policy
 from unfurld.errors import Cause, Failure
 from unfurld.runtime.cores import usable_cores
 from unfurld.runtime.soft_semaphore import Arguments, SoftSemaphore
 from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.workers.offload import child
-from unfurld.workers.queueing import resources
-from unfurld.workers.queueing.fair_semaphore import Permit
+from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
 
 T = TypeVar("T")
@@ -27,7 +27,6 @@ _TYPICAL_CALL_SECONDS = 0.1
 # A call may use this share of the fetch deadline as CPU time. CPU time is evidence against the
 # page, while wall-clock time may only show that the box is busy.
 _CPU_SHARE = 0.8
-_WAIT_SHARE = 2 / 3  # An article makes two calls, and the second queues too.
 
 
 class ProcessPool:
@@ -36,7 +35,7 @@ class ProcessPool:
     def __init__(self, size: int, deadline_seconds: float, silence_seconds: float) -> None:
         self._size, self._silence_seconds = size, silence_seconds
         self._cpu_seconds = deadline_seconds * _CPU_SHARE
-        self._slots = resources.pool_processes(size)
+        self._slots = FairSemaphore(size, policy.pool_threshold(size))
         # Processes that share a core evict each other's CPU caches, so a caller gets more
         # processes than there are cores only while one of its calls is slow.
         self._cores = usable_cores()
@@ -46,7 +45,7 @@ class ProcessPool:
         self._tasks = BackgroundTasks()
 
     def is_behind(self, ticket: Ticket) -> bool:
-        return self._slots.is_behind(ticket, share=_WAIT_SHARE)
+        return self._slots.is_behind(ticket, share=policy.POOL_WAIT_SHARE)
 
     async def run(
         self, ticket: Ticket, function: Callable[[*Arguments], T], *arguments: *Arguments

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
+from unfurld.admission_policy import DOWNLOAD_SHARE
 from unfurld.errors import Cause, Failure
 from unfurld.records import Redirects
 from unfurld.settings import Settings
@@ -23,7 +24,6 @@ from unfurld.workers.pipeline.document import SNIFF_BYTES
 from unfurld.workers.pipeline.image_probe import ACCEPT_IMAGES
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore
-from unfurld.workers.queueing.resources import DOWNLOAD_SHARE
 
 _SOURCE_CACHE_SECONDS = 300
 

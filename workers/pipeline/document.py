@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVarTuple
 
+from unfurld.admission_policy import MAX_INLINE_MICROSECONDS
 from unfurld.errors import Cause, Failure
 from unfurld.records import PAGE, Article, Card, Depth, Embed, Validators
 from unfurld.settings.fetch import FetchSettings
@@ -36,8 +37,6 @@ from unfurld.workers.pipeline.thumbnails import ImagePicker
 Arguments = TypeVarTuple("Arguments")
 
 SNIFF_BYTES = 1024
-# What may take longer than this is parsed in the process pool, so that the loop keeps turning.
-_MAX_INLINE_MICROSECONDS = 15_000
 # A head that takes longer than this to arrive is searched for an image to probe in the meantime.
 _SLOW_HEAD_SECONDS = 0.05
 
@@ -178,7 +177,7 @@ class DocumentReader:
     ) -> Extraction:
         """`microseconds` estimates the cost. It is None for work that has no useful estimate."""
         began, budget, ticket = time.monotonic(), self._loop_budget, job.ticket
-        is_light = microseconds is not None and microseconds <= _MAX_INLINE_MICROSECONDS
+        is_light = microseconds is not None and microseconds <= MAX_INLINE_MICROSECONDS
         if microseconds and is_light and not budget.try_spend(ticket, microseconds):
             await budget.spend(ticket, microseconds)
         if is_light and not job.isolated and budget.may_parse(ticket):

@@ -1,7 +1,8 @@
 """Chooses which due pages to refresh next, so that no key and no host can delay the others.
 
 A refresh cannot be interrupted, so a fair order is not enough: some capacity must stay free. As
-in the workers' queues, what is running may be only a multiple of what is free.
+in the workers' queues, what is running may be only a multiple of what is free. Those queues hold
+jobs that wait in memory. This one is rebuilt from the store, where other schedulers take work too.
 """
 
 import time
@@ -11,11 +12,10 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from unfurld.admission_policy import REFRESH_THRESHOLD
 from unfurld.frontends.watch.stores.base import DuePage
 from unfurld.urls import host_of
 
-# One account alone gets 4/5 of the capacity, or 2/3 if all of its pages are on one host.
-_THRESHOLD = 4
 _FAST_SECONDS = 2.5
 _REMEMBERED_HOSTS = 50_000
 
@@ -74,7 +74,7 @@ class FairQueue:
         permits, accounts = [], set(self._queues)
         while accounts and (free := capacity - len(self._running)) > 0:
             account = min(accounts, key=lambda a: (by_account[a], self._last_turn.get(a, 0)))
-            hosts, room = self._queues[account], _THRESHOLD * free - by_account[account]
+            hosts, room = self._queues[account], REFRESH_THRESHOLD * free - by_account[account]
             host = (
                 next((each for each in hosts if by_host[each] < room), None) if room > 0 else None
             )

@@ -17,18 +17,11 @@ from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 
 
-class _SchedulerResolverService(ResolverService):
-    async def is_cached_feed(self, url: str) -> bool:
-        """Look in the cache without fetching. A card is stored for every kind of request."""
-        (cached,) = await self._cache.get([url], LookupOptions("card"))
-        return is_feed(cached)
-
-
 class SchedulerProcess:
     def __init__(self, settings: Settings, rundir: RunDir) -> None:
         self.commands: control.Commands = {}
         self._rundir, self._settings = rundir, settings
-        self._resolver_service = _SchedulerResolverService(settings, rundir)
+        self._resolver_service = ResolverService(settings, rundir)
         self._resolver = self._resolver_service.resolver
 
     async def start(self) -> None:
@@ -68,7 +61,7 @@ class SchedulerProcess:
     async def _refresh(self, claim: Claim, owner: str) -> Failure | None:
         feed = claim.feed
         # Until a refresh has succeeded, a cached record can only have come from a caller's request.
-        if not (feed or claim.refreshed) and await self._resolver_service.is_cached_feed(claim.url):
+        if not (feed or claim.refreshed) and await self._is_cached_feed(claim.url):
             feed = True
             await self._mark_feed(claim.url, True)
         options, caller = refresh_options(feed), refresh_caller(owner)
@@ -76,6 +69,10 @@ class SchedulerProcess:
         if feed and isinstance(outcome, Resolved) and not is_feed(outcome):
             await self._mark_feed(claim.url, False)
         return outcome if isinstance(outcome, Failure) else None
+
+    async def _is_cached_feed(self, url: str) -> bool:
+        """A card is stored for every kind of request, so that is the entry to look at."""
+        return is_feed(await self._resolver.cached(url, LookupOptions("card")))
 
     async def _mark_feed(self, url: str, feed: bool) -> None:
         with suppress(StoreDown):  # The next refresh comes to the same conclusion.
