@@ -14,7 +14,7 @@ demo: $(VENV)/.installed  ## Serve beside a sample site, which needs no internet
 
 # The tests often wait for other processes, so four run at once to keep two cores busy.
 # The source is compiled first. Under PYTHONDONTWRITEBYTECODE, every process would compile it again.
-test: $(VENV)/.installed-dev  ## SLOW=1 adds drills and benchmarks. A missing server skips its tests.
+test: $(VENV)/.installed-dev  ## SLOW=1 adds the slow tests. A missing server skips its tests.
 	@$(BIN)/python -m compileall -q unfurld cache frontends metrics ops workers
 	$(BIN)/pytest -n 4 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)
 

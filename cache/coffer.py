@@ -12,8 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from unfurld.cache.entries import MAX_VALUE_BYTES, Entry, StoredEntry
-from unfurld.cache.guarded.guarded_tier import GuardedTier
 from unfurld.cache.keys import url_prefix
+from unfurld.cache.resilience.resilient_tier import ResilientTier
 from unfurld.cache.retention import Retention
 from unfurld.cache.tiers import effective_tiers, scheme_name, tier_class
 from unfurld.cache.tiers.memory import MemoryTier
@@ -43,7 +43,7 @@ class Coffer:
         self._settings, self._state_dir = settings, rundir.state
         self._tombstones = Tombstones(rundir.state)
         self._memory: MemoryTier | None = None
-        self._tiers: list[GuardedTier] = []  # Every tier but memory, fastest first.
+        self._tiers: list[ResilientTier] = []  # Every tier but memory, fastest first.
         self._closing = BackgroundTasks()
         self._monitor_task: asyncio.Task[None] | None = None
         self.memory_tier: str | None = None
@@ -151,7 +151,7 @@ class Coffer:
                 tier.apply(retention)
                 tiers.append(tier)
             else:
-                tiers.append(GuardedTier(tier_class(url)(settings, self._state_dir), retention))
+                tiers.append(ResilientTier(tier_class(url)(settings, self._state_dir), retention))
         self._memory, self._tiers = memory, tiers
         max_ttl = max((tier.retention.max_ttl for tier in self._every_tier()), default=0)
         self._tombstone_seconds = max_ttl + _CLOCK_STEP_SECONDS
@@ -175,7 +175,7 @@ class Coffer:
         down = {tier.retention.tier.url for tier in self._tiers if tier.health.reads.open}
         return self._tombstones.index.shared, down
 
-    def _every_tier(self) -> list[MemoryTier | GuardedTier]:
+    def _every_tier(self) -> list[MemoryTier | ResilientTier]:
         return [tier for tier in (self._memory, *self._tiers) if tier]
 
     def _read_memory(self, key: str, now: float) -> Hit | None:
@@ -183,7 +183,7 @@ class Coffer:
         return self._hit(key, memory.get(key), memory, now) if memory else None
 
     def _hit(
-        self, key: str, stored: StoredEntry | None, tier: MemoryTier | GuardedTier, now: float
+        self, key: str, stored: StoredEntry | None, tier: MemoryTier | ResilientTier, now: float
     ) -> Hit | None:
         name = tier.retention.tier.name
         if stored:
@@ -216,7 +216,7 @@ class Coffer:
             keys = [key for key in keys if not _is_fresh(best[key], now)]
 
     def _store(
-        self, key: str, entry: Entry, kind: EntryKind, max_expiry: float, tiers: list[GuardedTier]
+        self, key: str, entry: Entry, kind: EntryKind, max_expiry: float, tiers: list[ResilientTier]
     ) -> None:
         # A generation is about the time of its purge, so this lets a failure replace what that hid.
         now, replaces_up_to = time.time(), max(entry.rank, entry.generation)

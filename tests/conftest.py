@@ -12,6 +12,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A sharded MongoDB cluster is four servers, so every test that needs one counts as slow."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if any(name in ("sharded", "mongo_sharded") for name in (*item.fixturenames, *parameters)):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def start_site():
     with ExitStack() as stack:

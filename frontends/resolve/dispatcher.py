@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from unfurld import admission_policy as policy
 from unfurld import wire
 from unfurld.errors import Cause
-from unfurld.frontends.resolve.fair_delivery import FairDelivery, Receive
 from unfurld.frontends.resolve.lookup import Caller
+from unfurld.frontends.resolve.result_queue import Receive, ResultQueue
 from unfurld.frontends.resolve.worker_connections import WorkerConnection, WorkerConnections
 from unfurld.metrics.names import RETRIES, SHED
 from unfurld.runtime.clock import Clock
@@ -34,7 +34,7 @@ class Dispatcher:
         self._pending: dict[int, PendingJob] = {}
         self._pending_by_caller: dict[str, int] = {}
         self._refusals: dict[tuple[int, str, bool], wire.JobResult] = {}
-        self._delivery = FairDelivery()
+        self._results = ResultQueue()
         self._ids = itertools.count()
         # With these two, a tick need not look at thousands of jobs while nothing is wrong.
         self._busy: set[WorkerConnection] = set()  # These workers may hold pending jobs.
@@ -46,10 +46,10 @@ class Dispatcher:
 
     def close(self) -> None:
         self._timer.cancel()
-        while self._pending or self._delivery:  # A result may lead to one more job.
+        while self._pending or self._results:  # A result may lead to one more job.
             for pending in list(self._pending.values()):
                 self._fail(pending, Cause.UNAVAILABLE, "The service is stopping")
-            self._delivery.deliver()
+            self._results.deliver()
         self._connections.close()
 
     @property
@@ -142,7 +142,7 @@ class Dispatcher:
             del counts[job.caller]
         if isinstance(result.outcome, wire.Failed) and result.outcome.cause is Cause.OVERLOADED:
             SHED.add()
-        self._delivery.put(job.caller, pending.receive, result)
+        self._results.put(job.caller, pending.receive, result)
 
     def _on_unsent(self, job: wire.Job) -> None:
         if pending := self._pending.get(job.id):

@@ -15,7 +15,7 @@ from unfurld import wire
 from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_hosts
 from unfurld.frontends.resolve.dispatcher import Dispatcher
-from unfurld.frontends.resolve.incomplete import fill_missing
+from unfurld.frontends.resolve.incomplete_records import fill_missing
 from unfurld.frontends.resolve.invalidation import Invalidator
 from unfurld.frontends.resolve.lookup import (
     Caller,

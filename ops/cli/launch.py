@@ -17,7 +17,7 @@ from unfurld.ops.process.sockets import address_of, listen, listen_shared
 from unfurld.ops.supervisor.supervisor import Supervisor
 from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.settings import Settings
-from unfurld.settings.load import Sources
+from unfurld.settings.sources import Sources
 
 log = logging.getLogger(__name__)
 

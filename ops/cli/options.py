@@ -9,7 +9,7 @@ import click
 
 from unfurld.ops.cli.control_client import ControlClient
 from unfurld.runtime.rundir import RunDir
-from unfurld.settings.load import Sources
+from unfurld.settings.sources import Sources
 
 _Callback = Callable[..., None]
 

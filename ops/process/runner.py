@@ -22,7 +22,7 @@ from unfurld.runtime import control, logs
 from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.settings import Settings
-from unfurld.settings.load import Sources
+from unfurld.settings.sources import Sources
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from unfurld.errors import OperatorError
 from unfurld.ops.local_servers.certificates import CertificateAuthority
 from unfurld.ops.local_servers.processes import free_port
 from unfurld.ops.process.reload import validated
-from unfurld.settings.load import Sources
+from unfurld.settings.sources import Sources
 
 DEPLOY = Path(__file__).parents[2] / "ops/deploy"
 

@@ -7,7 +7,7 @@ from unfurld.errors import OperatorError
 from unfurld.ops.cli.settings_docs import reference
 from unfurld.ops.process.reload import validated
 from unfurld.settings.catalogue import catalogue
-from unfurld.settings.load import Sources
+from unfurld.settings.sources import Sources
 
 
 @pytest.fixture

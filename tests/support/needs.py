@@ -16,7 +16,13 @@ def missing(what):
     pytest.skip(f"{what} is not installed; .ci/install installs it")
 
 
-def program(name):
+def program(name, *alternatives):
     """Find a program on PATH or among those that .ci/install put in the tools folder."""
     folders = [os.environ["PATH"], "/usr/sbin", *map(str, sorted(TOOLS.glob("*/bin")))]
-    return shutil.which(name, path=os.pathsep.join(folders)) or missing(name)
+    found = (shutil.which(each, path=os.pathsep.join(folders)) for each in (name, *alternatives))
+    return next(filter(None, found), None) or missing(name)
+
+
+def chromium():
+    """The headless shell is the same browser without its windows, and takes a third less CPU."""
+    return program("chromium-headless-shell", "chromium")

@@ -5,7 +5,7 @@ from itertools import islice
 
 from unfurld.records import Article, Card
 from unfurld.urls import origin_of
-from unfurld.workers.extract import places, raw_metadata
+from unfurld.workers.extract import places_and_events, raw_metadata
 from unfurld.workers.extract.body import ArticleBody, find_body
 from unfurld.workers.extract.bylines import AUTHORS
 from unfurld.workers.extract.content_html import content_html, paragraph_texts, plain_text
@@ -44,8 +44,8 @@ def read_article(document: Document) -> Extraction:
         meta=try_read(raw_metadata.meta_tags, page, {}),
         open_graph=try_read(raw_metadata.open_graph, page, {}),
         microformats=try_read(raw_metadata.microformats, page, {}),
-        place=try_read(places.place, page, {}),
-        event=try_read(places.event, page, {}),
+        place=try_read(places_and_events.place, page, {}),
+        event=try_read(places_and_events.event, page, {}),
         rules=rules,
     )
     if guessed_favicon := not article.favicon_url:

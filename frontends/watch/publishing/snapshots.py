@@ -4,7 +4,7 @@ from msgspec import DecodeError, Struct, field, msgpack
 from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.resolve.incomplete import fill_missing
+from unfurld.frontends.resolve.incomplete_records import fill_missing
 from unfurld.frontends.resolve.lookup import FetchEvent, LookupOptions, Resolved
 from unfurld.frontends.watch.stores.base import Snapshot
 from unfurld.records import Record, Redirects

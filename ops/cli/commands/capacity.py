@@ -5,7 +5,7 @@ from statistics import mean
 
 import click
 
-from unfurld.cache.guarded.health import HIGH_WATER
+from unfurld.cache.resilience.health import HIGH_WATER
 from unfurld.errors import OperatorError
 from unfurld.ops.cli.control_client import ControlClient, tier_reports
 from unfurld.ops.cli.options import with_client

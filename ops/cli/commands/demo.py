@@ -6,7 +6,7 @@ import click
 from unfurld.ops.cli.launch import run_farm
 from unfurld.ops.cli.options import with_sources
 from unfurld.ops.demo.site import HOST, SAMPLE_PATHS, sample_site
-from unfurld.settings.load import Sources
+from unfurld.settings.sources import Sources
 
 
 @click.command("demo")

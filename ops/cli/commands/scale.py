@@ -4,7 +4,7 @@ import click
 
 from unfurld.ops.cli.control_client import ControlClient
 from unfurld.ops.cli.options import with_client
-from unfurld.settings.load import settings_from
+from unfurld.settings.sources import settings_from
 
 
 @click.command("scale")

@@ -2,7 +2,7 @@ import click
 
 from unfurld.ops.cli.launch import run_farm
 from unfurld.ops.cli.options import with_sources
-from unfurld.settings.load import Sources
+from unfurld.settings.sources import Sources
 
 
 @click.command("serve")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.frontends.playground.support import Playground
-from tests.support.needs import program
+from tests.support.needs import chromium
 
 expect.set_options(timeout=30_000)
 
@@ -20,7 +20,7 @@ FLAGS = [
 
 @pytest.fixture(scope="package")  # While Playwright is open, no other event loop can run.
 def browser():
-    path = program("chromium")
+    path = chromium()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
         yield browser

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from unfurld.cache.entries import Entry, StoredEntry, decode
-from unfurld.cache.guarded.batch_reader import BatchReader
-from unfurld.cache.guarded.health import TierHealth
-from unfurld.cache.guarded.write_queue import WriteQueue
 from unfurld.cache.keys import make_key, url_prefix
+from unfurld.cache.resilience.batch_reader import BatchReader
+from unfurld.cache.resilience.health import TierHealth
+from unfurld.cache.resilience.write_queue import WriteQueue
 from unfurld.cache.retention import Retention
 from unfurld.cache.tiers.base import Tier
 
@@ -19,7 +19,7 @@ _PROBE_KEYS = [make_key(f"probe {n}", "") for n in range(32)]  # Many keys reach
 _CLOSE_STEP_SECONDS = 1.0
 
 
-class GuardedTier:
+class ResilientTier:
     def __init__(self, tier: Tier, retention: Retention) -> None:
         self._tier = tier
         self.health = TierHealth(tier)

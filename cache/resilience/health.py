@@ -4,7 +4,7 @@ import logging
 import math
 from typing import Any
 
-from unfurld.cache.guarded.circuit_breaker import CircuitBreaker
+from unfurld.cache.resilience.circuit_breaker import CircuitBreaker
 from unfurld.cache.tiers import without_secrets
 from unfurld.cache.tiers.base import Tier, Usage
 from unfurld.metrics.names import TIER_BREAKER, TIER_ERRORS, TIER_FILL

@@ -8,8 +8,8 @@ from itertools import islice
 from msgspec.structs import replace
 
 from unfurld.cache.entries import Entry, StoredEntry, encode
-from unfurld.cache.guarded.health import TierHealth
-from unfurld.cache.guarded.image_quota import apply_image_quota
+from unfurld.cache.resilience.health import TierHealth
+from unfurld.cache.resilience.image_quota import apply_image_quota
 from unfurld.cache.tiers.base import Item, PartialFailure, Tier, pool_of
 from unfurld.metrics.names import TIER_DROPPED
 

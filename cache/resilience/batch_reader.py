@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from unfurld.cache.guarded.health import TierHealth
+from unfurld.cache.resilience.health import TierHealth
 from unfurld.cache.tiers.base import Tier
 from unfurld.runtime.timers import StallTolerantTimer
 

@@ -15,7 +15,7 @@ Receive = Callable[[JobResult], None]
 _RESULTS_PER_TURN = 2
 
 
-class FairDelivery:
+class ResultQueue:
     def __init__(self) -> None:
         self._queues: dict[str, deque[tuple[Receive, JobResult]]] = {}
 
