@@ -24,6 +24,8 @@ REFUSAL_SECONDS = 0.3
 
 # A job needs about ten turns of the event loop, so short turns keep a light caller's latency low.
 TURN_MICROSECONDS = 2000
+# A reply passes through about this many callbacks, each in its own iteration, to the next request.
+ITERATIONS_BETWEEN_TURNS = 8
 # Long turns are cheaper, so a caller who has had the worker to itself for a while gets those.
 SOLE_CALLER_TURN_MICROSECONDS = 30_000
 SOLE_CALLER_AFTER_SECONDS = 10
@@ -36,6 +38,15 @@ MAX_INLINE_MICROSECONDS = 15_000
 # that caller's pages are then parsed in the process pool for `BLOCKER_SECONDS`.
 BLOCKING_SECONDS = 0.04
 BLOCKER_SECONDS = 60
+
+
+def decompress_microseconds(size: int) -> int:
+    return size // 700
+
+
+def parse_microseconds(size: int) -> int:
+    """The cost of a large page's card is mostly that of scanning its scripts and styles."""
+    return 150 + size // 200
 
 
 def pool_threshold(processes: int) -> int:

@@ -71,7 +71,7 @@ class HttpServer:
                 continue
             except OSError as error:
                 log.warning("cannot accept connections for now: %s", error.strerror)
-                self._loop.remove_reader(listener.fileno())  # The next sweep listens again.
+                self._pause_accepting(listener)
                 self._evict_idle()
                 return
             capacity = min(self.settings.max_connections, self._max_files * 3 // 4)
@@ -79,6 +79,12 @@ class HttpServer:
                 self._serve(client, address[0])
             else:
                 client.close()
+                self._pause_accepting(listener)
+                return
+
+    def _pause_accepting(self, listener: socket.socket) -> None:
+        """Until the next sweep, new clients wait in the backlog or go to another frontend."""
+        self._loop.remove_reader(listener.fileno())
 
     def _serve(self, client: socket.socket, peer: str) -> None:
         with suppress(OSError):  # The client may have gone already.

@@ -63,6 +63,22 @@ async def test_costly_pages_are_parsed_in_order_and_the_loop_turns_between_them(
     assert all("turn" in pair for pair in pairwise(events))
 
 
+async def test_a_job_that_has_queued_finishes_its_page_before_the_next_job_begins():
+    budget, steps = LoopBudget(), []
+
+    async def read_page(number):
+        ticket = Ticket("someone", 1, 1)
+        await budget.spend(ticket, 100_000)
+        steps.append(("decompress", number))
+        if not budget.try_spend(ticket, 50_000):
+            await budget.spend(ticket, 50_000)
+        steps.append(("parse", number))
+
+    await asyncio.gather(*map(read_page, range(3)))
+
+    assert steps == [(step, number) for number in range(3) for step in ("decompress", "parse")]
+
+
 @pytest.mark.parametrize(
     ("call", "outcome"),
     [

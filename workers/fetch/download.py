@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from pycurl import WRITEFUNC_PAUSE
 
+from unfurld.admission_policy import decompress_microseconds, parse_microseconds
 from unfurld.errors import Cause, Failure
 from unfurld.workers.fetch.decompress import DECOMPRESSION_ERRORS, Decompressor, decompressor_for
 from unfurld.workers.offload.loop_budget import LoopBudget
@@ -24,7 +25,7 @@ _DRAIN_SECONDS = 1.0
 # Waiting for the body of a redirect frees its connection for the next hop.
 _UNUSED_BODY_SECONDS = 0.25
 # Decompressing more than this is charged to the event loop's budget, a step at a time.
-_UNPACED_BYTES, _PACED_STEP_BYTES, _BYTES_PER_MICROSECOND = 50_000, 500_000, 700
+_UNPACED_BYTES, _PACED_STEP_BYTES = 50_000, 500_000
 _ABORT = -1
 _STATUS_LINE = re.compile(rb"HTTP/([\d.]+)\s+(\d{3})", re.IGNORECASE)
 
@@ -143,8 +144,10 @@ class Download:
             step = min(step, _UNPACED_BYTES)
         elif self.loop_budget and "content-encoding" in self.headers:
             step = min(step, _PACED_STEP_BYTES)
-            if not self.loop_budget.try_spend(self._ticket, cost := step // _BYTES_PER_MICROSECOND):
-                await self.loop_budget.spend(self._ticket, cost)
+            cost = decompress_microseconds(step)
+            if not self.loop_budget.try_spend(self._ticket, cost):
+                # The time slice is long enough to parse these bytes too.
+                await self.loop_budget.spend(self._ticket, cost + parse_microseconds(step))
         while not (piece := self._decompress(step)):
             if self._ended and not self._chunks:
                 if self._failure:

@@ -7,6 +7,7 @@ import resource
 import signal
 import struct
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from unfurld.errors import Cause, Failure
@@ -19,6 +20,8 @@ _MAX_MEMORY_BYTES = 3 << 30
 # A call that is blocked uses no CPU time, so it also has a wall-clock limit this many times longer.
 _WALL_CLOCK_FACTOR = 5
 _MAX_FREE_HEAP_BYTES = 16 << 20
+# A process cannot raise its priority again, but on Linux each thread has a priority of its own.
+_low_priority_thread = ThreadPoolExecutor(1, initializer=os.nice, initargs=(7,))
 
 
 def main(cpu_seconds: float) -> None:
@@ -42,11 +45,13 @@ def main(cpu_seconds: float) -> None:
 
 
 def _run_next_call(cpu_seconds: float) -> object:
-    function, arguments = pickle.load(sys.stdin.buffer)
+    function, arguments, low_priority = pickle.load(sys.stdin.buffer)
     # The default action of these timers' signals ends the process, even inside C code.
     signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
     signal.setitimer(signal.ITIMER_REAL, cpu_seconds * _WALL_CLOCK_FACTOR)
     try:
+        if low_priority:
+            return _low_priority_thread.submit(function, *arguments).result()
         return function(*arguments)
     except MemoryError:
         return Failure(Cause.TOO_LARGE, "Reading it takes too much memory")

@@ -1,6 +1,8 @@
 """Limits the work that starts in each turn of the event loop, and shares it fairly.
 
-Short turns let every caller's job advance, and keep heartbeats going out.
+Short turns let every caller's job advance, and keep heartbeats going out. A job that has queued
+gets a time slice, in which it need not queue again. Otherwise an overloaded worker would hold
+hundreds of half-read pages, which no longer fit in the CPU's caches.
 """
 
 import asyncio
@@ -22,6 +24,8 @@ class LoopBudget:
         self._blockers: TTLCache[str, bool] = TTLCache(1000, policy.BLOCKER_SECONDS)
         self._permits: list[Permit] = []
         self._spent = 0
+        self._slice_holder: Ticket | None = None
+        self._slice_ends_at = 0.0  # This is in CPU time, since other processes may share our core.
         self._skipped_queue: set[str] = set()
         self._latest_caller: str | None = None
         self._shared_until = 0.0
@@ -41,41 +45,49 @@ class LoopBudget:
 
     def try_spend(self, ticket: Ticket, microseconds: int) -> bool:
         """Take time from this turn without queueing. If that fails, await `spend`."""
-        now = time.monotonic()
-        if ticket.callers[0] != self._latest_caller:
+        if ticket is self._slice_holder and time.thread_time() < self._slice_ends_at:
+            return True
+        now, caller = time.monotonic(), ticket.callers[0]
+        if caller != self._latest_caller:
             if self._latest_caller is not None:
                 self._shared_until = now + policy.SOLE_CALLER_AFTER_SECONDS
-            self._latest_caller = ticket.callers[0]
+            self._latest_caller = caller
         if self._spent > policy.SOLE_CALLER_TURN_MICROSECONDS:
             return False
         if self._time.waiters and self._time.waiting_for(ticket):
             return False
         if now < self._shared_until:  # A caller with no backlog may skip the queue once a turn.
-            if ticket.callers[0] in self._skipped_queue:
+            if caller in self._skipped_queue:
                 return False
-            self._skipped_queue.add(ticket.callers[0])
+            self._skipped_queue.add(caller)
         self._count(microseconds)
         return True
 
     async def spend(self, ticket: Ticket, microseconds: int, *, starting: bool = False) -> None:
-        """Queue for time. Only a job that is just starting can be dropped while it waits."""
+        """Queue for a time slice. Only a job that is just starting can be dropped meanwhile."""
+        charge = microseconds
         if time.monotonic() >= self._shared_until:
             # A sole caller is charged less, so that its longer turn fits the semaphore's capacity.
-            microseconds = (
-                1 + microseconds * policy.TURN_MICROSECONDS // policy.SOLE_CALLER_TURN_MICROSECONDS
-            )
+            charge = 1 + charge * policy.TURN_MICROSECONDS // policy.SOLE_CALLER_TURN_MICROSECONDS
         flow = "start" if starting else "parse"
-        permit = await self._time.acquire(ticket, flow, microseconds, droppable=starting)
+        permit = await self._time.acquire(ticket, flow, charge, droppable=starting)
         self._permits.append(permit)
-        self._count(microseconds)
+        self._count(charge)
+        self._slice_holder, self._slice_ends_at = ticket, time.thread_time() + microseconds / 1e6
 
     def _count(self, microseconds: int) -> None:
         if not self._spent:
-            asyncio.get_running_loop().call_soon(self._begin_turn)
+            asyncio.get_running_loop().call_soon(self._end_turn, 0)
         self._spent += microseconds
 
-    def _begin_turn(self) -> None:
-        permits, self._permits, self._spent = self._permits, [], 0
+    def _end_turn(self, idle_iterations: int) -> None:
+        """Queued work goes on only after the other callers' chains of callbacks have run out."""
         self._skipped_queue.clear()
+        is_contended = self._time.waiters and time.monotonic() < self._shared_until
+        if is_contended and idle_iterations < policy.ITERATIONS_BETWEEN_TURNS:
+            asyncio.get_running_loop().call_soon(self._end_turn, idle_iterations + 1)
+            return
+        permits, self._permits, self._spent = self._permits, [], 0
+        self._slice_holder = None
         if permits:
             self._time.release(*permits)

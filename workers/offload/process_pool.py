@@ -11,6 +11,8 @@ from types import SimpleNamespace
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
+from cachetools import TTLCache
+
 from unfurld import admission_policy as policy
 from unfurld.errors import Cause, Failure
 from unfurld.runtime.cores import usable_cores
@@ -42,6 +44,7 @@ class ProcessPool:
         self._core_slots: WeakValueDictionary[str, SoftSemaphore] = WeakValueDictionary()
         self._idle: dict[Process, asyncio.TimerHandle] = {}
         self._busy = 0
+        self._recent_callers: TTLCache[str, bool] = TTLCache(2, policy.SOLE_CALLER_AFTER_SECONDS)
         self._tasks = BackgroundTasks()
 
     def is_behind(self, ticket: Ticket) -> bool:
@@ -52,7 +55,11 @@ class ProcessPool:
     ) -> T:
         """`function` must be importable by its name."""
         permit = await self._slots.acquire(ticket, function.__name__, droppable=False)
-        call = self._tasks.start(self._call_and_release(permit, (function, arguments)))
+        self._recent_callers[ticket.callers[0]] = True
+        # A caller with a backlog leaves the CPU to the others, but not to unrelated programs.
+        low_priority = len(self._recent_callers) > 1 and self._slots.waiting_for(ticket) > 1
+        request = function, arguments, low_priority
+        call = self._tasks.start(self._call_and_release(permit, request))
         ticket.offloaded_calls += 1
         try:
             # A job that gives up leaves the call running, which is cheaper than a new process.

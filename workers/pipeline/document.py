@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVarTuple
 
-from unfurld.admission_policy import MAX_INLINE_MICROSECONDS
+from unfurld.admission_policy import MAX_INLINE_MICROSECONDS, parse_microseconds
 from unfurld.errors import Cause, Failure
 from unfurld.records import PAGE, Article, Card, Depth, Embed, Validators
 from unfurld.settings.fetch import FetchSettings
@@ -125,8 +125,7 @@ class DocumentReader:
         download: Download,
         body: bytes | bytearray,
     ) -> Awaitable[Extraction]:
-        # The cost of a large page is mostly that of scanning its scripts and styles.
-        microseconds = 150 + len(body) // 200
+        microseconds = parse_microseconds(len(body))
         return self._parse(job, microseconds, parser, _document(download, bytes(body)))
 
     async def _add_article(self, job: JobContext, download: Download, found: Extraction) -> None:
