@@ -18,6 +18,7 @@ class Cause(StrEnum):
     NOT_FOUND = "not_found"
     PRIVATE = "private"
     INTERSTITIAL = "wall"  # The site sent a bot challenge or a consent page.
+    NEEDS_BROWSER = "needs_browser"  # The page is an empty shell that script fills in.
     CONNECT = "connect"
     TLS = "tls"
     TIMEOUT = "timeout"
@@ -40,6 +41,7 @@ class Cause(StrEnum):
         """Fetching the URL again soon would fail in the same way."""
         return self.is_gone or self in (
             Cause.INTERSTITIAL,
+            Cause.NEEDS_BROWSER,
             Cause.ROBOTS,
             Cause.REDIRECTS,
             Cause.NOT_AN_IMAGE,
@@ -70,6 +72,7 @@ _STATUSES = {
     Cause.WRONG_KEY: 401,
     Cause.PRIVATE: 401,
     Cause.INTERSTITIAL: 401,
+    Cause.NEEDS_BROWSER: 401,
     Cause.ROBOTS: 401,
     Cause.FORBIDDEN: 403,
     Cause.NO_ROUTE: 404,
@@ -87,8 +90,15 @@ _STATUSES = {
 class Failure(Exception):
     """An expected failure. Its message is shown to the caller, so it must hold no secret."""
 
-    def __init__(self, cause: Cause, message: str, retry_after: float | None = None) -> None:
-        super().__init__(cause, message, retry_after)
+    def __init__(
+        self,
+        cause: Cause,
+        message: str,
+        retry_after: float | None = None,
+        hops: tuple[str, ...] = (),
+    ) -> None:
+        super().__init__(cause, message, retry_after, hops)
+        self.hops = hops  # The URL redirected to each of these before it failed.
         self.cause = cause
         self.message = message
         self.retry_after = retry_after

@@ -8,6 +8,7 @@ Depth = Literal["card", "article"]
 Kind = Literal[
     "html", "text", "image", "video", "audio", "rss", "atom", "xml", "json", "ppt", "link"
 ]
+ImageFormat = Literal["jpeg", "png", "webp", "avif"]
 # These are the reasons why a part of a document can be left out of its article.
 Truncation = Literal["max_page_bytes", "max_file_bytes", "max_entries", "syntax_error"]
 # `Record.missing` lists these two names, and the URLs of images.
@@ -51,6 +52,15 @@ class Embed(RecordPart, kw_only=True):
     seek: str | None = None  # This template sets a start time, as in "start={}" or "#t={}s".
 
 
+class Rejection(RecordPart, kw_only=True):
+    """A value that a rule found and that was not used, which `/1/explain` reports."""
+
+    field: str
+    rule: str
+    value: str
+    reason: str
+
+
 class Card(RecordPart, kw_only=True):
     """The summary of a page, which is all that `/1/oembed` needs."""
 
@@ -59,10 +69,15 @@ class Card(RecordPart, kw_only=True):
     site_name: str | None = None
     site_url: str | None = None  # Only a listed provider sets this, as a page could lie.
     authors: list[Author] = []
+    published: int | None = None  # Milliseconds since the epoch.
+    offset: int | None = None  # Milliseconds east of UTC. It is None if the page gave no zone.
+    language: str | None = None  # This is a BCP 47 tag, such as "pt-BR".
+    favicon_url: str | None = None
     thumbnail: Image | None = None
     embed: Embed | None = None
     declared_player: Embed | None = None  # The page's tags declare it, for `videosrc=true`.
     rules: dict[str, str] = {}  # This maps each field to the rule that extracted it.
+    rejected: list[Rejection] = []
 
 
 class FeedEntry(RecordPart, kw_only=True):
@@ -114,6 +129,7 @@ class Record(RecordPart, kw_only=True):
     card: Card
     article: Article | None = None
     from_provider: bool = False
+    is_shell: bool = False  # The page is drawn by script, so a browser would find more in it.
     max_age: int | None = None  # This is the provider's `cache_age`.
     missing: list[str] = []  # A transient failure kept these parts out of the record.
     validators: Validators | None = None
@@ -136,6 +152,7 @@ class Transform(Struct, frozen=True, kw_only=True):
     color: tuple[int, int, int] = (0, 0, 0)
     quality: int | None = None
     webp: bool = False  # The caller accepts WebP.
+    format: ImageFormat | None = None  # The caller asked for this format.
 
 
 class Picture(RecordPart, kw_only=True):

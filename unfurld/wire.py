@@ -83,13 +83,14 @@ class Failed(Message, frozen=True):
     cause: Cause
     message: str
     retry_after: float | None = None
+    hops: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, failure: Failure) -> "Failed":
-        return cls(failure.cause, failure.message, failure.retry_after)
+        return cls(failure.cause, failure.message, failure.retry_after, failure.hops)
 
     def failure(self) -> Failure:
-        return Failure(self.cause, self.message, self.retry_after)
+        return Failure(self.cause, self.message, self.retry_after, self.hops)
 
 
 Outcome = Unfurled | Unchanged | Displayed | Failed

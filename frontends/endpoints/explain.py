@@ -27,6 +27,7 @@ async def explain(embeds: EmbedEndpoints, request: Request) -> Reply:
             raise
         FAILURES.add(failure.cause.value)
         fields = {"failure": {name: getattr(failure, name) for name in _FAILURE_FIELDS}}
+        fields["hops"] = [without_credentials(hop) for hop in failure.hops]
     elapsed = round((time.perf_counter() - request.started_at) * 1000, 2)
     original_url = without_credentials(request.urls[0])
     reply = json_reply({"original_url": original_url, "milliseconds": elapsed} | fields)

@@ -3,7 +3,7 @@
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
-from unfurld.frontends.render.view import FRAME_SANDBOX
+from unfurld.frontends.render.embeds import FRAME_SANDBOX, adapt, main_embed
 from unfurld.frontends.web.query import parse_int
 from unfurld.frontends.web.reply import HTML, Reply, max_age_until
 from unfurld.frontends.web.request import Request
@@ -25,9 +25,9 @@ async def frame(auth: ApiKeyAuth, embeds: EmbedEndpoints, request: Request) -> R
     view = await embeds.resolve_one(request, "extract" if position else "oembed")
     if position:
         in_article = view.article.embeds
-        embed = view.adapt(in_article[position - 1]) if position <= len(in_article) else None
+        embed = adapt(view, in_article[position - 1]) if position <= len(in_article) else None
     else:
-        embed = view.main_embed()
+        embed = main_embed(view)
     if embed is None or not embed.html:
         raise Failure(Cause.NOT_FOUND, "The page no longer has this embed")
     page, max_age = (_PAGE_START + embed.html).encode(), max_age_until(view.resolved.fresh_until)

@@ -1,7 +1,7 @@
 """Parses and validates the query arguments that affect how a record is rendered."""
 
 import re
-from typing import Literal, cast
+from typing import Literal, cast, get_args
 
 from msgspec import Struct
 
@@ -9,6 +9,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
 
 Endpoint = Literal["oembed", "extract", "preview", "objectify"]
+ContentFormat = Literal["html", "markdown", "text"]
 ImageMethod = Literal["plain", "resize", "crop", "fill"]
 
 LANGUAGE = re.compile(r"[a-zA-Z]{1,8}(?:[-_][a-zA-Z0-9]{1,8}){0,4}")
@@ -36,6 +37,7 @@ class RenderOptions(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True
     height: int | None = None
     words: int = 50
     chars: int | None = None
+    content_format: ContentFormat = "html"
     autoplay: bool = False
     videosrc: bool = False
     allow_scripts: bool = True
@@ -61,6 +63,7 @@ def parse_options(
         height=parse_int(arguments, "height"),
         words=parse_int(arguments, "words") or 50,
         chars=parse_int(arguments, "chars"),
+        content_format=_parse_content_format(arguments),
         autoplay=parse_bool(arguments, "autoplay"),
         videosrc=parse_bool(arguments, "videosrc"),
         allow_scripts=parse_bool(arguments, "allowscripts") or not arguments.get("callback"),
@@ -79,6 +82,13 @@ def parse_color(arguments: Arguments, name: str) -> str:
         raise Failure(Cause.BAD_REQUEST, f"{name} must be 3 or 6 hex digits")
     text = text.removeprefix("#").lower()
     return text if len(text) == 6 else "".join(digit * 2 for digit in text)
+
+
+def _parse_content_format(arguments: Arguments) -> ContentFormat:
+    name = arguments.get("content_format", "").lower() or "html"
+    if name not in get_args(ContentFormat):
+        raise Failure(Cause.BAD_REQUEST, "content_format must be html, markdown or text")
+    return cast(ContentFormat, name)
 
 
 def _parse_language(arguments: Arguments) -> str:

@@ -3,21 +3,19 @@
 oEmbed omits unknown values. The others always have every key, and their callers add `cache_age`.
 """
 
-import re
-from html import escape, unescape
 from typing import Any
 
+from unfurld.frontends.render.content import article_content
+from unfurld.frontends.render.embeds import adapt, main_embed
 from unfurld.frontends.render.view import RecordView
 from unfurld.records import Author, Color, Embed, FeedEntry, Image
 from unfurld.urls import host_of
 
 Fields = dict[str, Any]
 
-_IMAGE_SRC = re.compile(r'(?<=<img src=")[^"]+')  # The sanitiser always writes this form.
-
 
 def oembed(view: RecordView) -> Fields:
-    card, embed = view.record.card, view.main_embed()
+    card, embed = view.record.card, main_embed(view)
     fields: Fields = {
         "type": embed.type if embed else "link",
         "version": "1.0",
@@ -54,12 +52,12 @@ def extract(view: RecordView) -> Fields:
             for image in _images(view)
         ],
         "favicon_colors": _colors(article.favicon_colors),
-        "media": _embed(view.main_embed()),
+        "media": _embed(main_embed(view)),
         "authors": _authors(article.authors or view.record.card.authors),
         "published": article.published,
         "offset": article.offset,
         "language": article.language,
-        "content": _content(view, article.content),
+        "content": article_content(view),
         "lead": article.lead,
         "keywords": [{"name": name, "score": score} for name, score in article.keywords.items()],
         "entities": [],
@@ -74,7 +72,7 @@ def preview(view: RecordView) -> Fields:
     authors = article.authors or view.record.card.authors
     return _common_fields(view) | {
         "images": [_image(view, image) | {"size": image.size} for image in _images(view)],
-        "object": _embed(view.main_embed()),
+        "object": _embed(main_embed(view)),
         "author_name": ", ".join(author.name for author in authors) or None,
         "author_url": authors[0].url if authors else None,
         "content": None,
@@ -100,7 +98,7 @@ def objectify(view: RecordView) -> Fields:
 
 def _common_fields(view: RecordView) -> Fields:
     card, article = view.record.card, view.article
-    embeds = (view.adapt(embed, index=index) for index, embed in enumerate(article.embeds))
+    embeds = (adapt(view, embed, index=index) for index, embed in enumerate(article.embeds))
     return {
         "original_url": view.original_url,
         "url": view.url,
@@ -115,12 +113,6 @@ def _common_fields(view: RecordView) -> Fields:
         "description": view.shorten(article.description or card.description),
         "embeds": [_embed(embed) for embed in embeds if embed],
     } | ({"truncated": article.truncated} if article.truncated else {})
-
-
-def _content(view: RecordView, html: str | None) -> str | None:
-    if not (html and view.options.images):
-        return html
-    return _IMAGE_SRC.sub(lambda src: escape(view.image_url(unescape(src[0]), resized=False)), html)
 
 
 def _images(view: RecordView) -> list[Image]:

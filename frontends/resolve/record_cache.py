@@ -40,6 +40,7 @@ class _StoredPicture(Struct, tag="picture", gc=False):
 class _StoredFailure(Struct, tag="failure", gc=False):
     cause: Cause
     message: str
+    hops: tuple[str, ...] = ()
 
 
 _Value = _StoredRecord | _StoredAlias | _StoredPicture | _StoredFailure
@@ -85,8 +86,8 @@ class RecordCache:
                     found[index] = self._resolved(stored, _NO_REDIRECTS, {keys[index]: hit})
                 case _StoredAlias() as alias:
                     aliases[index] = alias, hit
-                case _StoredFailure(cause, message):
-                    found[index] = Failure(cause, message)
+                case _StoredFailure(cause, message, hops):
+                    found[index] = Failure(cause, message, hops=hops)
         if aliases:
             hits = await self._coffer.get_many([alias.key for alias, _ in aliases.values()])
             for (index, (alias, via)), hit in zip(aliases.items(), hits, strict=True):
@@ -153,7 +154,7 @@ class RecordCache:
     def put_failure(self, key: str, failure: Failure, result: wire.JobResult) -> None:
         if seconds := self.failure_seconds(failure):
             until = self._clock.now() + seconds
-            value = msgpack.encode(_StoredFailure(failure.cause, failure.message))
+            value = msgpack.encode(_StoredFailure(failure.cause, failure.message, failure.hops))
             entry = Entry("failure", value, result.made_at, until, until)
             self._coffer.put(key, entry, began=result.began)
 

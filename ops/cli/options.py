@@ -19,6 +19,7 @@ _FLAGS = {
     "port": click.option("--port", type=int, help="The port to listen on. [8000]"),
     "frontends": click.option("--frontends", type=int, help="The number of frontend processes."),
     "workers": click.option("--workers", type=int, help="The number of worker processes."),
+    "browsers": click.option("--browsers", type=int, help="The number of browser workers. [0]"),
     "allow_network": click.option(
         "--allow-network", metavar="CIDR", multiple=True, help="Allow fetches from a private range."
     ),

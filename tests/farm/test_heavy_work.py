@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -99,12 +100,18 @@ async def test_a_call_is_blamed_only_for_an_end_that_it_brought_about(call, outc
     await pool.close()
 
 
+def use_cpu(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        pass
+
+
 @pytest.mark.parametrize(("callers", "may_parse"), [("a", [True, True]), ("ab", [False, True])])
 async def test_a_caller_who_blocks_a_shared_loop_is_sent_to_the_pool(callers, may_parse):
     budget, tickets = LoopBudget(), {name: Ticket(name, 1, 1) for name in "ab"}
     for name in callers:
         budget.try_spend(tickets[name], 1)
 
-    budget.record_parse(tickets["a"], cpu_seconds=0.3)
+    budget.parse(tickets["a"], use_cpu, 0.05)
 
     assert list(map(budget.may_parse, tickets.values())) == may_parse

@@ -27,6 +27,9 @@ class Settings(Section, frozen=True, kw_only=True):
     workers: Annotated[
         _ProcessCount | None, doc("This many workers run. The default suits the box.")
     ] = None
+    browsers: Annotated[
+        int, doc("This many browser workers run. They need the `browser` extra.", ge=0, le=256)
+    ] = 0
     state_dir: Annotated[
         str, doc("This folder holds the SQLite files and the sockets that commands use.")
     ] = field(default_factory=lambda: user_state_dir("unfurld"))

@@ -46,6 +46,7 @@ class Extraction(Struct, kw_only=True):
     oembed_url: str | None = None  # It comes from a `<link>` tag or a Link header.
     refresh_url: str | None = None  # This is the target of a page that only redirects.
     interstitial: Interstitial | None = None
+    is_shell: bool = False  # See `Record.is_shell`.
     needs_body: bool = False  # Only the head was read, and the rest could improve the card.
     declares_title: bool = False  # It is from metadata, not <title>, <h1> or a file name.
     guessed_favicon: bool = False  # The page names no favicon, so /favicon.ico is assumed.

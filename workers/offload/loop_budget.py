@@ -8,12 +8,17 @@ hundreds of half-read pages, which no longer fit in the CPU's caches.
 import asyncio
 import math
 import time
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
 
 from cachetools import TTLCache
 
 from unfurld import admission_policy as policy
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 
 class LoopBudget:
@@ -38,10 +43,15 @@ class LoopBudget:
         """Whether this job's page may be parsed on the event loop, and not in the process pool."""
         return time.monotonic() >= self._shared_until or ticket.callers[0] not in self._blockers
 
-    def record_parse(self, ticket: Ticket, cpu_seconds: float) -> None:
+    def parse(self, ticket: Ticket, parser: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         """A page's cost can only be estimated from its size, and hostile markup costs far more."""
-        if cpu_seconds > policy.BLOCKING_SECONDS:
+        if time.monotonic() >= self._shared_until:  # Reading the CPU clock is a system call.
+            return parser(*arguments)
+        began = time.thread_time()
+        result = parser(*arguments)
+        if time.thread_time() - began > policy.BLOCKING_SECONDS:
             self._blockers[ticket.callers[0]] = True
+        return result
 
     def try_spend(self, ticket: Ticket, microseconds: int) -> bool:
         """Take time from this turn without queueing. If that fails, await `spend`."""

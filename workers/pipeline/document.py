@@ -180,9 +180,7 @@ class DocumentReader:
         if microseconds and is_light and not budget.try_spend(ticket, microseconds):
             await budget.spend(ticket, microseconds)
         if is_light and not job.isolated and budget.may_parse(ticket):
-            cpu_began = time.thread_time()
-            found = parser(*arguments)
-            budget.record_parse(ticket, time.thread_time() - cpu_began)
+            found = budget.parse(ticket, parser, *arguments)
         else:
             found = await self._pool.run(ticket, parser, *arguments)
         job.record_time("parse", began)

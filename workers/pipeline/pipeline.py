@@ -1,5 +1,6 @@
 """Runs one task from start to end. It knows nothing of frontends or sockets."""
 
+from unfurld.errors import Failure
 from unfurld.fetch_policy import fingerprint
 from unfurld.metrics.names import STAGE_TIME
 from unfurld.records import Depth
@@ -70,6 +71,10 @@ class Pipeline:
             return await RecordBuilder(
                 job, task, chain, self._reader, self._providers, images, self._article_images
             ).run()
+        except Failure as failure:
+            raise Failure(
+                failure.cause, failure.message, failure.retry_after, tuple(chain.hops)
+            ) from None
         finally:
             chain.close()
             images.close()

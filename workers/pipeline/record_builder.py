@@ -124,6 +124,7 @@ class RecordBuilder:
             card=card,
             article=article,
             from_provider=reply is not None,
+            is_shell=page.is_shell and reply is None,
             max_age=min((age for age in ages if age is not None), default=None),
             missing=sorted(job.missing),
             validators=page.validators if from_page_alone else None,

@@ -1,0 +1,67 @@
+"""Chooses a record's embed, and adapts it to the caller's options or puts it in our own frame."""
+
+from msgspec.structs import replace
+
+from unfurld.frontends.access.origin_policy import FRAME_PATH
+from unfurld.frontends.render import embed_html
+from unfurld.frontends.render.view import RecordView
+from unfurld.records import Embed
+
+FRAME_SANDBOX = (
+    "allow-scripts allow-same-origin allow-popups allow-popups-to-escape-sandbox "
+    "allow-presentation allow-forms"
+)
+
+
+def main_embed(view: RecordView) -> Embed | None:
+    """Return the record's player or photo, unless the caller's options rule it out."""
+    card = view.record.card
+    embed = card.embed
+    if view.options.videosrc and (embed is None or embed.type == "photo"):
+        embed = card.declared_player or embed
+    return embed and adapt(view, embed, view.target.fragment)
+
+
+def adapt(
+    view: RecordView, embed: Embed, fragment: str = "", index: int | None = None
+) -> Embed | None:
+    """Apply the caller's options. `index` is given for an embed inside the article."""
+    if embed.type == "photo":
+        return replace(embed, url=view.image_url(embed.url or view.url))
+    embed = embed_html.apply_options(embed, view.options, fragment)
+    if view.options.frame and (frame_url := _frame_url(view, embed, index)):
+        return _wrap_in_iframe(embed, frame_url)
+    return embed if view.options.allow_scripts or not embed_html.needs_script(embed) else None
+
+
+def _frame_url(view: RecordView, embed: Embed, index: int | None) -> str | None:
+    if view.signer is None:
+        return None
+    options = view.options
+    arguments = {
+        "url": view.original_url,
+        "embed": None if index is None else index + 1,
+        "width": embed.width,
+        "height": embed.height,
+        "lang": options.lang,
+    }
+    for name in ("autoplay", "videosrc", "nostyle", "secure"):
+        arguments[name] = "true" if getattr(options, name) else None
+    return view.signer.signed_url(FRAME_PATH, options.key_name, arguments)
+
+
+def _wrap_in_iframe(embed: Embed, frame_url: str) -> Embed | None:
+    if embed_html.needs_script(embed) and not embed.height:
+        return None  # The script would set the height, but it cannot resize the frame around it.
+    attributes = {
+        "class": "embedly-embed",
+        "src": frame_url,
+        "width": str(embed.width or "100%"),
+        "height": str(embed.height or "100%"),
+        "frameborder": "0",
+        "scrolling": "no",
+        "sandbox": FRAME_SANDBOX,
+        "allow": "autoplay; encrypted-media; fullscreen; picture-in-picture",
+        "allowfullscreen": None,
+    }
+    return replace(embed, html=embed_html.start_tag("iframe", attributes) + "</iframe>")
