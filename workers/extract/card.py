@@ -2,19 +2,14 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
-from unfurld.records import Card
-from unfurld.workers.extract.authors import DECLARED_AUTHORS
+from unfurld.workers.extract.card_fields import read_fields
 from unfurld.workers.extract.card_page import CUT, CardPage, excerpt, has_marker, marker
-from unfurld.workers.extract.descriptions import DESCRIPTION
-from unfurld.workers.extract.embeds import PLAYER
 from unfurld.workers.extract.extraction import Document, Extraction
-from unfurld.workers.extract.images import image_candidates
 from unfurld.workers.extract.interstitials import detect_interstitial, may_be_interstitial
-from unfurld.workers.extract.links import meta_refresh, oembed_url, redirect_target
+from unfurld.workers.extract.links import meta_refresh, redirect_target
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.parser import parse
 from unfurld.workers.extract.rules import try_read
-from unfurld.workers.extract.titles import SITE_NAME, TITLE
 
 _MAX_TAGS = 16_000  # Cards are parsed on the event loop, so this limits what hostile nesting costs.
 
@@ -22,7 +17,7 @@ _MAX_TAGS = 16_000  # Cards are parsed on the event loop, so this limits what ho
 def read_head(document: Document) -> Extraction:
     """Read a page that was cut where `HEAD_END` first matches. This may set `needs_body`."""
     page = Page(document, _parse(document, document.body + marker(CUT)))
-    result = _read_fields(page)
+    result = read_fields(page)
     complete = result.card.title and result.card.description and result.candidates
     result.needs_body = not (complete and has_marker(page, CUT)) or _may_hide_page(page)
     return result
@@ -36,7 +31,7 @@ def read_card(document: Document) -> Extraction:
     # Only the whole text can show that a page is an interstitial or a mere redirect.
     if not is_whole and (is_suspect or not has_marker(page, CUT)):
         page, is_whole = CardPage(document, _parse(document, document.body)), True
-    result = _read_fields(page)
+    result = read_fields(page)
     if is_whole and (is_suspect or page.is_small):
         result.interstitial = try_read(detect_interstitial, page, None)
         result.refresh_url = None if result.interstitial else try_read(redirect_target, page, None)
@@ -52,22 +47,3 @@ def _parse(document: Document, markup: bytes) -> LexborHTMLParser:
 
 def _may_hide_page(page: Page) -> bool:
     return try_read(may_be_interstitial, page, False) or bool(try_read(meta_refresh, page, None))
-
-
-def _read_fields(page: Page) -> Extraction:
-    title_rule, title = TITLE.best(page) or (None, None)
-    rules = {"title": title_rule.name} if title_rule else {}
-    card = Card(
-        title=title,
-        description=DESCRIPTION.read(page, rules),
-        site_name=SITE_NAME.read(page, rules),
-        authors=DECLARED_AUTHORS.read(page, rules) or [],
-        declared_player=PLAYER.read(page, rules),
-        rules=rules,
-    )
-    return Extraction(
-        card=card,
-        candidates=image_candidates(page, limit=5, body_limit=2),
-        oembed_url=try_read(oembed_url, page, None),
-        declares_title=bool(title_rule and title_rule.is_declared),
-    )
