@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 Timestamp = tuple[int, int | None]  # Unix time and the UTC offset if known, both in milliseconds.
 
@@ -57,8 +57,12 @@ _TIME = re.compile(
     r"(?: Uhr)? ?(?P<zone>[A-Z]{1,4}\b|z$)?"
     r"(?:(?P<sign>[+−-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?(?![\d:]))?"
 )
+_ISO_TIME = re.compile(
+    r"(?:19|20)\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-](?:0\d|1[0-4]):?[0-5]\d)"
+)
 _UNIX_TIME = re.compile(r"(1\d{9})(\d{3})?")
 _MAX_LENGTH = 300
+_EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
 
 
 def parse_date(text: str, *, day_first: bool | None = None) -> Timestamp | None:
@@ -66,11 +70,22 @@ def parse_date(text: str, *, day_first: bool | None = None) -> Timestamp | None:
 
     An ambiguous date such as 01/02/2024 is ignored unless `day_first` gives the order.
     """
+    if _ISO_TIME.fullmatch(text) and (timestamp := _from_iso(text)):
+        return timestamp
     text = " ".join(text[: _MAX_LENGTH * 4].split())[:_MAX_LENGTH]
     if unix_time := _UNIX_TIME.fullmatch(text):
         return int(unix_time[1]) * 1000 + int(unix_time[2] or 0), None
     first = min(_find_dates(text, day_first), key=lambda match: match[0], default=None)
     return first and first[1]
+
+
+def _from_iso(text: str) -> Timestamp | None:
+    """Most declared dates are in ISO 8601, which the standard library parses much faster."""
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return (time - _EPOCH) // _MILLISECOND, (time.utcoffset() or timedelta()) // _MILLISECOND
 
 
 def _find_dates(text: str, day_first: bool | None) -> Iterator[tuple[int, Timestamp]]:

@@ -1,8 +1,9 @@
-"""Finds a page's language from its tags or its text. The API reports it by its English name."""
+"""Finds a page's language from its tags or its text. A card has its tag, an article its name."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from unfurld.workers.extract.page import Page
@@ -85,15 +86,37 @@ LANGUAGE_NAMES = dict(
     zu:Zulu
     """.split()
 )
-_CODE = re.compile(r"\s*([a-z]{2,12})(?![a-z])")
+_CODES = {name.lower(): code for code, name in LANGUAGE_NAMES.items()} | {
+    "hebrew": "he",
+    "iw": "he",
+}
+_TAG = re.compile(
+    r"\s*(?P<language>[a-z]{2,12})(?![a-z])"
+    r"(?:[-_](?P<script>[a-z]{4})(?![a-z]))?(?:[-_](?P<region>[a-z]{2}|\d{3})(?![a-z\d]))?"
+)
+# These are the codes for "undetermined", "multiple", "uncoded" and "no language".
+_NO_LANGUAGE = ("und", "mul", "mis", "zxx")
 
 
-def language_name(tag: str) -> str | None:
-    """Turn a tag such as "pt-BR", "pt_BR" or "portuguese" into "Portuguese"."""
-    if not (match := _CODE.match(tag[:40].lower())):
+@lru_cache(maxsize=256)
+def _normalised_tag(text: str) -> str | None:
+    if not (match := _TAG.match(text.lower())):
         return None
-    name = LANGUAGE_NAMES.get(match[1], match[1].title())
-    return name if name in LANGUAGE_NAMES.values() else None
+    language = _CODES.get(match["language"], match["language"])
+    if len(language) > 3 or language in _NO_LANGUAGE:
+        return None
+    subtags = language, (match["script"] or "").title(), (match["region"] or "").upper()
+    return "-".join(filter(None, subtags))
+
+
+def language_tag(text: str) -> str | None:
+    """Turn "pt_br" into the BCP 47 tag "pt-BR", and a name such as "Portuguese" into "pt"."""
+    return _normalised_tag(text[:40])
+
+
+def language_name(text: str) -> str | None:
+    """Turn a tag such as "pt-BR", "pt_BR" or "portuguese" into "Portuguese"."""
+    return LANGUAGE_NAMES.get((language_tag(text) or "").partition("-")[0])
 
 
 def detect_language(text_words: list[str]) -> str | None:
@@ -125,3 +148,4 @@ LANGUAGE = Field(
         meta("language"),
     ),
 )
+LANGUAGE_TAG = Field("language", lambda page, text: language_tag(text), LANGUAGE.rules)

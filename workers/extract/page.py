@@ -24,6 +24,7 @@ from unfurld.workers.extract.json_ld import JsonLd
 from unfurld.workers.extract.text import MAX_URL_LENGTH, one_line
 
 _MAX_TAGS = 2000  # A search for tags stops after this many matches.
+_MAX_KEY_CHARS = 200
 _CDATA = re.compile(r"<!\[CDATA\[.*]]>")  # XHTML may wrap its title in a CDATA section.
 _WANTED_PROPERTIES = frozenset(
     "headline description author creator datepublished datecreated uploaddate image".split()
@@ -40,7 +41,7 @@ _WRAPPER_CLASSES = re.compile(r"(?:^|[ _-])(?:has|with|no|content|main|layout|he
 
 class Page:
     # A page has dozens of `<link>` tags, and a card needs only these.
-    LINK_SELECTOR = "link[type*=oembed i], link[rel*=_src i]"
+    LINK_SELECTOR = "link[type*=oembed i], link[rel*=_src i], link[rel~=icon i]"
 
     def __init__(self, document: Document, tree: LexborHTMLParser) -> None:
         self.document, self.url, self.tree = document, document.url, tree
@@ -142,7 +143,7 @@ class Page:
             elif not (names := names or more_names or attributes.get("http-equiv")):
                 continue
             content = attributes.get("content") or attributes.get("value") or ""
-            for key in names.lower().split(None, 3):
+            for key in names[:_MAX_KEY_CHARS].lower().split(None, 3):
                 meta_tags.append((key, content))
                 if not content or content.isspace():
                     continue

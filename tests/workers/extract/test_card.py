@@ -222,3 +222,53 @@ def test_a_rule_that_fails_falls_back_to_the_next():
     document = Document(URL, UTF_8, FULL.encode())
     assert field.read(Page(document, parse(document, scripting=True)), winners) == "Pears"
     assert winners == {"title": "og:title"}
+
+
+@pytest.mark.parametrize(
+    ("head", "published", "offset"),
+    [
+        (tags(article_published__time="2023-05-04T02:00:00+02:00"), 1683158400000, 7_200_000),
+        (linked('{"@type": "Article", "datePublished": "2023-05-04"}'), 1683158400000, None),
+        ('<meta name="DC.date" content="4 May 2023">', 1683158400000, None),
+        (
+            tags(article_published__time="2023-05-04T00:00:00Z")
+            + linked('{"@type": "Article", "datePublished": "2023-05-03T20:00:00-04:00"}'),
+            1683158400000,
+            -14_400_000,
+        ),
+        (tags(article_modified__time="2023-05-04T00:00:00Z"), None, None),
+    ],
+)
+def test_a_card_has_the_declared_date(head, published, offset):
+    found = card(page(FULL + head)).card
+    assert (found.published, found.offset) == (published, offset)
+
+
+@pytest.mark.parametrize(
+    ("html", "language"),
+    [
+        ('<html lang="pt-br">' + tags(og_locale="en_US"), "pt-BR"),
+        ('<html lang="zh-hant-tw">', "zh-Hant-TW"),
+        ('<html lang="{{ lang }}">' + tags(og_locale="es_419"), "es-419"),
+        ('<meta http-equiv="Content-Language" content="de, en">', "de"),
+        ('<meta name="language" content="Polish">', "pl"),
+        ('<html lang="und">', None),
+        ('<html lang="default">', None),
+    ],
+)
+def test_a_card_has_the_declared_language_as_a_bcp_47_tag(html, language):
+    assert card(html + FULL).card.language == language
+
+
+@pytest.mark.parametrize(
+    ("head", "path"),
+    [
+        ('<link rel="Shortcut Icon" href="/a.ico">', "/a.ico"),
+        ('<link rel=icon href="/a.svg"><link rel=icon href="/a.png">', "/a.png"),
+        ('<link rel=apple-touch-icon href="/t.png"><link rel=icon href="/a.svg">', "/a.svg"),
+        ('<link rel=icon href="data:,"><link rel=apple-touch-icon href="/t.png">', "/t.png"),
+        ('<link rel=mask-icon href="/m.svg"><link rel=icon href="javascript:go()">', None),
+    ],
+)
+def test_a_card_has_the_declared_favicon(head, path):
+    assert card(page(FULL + head)).card.favicon_url == (path and "https://orchard.test" + path)
