@@ -66,6 +66,7 @@ class Route(NamedTuple):
     allows_xml: bool = False  # Whether errors are written as XML when `format=xml` is given.
     spec: Mapping[str, Any] | None = None  # The path item for the OpenAPI document.
     max_body_bytes: int = 0  # With 0, a request's body is read and discarded.
+    format_kind: type[Format] = Format  # It gives errors the shape that the route's clients read.
 
 
 class Router(RuleRouter):
@@ -84,7 +85,13 @@ class Router(RuleRouter):
     def handle(self, client: ClientConnection, head: HeadParser) -> HTTPMessageDelegate | None:
         """Repeat a cached reply, or else return the request's handler."""
         headers, method = head.headers, head.method
-        key = head.target, headers.get("If-None-Match", ""), headers.get("Accept-Encoding", "")
+        key = (
+            head.target,
+            headers.get("If-None-Match", ""),
+            headers.get("Accept-Encoding", ""),
+            headers.get("Authorization", ""),
+            headers.get("X-Api-Key", ""),
+        )
         cached = self.reply_cache.get(key)
         target = cached.target if cached else split_target(head.target)
         request = Request(*target, client, method, headers, perf_counter())
@@ -113,12 +120,13 @@ class Router(RuleRouter):
     def send_reply(
         self, request: Request, reply: Reply, target: TargetParts, key: ReplyKey
     ) -> None:
-        status, head, body = serialise(reply, request.headers, self._auth.cache_scope)
+        scope, vary = ("public", ()) if reply.public else self._auth.cache_policy(request)
+        status, head, body = serialise(reply, request.headers, scope, vary)
         head += self._cors_headers
         if reply.repeat and request.method == "GET":
             serialised = status, head, body, reply.source
             cached = CachedReply(
-                target, request.key_name, *serialised, reply.repeat, end_of_second()
+                target, request.key_name, request.origin, *serialised, reply.repeat, end_of_second()
             )
             self.reply_cache.put(key, cached)
         self._send(request, status, head, b"" if request.method == "HEAD" else body, reply.source)
@@ -134,6 +142,8 @@ class Router(RuleRouter):
         if not 0 < cached.expires_at - time() <= 1:  # The clock may also have been set back.
             return False
         try:
+            if cached.origin and cached.origin != self._auth.requested_origin(request):
+                return False
             self.authorise(request, self._routes[request.path].needs_key)
         except Failure:  # A refusal is not charged, so the handler can check again and report it.
             return False
@@ -159,7 +169,7 @@ class Router(RuleRouter):
         STATUS.add(_STATUS_LABELS[status])
         REQUEST_TIME.record(milliseconds)
         if self._log_requests:
-            # The query is left out because it holds the key. An unknown path might hold it too.
+            # The query is left out because it may hold the key. So might an unknown path.
             access_log.info(
                 "%s %s %s %d %dB %.1fms key=%s tier=%s id=%s",
                 self._auth.client_address(request),
@@ -247,11 +257,11 @@ class _RouteHandler(HTTPMessageDelegate):
             log.error("failed to answer %s", request.path, exc_info=error)
             error = Failure(Cause.INTERNAL, "Internal error; the server's log has the details")
         FAILURES.add(error.cause.value)
-        if isinstance(error, CrossSiteFailure):
-            return error_reply(error, Format())
         url = request.urls[0] if request.raw_urls and not request.is_batch else None
-        reply_format = error_format(request.arguments, bool(route and route.allows_xml))
-        return error_reply(error, reply_format, url)
+        allows_xml, kind = (route.allows_xml, route.format_kind) if route else (False, Format)
+        if isinstance(error, CrossSiteFailure):
+            return error_reply(error, kind.choose("json", ""))
+        return error_reply(error, error_format(request.arguments, allows_xml, kind), url)
 
 
 def _preflight_or_405(method: str, route: Route) -> Reply:
@@ -263,7 +273,7 @@ def _preflight_or_405(method: str, route: Route) -> Reply:
     headers = {
         "Allow": allowed,
         "Access-Control-Allow-Methods": allowed,
-        "Access-Control-Allow-Headers": "*",
+        "Access-Control-Allow-Headers": "*, Authorization",  # The wildcard does not cover it.
         "Access-Control-Max-Age": "86400",
     }
     return Reply(b"", status=204, headers=headers)

@@ -8,9 +8,10 @@ from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.origin_policy import FRAME_PATH
 from unfurld.frontends.endpoints import openapi
 from unfurld.frontends.endpoints.display import DisplayEndpoint
-from unfurld.frontends.endpoints.embeds import EmbedEndpoints
+from unfurld.frontends.endpoints.embeds import EmbedApi, EmbedEndpoints
 from unfurld.frontends.endpoints.explain import explain
 from unfurld.frontends.endpoints.frame import frame
+from unfurld.frontends.endpoints.openapi_schemas import Schema
 from unfurld.frontends.endpoints.services import LANGUAGES, PLATFORMS, ServicesEndpoint
 from unfurld.frontends.playground import playground_routes
 from unfurld.frontends.render.options import Endpoint, ImageMethod
@@ -31,9 +32,13 @@ def build_routes(
     display = DisplayEndpoint(settings.api, resolver, auth)
     services = ServicesEndpoint(settings.embeds, auth.origins)
 
+    def api_route(api: EmbedApi, spec: Schema | None) -> Route:
+        handler = partial(embeds.handle, api)
+        return Route(handler, allows_xml=api.allows_xml, spec=spec, format_kind=api.format_kind)
+
     def embed_route(endpoint: Endpoint, summary: str = "") -> Route:
         spec = openapi.embed_spec(endpoint, summary) if summary else None
-        return Route(partial(embeds.handle, endpoint), allows_xml=endpoint == "oembed", spec=spec)
+        return api_route(EmbedApi(endpoint), spec)
 
     def display_route(method: ImageMethod, summary: str) -> Route:
         # The handler authenticates by itself, because it accepts a signature in place of a key.

@@ -1,6 +1,7 @@
 """HMAC-signed URLs for images and frames, which let browsers fetch them without the API key."""
 
 import hmac
+import logging
 import os
 import secrets
 import tempfile
@@ -10,10 +11,16 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
-from unfurld.errors import OperatorError
+from unfurld.errors import Cause, Failure, OperatorError
 from unfurld.frontends.access.origin_policy import FRAME_PATH
+from unfurld.frontends.access.proxies import requested_origin
+from unfurld.frontends.web.request import Request
 from unfurld.settings.api import ApiSettings
 from unfurld.urls import parse_target
+
+log = logging.getLogger(__name__)
+
+_SAME_SECRET = "If another box signed it, give every box the same api.signing_secret"
 
 
 def _load_or_create_secret(state: Path) -> str:
@@ -42,14 +49,26 @@ class Signer:
     def __init__(self, settings: ApiSettings, state: Path) -> None:
         self._public_url = _base_url(settings.public_url)
         self._frame_url = _base_url(settings.frame_url)
-        self._secret = settings.signing_secret
-        if not self._secret and (self._public_url or self._frame_url):
-            self._secret = _load_or_create_secret(state)
+        self._trusted_proxies = settings.trusted_proxies
+        self._secret = settings.signing_secret or _load_or_create_secret(state)
+        self._has_warned = False
+        self.serves_frames = bool(self._frame_url)
 
-    def signed_url(self, path: str, key_name: str, arguments: Mapping[str, object]) -> str | None:
-        """Return the signed URL, or None if no base URL is configured for that path."""
-        base = self._frame_url if path == FRAME_PATH else self._public_url
-        if base is None:
+    def fallback_origin(self, request: Request) -> str:
+        """Return the origin that the caller used, or nothing if `api.public_url` is set.
+
+        It is also noted in the request, so that no cache gives the reply to another origin.
+        """
+        if not self._public_url:
+            request.origin = requested_origin(request, self._trusted_proxies)
+        return request.origin
+
+    def signed_url(
+        self, path: str, key_name: str, arguments: Mapping[str, object], origin: str = ""
+    ) -> str | None:
+        """Return the signed URL, or None if neither the settings nor `origin` give its start."""
+        base = self._frame_url if path == FRAME_PATH else self._public_url or origin
+        if not base:
             return None
         signed = {name: str(value) for name, value in arguments.items() if value}
         if key_name:
@@ -60,11 +79,19 @@ class Signer:
     def verifies(self, path: str, arguments: Mapping[str, str]) -> bool:
         signed = dict(arguments)
         given = signed.pop("sig", "").encode()
-        return bool(self._secret) and hmac.compare_digest(
-            given, self._signature(path, signed).encode()
-        )
+        return hmac.compare_digest(given, self._signature(path, signed).encode())
+
+    def check(self, path: str, arguments: Mapping[str, str]) -> None:
+        if self.verifies(path, arguments):
+            return
+        # Readers see only a broken image, so the operator is told too. Once is enough, and keeps
+        # callers from flooding the log.
+        if not self._has_warned:
+            self._has_warned = True
+            log.warning("A signed URL was refused. %s", _SAME_SECRET)
+        raise Failure(Cause.FORBIDDEN, f"The URL's signature is missing or wrong. {_SAME_SECRET}")
 
     def _signature(self, path: str, arguments: Mapping[str, str]) -> str:
         message = f"{path}?{urlencode(sorted(arguments.items()))}".encode()
-        digest = hmac.digest((self._secret or "").encode(), message, "sha256")
+        digest = hmac.digest(self._secret.encode(), message, "sha256")
         return urlsafe_b64encode(digest[:18]).decode()

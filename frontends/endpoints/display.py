@@ -1,5 +1,8 @@
 """The `/1/display` endpoints, an image proxy. Workers fetch and resize the images."""
 
+from itertools import takewhile
+from typing import get_args
+
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.endpoints.embeds import checked_target
@@ -8,27 +11,16 @@ from unfurld.frontends.resolve.lookup import Caller, ResolvedPicture
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.web.query import Arguments, decode, parse_bool, parse_int
 from unfurld.frontends.web.reply import Reply, accepts, max_age_until
-from unfurld.frontends.web.request import Request
+from unfurld.frontends.web.request import Request, query_key
 from unfurld.metrics.names import URLS
-from unfurld.records import Transform
+from unfurld.records import ImageFormat, Transform
 from unfurld.settings.api import ApiSettings
 
-_ARGUMENTS = (
-    "url",
-    "key",
-    "width",
-    "height",
-    "grow",
-    "color",
-    "quality",
-    "errorurl",
-    "force",
-    "wait",
-)
+_ARGUMENTS = "url key api_key width height grow color quality errorurl force wait".split()
+FORMATS: dict[str, ImageFormat] = {name: name for name in get_args(ImageFormat)} | {"jpg": "jpeg"}
 
 # An image that is opened directly is a document in the API's origin, so it is sandboxed.
 _HEADERS = {"Content-Security-Policy": "default-src 'none'; img-src data:; sandbox"}
-_NEGOTIATED_HEADERS = _HEADERS | {"Vary": "Accept"}
 
 
 class _FailureAs400(Failure):
@@ -51,19 +43,18 @@ class DisplayEndpoint:
             raise
 
     async def _serve(self, method: ImageMethod, request: Request) -> Reply:
-        arguments = request.arguments
-        if signed := "sig" in arguments and "key" not in arguments:
+        if signed := "sig" in request.arguments and not query_key(request.arguments):
             self._auth.authorise_signed(request)
         else:
             self._auth.authorise(request)
         if request.is_batch or not request.raw_urls:
             raise Failure(Cause.BAD_REQUEST, "Give the image's URL as url=")
+        url, arguments = (request.urls[0], request.arguments) if signed else _image_url(request)
         webp = accepts(request.headers.get("Accept", ""), "image/webp")
         transform = _transform(method, arguments, webp, self._settings.max_image_side)
         force, caller = parse_bool(arguments, "force"), self._auth.caller(request)
         URLS.add()
         try:
-            url = request.urls[0] if signed else _image_url(request)
             resolved = await self._picture(url, transform, force, caller)
             max_age = max_age_until(resolved.fresh_until)
         except Failure as failure:
@@ -78,8 +69,11 @@ class DisplayEndpoint:
         picture, source = resolved.picture, resolved.source
         if picture.max_age is not None:
             max_age = min(max_age, picture.max_age)
-        headers = _HEADERS if transform.method == "plain" else _NEGOTIATED_HEADERS
-        return Reply(picture.data, picture.content_type, 200, max_age, source, headers=headers)
+        reply = Reply(picture.data, picture.content_type, 200, max_age, source, headers=_HEADERS)
+        reply.public = signed  # Anyone who has the URL may fetch it, so a CDN bypasses no check.
+        if transform.method != "plain" and not transform.format:
+            reply.vary = ("Accept",)
+        return reply
 
     async def _picture(
         self, url: str, transform: Transform, force: bool, caller: Caller
@@ -88,29 +82,51 @@ class DisplayEndpoint:
         return await self._resolver.picture(target.url, transform, force, caller)
 
 
-def _image_url(request: Request) -> str:
-    """Reassemble a URL that the caller did not escape, whose arguments are mixed with ours."""
-    raw_url = request.raw_urls[0]
+def _image_url(request: Request) -> tuple[str, Arguments]:
+    """Return the image's URL and our own arguments.
+
+    If the caller did not escape the URL, its arguments are mixed with ours, so it is reassembled.
+    """
+    raw_url, arguments = request.raw_urls[0], request.arguments
     if not raw_url.startswith(("http://", "https://")):
-        return decode(raw_url)
+        return decode(raw_url), arguments
     if "?" not in raw_url:
-        return decode(raw_url.replace("+", "%2B"))
-    following = f"&{request.query}".rpartition(f"&url={raw_url}")[2].split("&")
-    extra = [arg for arg in following if arg and arg.partition("=")[0].lower() not in _ARGUMENTS]
-    return "&".join([raw_url, *extra]).encode("latin-1").decode(errors="replace")
+        return decode(raw_url.replace("+", "%2B")), arguments
+    url_pairs = f"url={raw_url}", f"uri={raw_url}"
+    following = [*takewhile(lambda pair: pair not in url_pairs, reversed(request.query.split("&")))]
+    extra = [pair for pair in reversed(following) if pair and not _is_our_argument(pair)]
+    ours = {name: value for name, value in arguments.items() if f"{name}={value}" not in extra}
+    return "&".join([raw_url, *extra]).encode("latin-1").decode(errors="replace"), ours
+
+
+def _is_our_argument(pair: str) -> bool:
+    name, _, value = pair.lower().partition("=")
+    # Image hosts have a `format` argument too, with values such as "auto".
+    return value in FORMATS if name == "format" else name in _ARGUMENTS
+
+
+def _parse_format(arguments: Arguments) -> ImageFormat | None:
+    name = arguments.get("format", "").lower()
+    if name and name not in FORMATS:
+        raise Failure(Cause.BAD_REQUEST, "format must be jpeg, png, webp or avif")
+    return FORMATS.get(name)
 
 
 def _transform(method: ImageMethod, arguments: Arguments, webp: bool, max_side: int) -> Transform:
     """Arguments that have no effect are dropped, so that equal images share one cache entry."""
-    if method == "plain":
+    image_format = _parse_format(arguments)
+    if method == "plain" and not image_format:
         return Transform()
+    quality = parse_int(arguments, "quality", 100)
+    unscaled = Transform(format=image_format, quality=quality) if image_format else Transform()
+    if method == "plain":
+        return unscaled
     width, height = (parse_int(arguments, side, max_side) for side in ("width", "height"))
     grow = parse_bool(arguments, "grow") and method != "crop"
-    quality = parse_int(arguments, "quality", 100)
     if method != "resize" and not (width and height):
         raise Failure(Cause.BAD_REQUEST, f"{method} needs both width and height")
     if not (width or height):
-        return Transform()
+        return unscaled
     color = parse_color(arguments, "color") if method == "fill" else "000000"
     red, green, blue = bytes.fromhex(color)
     return Transform(
@@ -120,5 +136,6 @@ def _transform(method: ImageMethod, arguments: Arguments, webp: bool, max_side: 
         grow=grow,
         color=(red, green, blue),
         quality=quality,
-        webp=webp,
+        webp=webp and not image_format,
+        format=image_format,
     )

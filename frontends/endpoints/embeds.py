@@ -1,4 +1,4 @@
-"""The oembed, extract, preview and objectify endpoints, for one URL or a batch."""
+"""The endpoints that look up one URL or a batch, and render each record in an API's shape."""
 
 from functools import partial
 from typing import NamedTuple
@@ -8,12 +8,18 @@ from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.endpoints.render_cache import RenderCache, Rendered
 from unfurld.frontends.render import RENDERERS
-from unfurld.frontends.render.options import Endpoint, RenderOptions, parse_options
+from unfurld.frontends.render.options import (
+    ARTICLE_ENDPOINTS,
+    Endpoint,
+    RenderOptions,
+    for_request,
+    parse_options,
+)
 from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import PendingReply
-from unfurld.frontends.web.formats import Format, error_fields, parse_format
+from unfurld.frontends.web.formats import Format, parse_format
 from unfurld.frontends.web.query import decode, memoised, parse_arguments, parse_bool, parse_seconds
 from unfurld.frontends.web.reply import JSON, Reply, checksum, max_age_until
 from unfurld.frontends.web.request import Request
@@ -22,6 +28,18 @@ from unfurld.records import Depth
 from unfurld.settings.api import ApiSettings
 from unfurld.urls import Target, parse_target
 from unfurld.wire import MAX_WAIT_SECONDS
+
+
+class EmbedApi(NamedTuple):
+    """What sets one of these endpoints apart from the others."""
+
+    endpoint: Endpoint  # This names the function in `RENDERERS` that gives a reply's fields.
+    format_kind: type[Format] = Format
+    force_arguments: tuple[str, ...] = ("force",)  # Any of these makes a request skip the cache.
+
+    @property
+    def allows_xml(self) -> bool:
+        return self.endpoint == "oembed"
 
 
 class _Options(NamedTuple):
@@ -47,11 +65,11 @@ class EmbedEndpoints:
     ) -> None:
         self._render_cache = render_cache
         self._settings, self._resolver, self._auth, self._signer = settings, resolver, auth, signer
-        self._options = memoised(self._parse_options)
+        self._cached_options = memoised(self._parse_options)
 
-    def handle(self, endpoint: Endpoint, request: Request) -> Reply | PendingReply:
+    def handle(self, api: EmbedApi, request: Request) -> Reply | PendingReply:
         """Reply at once if every URL is in the render cache. Otherwise return a coroutine."""
-        options = self._options(request.raw_arguments, endpoint, request.key_name)
+        options = self._options(request, api)
         count, limit = len(request.raw_urls), self._settings.max_batch_urls
         if not count:
             raise Failure(Cause.BAD_REQUEST, "Give a URL as url=, or several as urls=")
@@ -77,7 +95,7 @@ class EmbedEndpoints:
 
     async def resolve_one(self, request: Request, endpoint: Endpoint) -> RecordView:
         """Look up the request's one URL as `endpoint` would, for `/1/frame` and `/1/explain`."""
-        options = self._options(request.raw_arguments, endpoint, request.key_name)
+        options = self._options(request, EmbedApi(endpoint))
         if len(request.raw_urls) != 1:
             raise Failure(Cause.BAD_REQUEST, "Give one URL as url=")
         URLS.add()
@@ -87,7 +105,12 @@ class EmbedEndpoints:
         (resolved,) = await self._resolver.records([target.url], options.lookup, caller)
         if isinstance(resolved, Failure):
             raise resolved.copy()
-        return RecordView(url, target, resolved, options.render)
+        return RecordView(url, target, resolved, options.render, self._signer)
+
+    def view_as(self, request: Request, endpoint: Endpoint, view: RecordView) -> RecordView:
+        """Return a view of the same lookup, with the options that `endpoint` would use."""
+        render = self._options(request, EmbedApi(endpoint)).render
+        return RecordView(view.original_url, view.target, view.resolved, render, self._signer)
 
     def _repeat(self, hits: list[Resolved], tier: str) -> bool:
         is_reusable = self._resolver.invalidator.is_reusable
@@ -98,13 +121,19 @@ class EmbedEndpoints:
         TIER_HITS.add(tier, len(hits))
         return True
 
-    def _parse_options(self, raw_arguments: str, endpoint: Endpoint, key_name: str) -> _Options:
+    def _options(self, request: Request, api: EmbedApi) -> _Options:
+        options = self._cached_options(request.raw_arguments, api, request.key_name)
+        render = for_request(options.render, request, self._signer)
+        return options if render is options.render else options._replace(render=render)
+
+    def _parse_options(self, raw_arguments: str, api: EmbedApi, key_name: str) -> _Options:
         arguments = parse_arguments(raw_arguments)
-        reply_format = parse_format(arguments, xml_allowed=endpoint == "oembed")
-        render = parse_options(endpoint, arguments, key_name, self._settings.max_image_side)
+        reply_format = parse_format(arguments, api.allows_xml, api.format_kind)
+        render = parse_options(api.endpoint, arguments, key_name, self._settings.max_image_side)
         parse_seconds(arguments, "wait", MAX_WAIT_SECONDS)  # A bad value fails even on a hit.
-        depth: Depth = "card" if endpoint == "oembed" else "article"
-        lookup = LookupOptions(depth, render.lang, parse_bool(arguments, "force"))
+        depth: Depth = "article" if api.endpoint in ARTICLE_ENDPOINTS else "card"
+        force = any(parse_bool(arguments, name) for name in api.force_arguments)
+        lookup = LookupOptions(depth, render.lang, force)
         return _Options(render, reply_format, lookup)
 
     async def _render_misses(
@@ -115,7 +144,7 @@ class EmbedEndpoints:
             if not request.is_batch:
                 raise failure.copy()
             FAILURES.add(failure.cause.value)
-            body = options.format.encode(error_fields(failure, decode(raw_url)))
+            body = options.format.encode(options.format.error_fields(failure, decode(raw_url)))
             rendered[raw_url] = Rendered(body, 0, None)
 
         misses: dict[str, tuple[str, Target]] = {}
@@ -145,7 +174,8 @@ def _build_reply(
     request: Request, options: _Options, rendered: dict[str, Rendered], source: str
 ) -> Reply:
     """`cache_age` changes every second, so it is appended here and does not affect the ETag."""
-    has_cache_age, cacheable = options.render.endpoint != "oembed", not options.lookup.force
+    has_cache_age = options.render.endpoint in ARTICLE_ENDPOINTS
+    cacheable = not options.lookup.force
     bodies, etag, fresh_until = [], 0, float("inf")
     for raw_url in request.raw_urls:
         item = rendered[raw_url]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from unfurld import __version__
+from unfurld.frontends.endpoints.display import FORMATS
 from unfurld.frontends.endpoints.openapi_schemas import (
     BOOLEAN,
     SCHEMAS,
@@ -19,7 +20,13 @@ from unfurld.frontends.web.query import MAX_INT
 from unfurld.settings.api import ApiSettings
 from unfurld.wire import MAX_WAIT_SECONDS
 
-_KEY_AUTH: list[Schema] = [{"key": []}]
+_KEY_SCHEMES = {
+    "key": {"type": "apiKey", "in": "query", "name": "key"},
+    "api_key": {"type": "apiKey", "in": "query", "name": "api_key"},
+    "header": {"type": "apiKey", "in": "header", "name": "X-Api-Key"},
+    "bearer": {"type": "http", "scheme": "bearer"},
+}
+_KEY_AUTH: list[Schema] = [{name: []} for name in _KEY_SCHEMES]
 _ERRORS = {
     "400": "A bad argument or URL.",
     "401": "A wrong key, or a target that is private.",
@@ -83,7 +90,7 @@ def _parameters(settings: ApiSettings) -> dict[str, Schema]:
         "image_error_url": (STRING, "The image to show where a rewritten one fails."),
         "grow": (BOOLEAN, "Enlarge an image that is smaller than the box."),
         "color": (color, "The padding, in hex (000)."),
-        "quality": (_int_up_to(100), "The quality of a JPEG or WebP."),
+        "quality": (_int_up_to(100), "The quality of a JPEG, WebP or AVIF."),
         "errorurl": (STRING, "The image to use if `url` fails."),
         "depth": ({"type": "string", "enum": ["card", "article"]}, "How much to read (article)."),
     }
@@ -92,6 +99,10 @@ def _parameters(settings: ApiSettings) -> dict[str, Schema]:
         for name, (schema, text) in described.items()
     }
     parameters["target"] = parameters["url"] | {"required": True, "description": "The URL."}
+    parameters["image_format"] = parameters["format"] | {
+        "description": "The image's format, whatever the Accept header says.",
+        "schema": {"type": "string", "enum": list(FORMATS)},
+    }
     for name in "width", "height":
         box = parameters[name] | {"description": f"The box's {name}.", "schema": side}
         parameters[f"box_{name}"] = box
@@ -128,8 +139,8 @@ def embed_spec(endpoint: Endpoint, summary: str) -> Schema:
 
 def display_spec(method: ImageMethod, summary: str) -> Schema:
     extra = {"resize": "grow", "fill": "grow color"}.get(method, "")
-    sizing = "" if method == "plain" else f"quality {extra}"
-    item = _path_item(summary, f"target errorurl force wait {sizing}", {"image/*": None})
+    parameters = f"target errorurl force wait image_format quality {extra}"
+    item = _path_item(summary, parameters, {"image/*": None})
     if method != "plain":
         prefix = "" if method == "resize" else "exact_"
         item["get"]["parameters"] += _parameter_refs(f"{prefix}box_width {prefix}box_height")
@@ -154,7 +165,8 @@ def document(routes: Mapping[str, Route], settings: ApiSettings) -> Schema:
         "info": {
             "title": "unfurld",
             "version": __version__,
-            "description": "Turns a URL into an embed. It speaks the Embedly API.",
+            "description": "Turns a URL into an embed. It speaks the Embedly API, and those of "
+            "Iframely, summaly and Editor.js. A key may also be a prefix of any path: /key/KEY.",
         },
         "servers": [{"url": (settings.public_url or "").rstrip("/") or "/"}],
         "paths": {
@@ -172,7 +184,7 @@ def document(routes: Mapping[str, Route], settings: ApiSettings) -> Schema:
                 }
                 for status, text in _ERRORS.items()
             },
-            "securitySchemes": {"key": {"type": "apiKey", "in": "query", "name": "key"}},
+            "securitySchemes": _KEY_SCHEMES,
         },
     }
 

@@ -47,4 +47,5 @@ def _size(key: _Key, rendered: Rendered) -> int:
     options, raw_url = key
     error_url = options.images.error_url if options.images else ""
     cache_keys = [key for key, _ in rendered.resolved.keys] if rendered.resolved else []
-    return _OVERHEAD_BYTES + len(rendered.body) + sum(map(len, (raw_url, error_url, *cache_keys)))
+    texts = raw_url, error_url, options.origin, *cache_keys
+    return _OVERHEAD_BYTES + len(rendered.body) + sum(map(len, texts))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import cast
 
 from unfurld.frontends.access.signed_urls import Signer
-from unfurld.frontends.render.options import Endpoint, parse_options
+from unfurld.frontends.render.options import ARTICLE_ENDPOINTS, Endpoint, parse_options
 from unfurld.frontends.render.reply_fields import Fields, extract, objectify, oembed, preview
 from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import Resolved
@@ -26,6 +26,6 @@ def render_one(
     """Render one URL's reply without an HTTP request. `query` holds the other arguments."""
     options = parse_options(cast(Endpoint, endpoint), parse_arguments(query))
     fields = RENDERERS[endpoint](RecordView(url, parse_target(url), resolved, options, signer))
-    if endpoint != "oembed":
+    if endpoint in ARTICLE_ENDPOINTS:
         fields["cache_age"] = max_age_until(resolved.fresh_until)
     return fields

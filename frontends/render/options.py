@@ -4,11 +4,16 @@ import re
 from typing import Literal, cast, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
+from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
+from unfurld.frontends.web.request import Request
 
 Endpoint = Literal["oembed", "extract", "preview", "objectify"]
+# These endpoints read the whole document, and their replies end with `cache_age`.
+ARTICLE_ENDPOINTS = frozenset(("extract", "preview", "objectify"))
 ContentFormat = Literal["html", "markdown", "text"]
 ImageMethod = Literal["plain", "resize", "crop", "fill"]
 
@@ -29,7 +34,7 @@ class RenderOptions(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True
     """These are part of the render cache's key, so they include all that affects the output."""
 
     endpoint: Endpoint
-    xml: bool = False
+    format: str = ""  # The render cache holds encoded bytes, which differ by this argument.
     lang: str = ""
     maxwidth: int | None = None
     maxheight: int | None = None
@@ -46,6 +51,7 @@ class RenderOptions(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True
     secure: bool = False
     images: ImageOptions | None = None
     key_name: str = ""  # It is set only if URLs are signed, so that keys can share other entries.
+    origin: str = ""  # Signed image URLs start with this if `api.public_url` is not set.
 
 
 def parse_options(
@@ -55,7 +61,7 @@ def parse_options(
     images = _parse_image_options(arguments, max_side) or (ImageOptions() if secure else None)
     return RenderOptions(
         endpoint=endpoint,
-        xml=arguments.get("format", "").lower() == "xml",
+        format=arguments.get("format", "").lower(),
         lang=_parse_language(arguments),
         maxwidth=parse_int(arguments, "maxwidth"),
         maxheight=parse_int(arguments, "maxheight"),
@@ -73,6 +79,15 @@ def parse_options(
         images=images,
         key_name=key_name if images or frame else "",
     )
+
+
+def for_request(options: RenderOptions, request: Request, signer: Signer) -> RenderOptions:
+    """Add the address that signed URLs need, or raise if there is none to give them."""
+    if options.frame and not signer.serves_frames:
+        raise Failure(Cause.BAD_REQUEST, "frame=true needs the setting api.frame_url")
+    if options.images and (origin := signer.fallback_origin(request)):
+        return replace(options, origin=origin)
+    return options
 
 
 def parse_color(arguments: Arguments, name: str) -> str:
@@ -111,6 +126,6 @@ def _parse_image_options(arguments: Arguments, max_side: int) -> ImageOptions | 
     if method != "resize" and not (width and height):
         message = f"image_method={method} needs both image_width and image_height"
         raise Failure(Cause.BAD_REQUEST, message)
-    grow, color = grow and method == "resize", color if method == "fill" else ""
+    grow, color = grow and method != "crop", color if method == "fill" else ""
     error_url = arguments.get("image_error_url", "")
     return ImageOptions(cast(ImageMethod, method), width, height, grow, color, error_url)

@@ -1,5 +1,7 @@
 """A view model: a record adapted to one caller's URL and options, for any endpoint to render."""
 
+from collections.abc import Mapping
+
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.render.options import ImageOptions, RenderOptions
 from unfurld.frontends.render.text import site_name_from_host, truncate_chars, truncate_words
@@ -37,10 +39,11 @@ class RecordView:
     def image_url(self, url: str, resized: bool = True) -> str:
         """Return a signed `/1/display` URL if the caller wants images proxied, or else `url`."""
         images = self.options.images
-        if images is None or self.signer is None:
+        if images is None:
             return url
-        if not resized:
-            images = ImageOptions()
+        return self.display_url(url, images if resized else ImageOptions()) or url
+
+    def display_url(self, url: str, images: ImageOptions) -> str | None:
         path = "/1/display" if images.method == "plain" else f"/1/display/{images.method}"
         arguments = {
             "url": url,
@@ -50,4 +53,13 @@ class RecordView:
             "color": images.color,
             "errorurl": images.error_url,
         }
-        return self.signer.signed_url(path, self.options.key_name, arguments) or url
+        return self.signed_url(path, arguments)
+
+    def signed_url(self, path: str, arguments: Mapping[str, object]) -> str | None:
+        """Return None if there is no farm to serve the URL, as in `unfurld get`.
+
+        The options hold the key's name and the caller's origin only if `options.images` is set.
+        """
+        if self.signer is None:
+            return None
+        return self.signer.signed_url(path, self.options.key_name, arguments, self.options.origin)

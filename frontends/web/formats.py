@@ -22,17 +22,27 @@ _CREDENTIALS = re.compile(r"^(\s*(?:[a-zA-Z]+:)?//)[^/?#]*@")
 
 
 class Format(msgspec.Struct, frozen=True, gc=False):
+    """This writes Embedly's replies. A route whose errors or encoding differ names a subclass."""
+
     xml: bool = False
     callback: str = ""
+
+    @classmethod
+    def choose(cls, name: str, callback: str) -> "Format":
+        """`name` is the `format` argument, and may be empty."""
+        return cls(name == "xml", callback)
+
+    def error_status(self, failure: Failure) -> int:
+        return failure.status
+
+    def error_fields(self, failure: Failure, url: str | None) -> dict[str, Any]:
+        return error_fields(failure, url)
 
     def encode(self, fields: Mapping[str, Any]) -> bytes:
         """Encode one object. `join` makes a batch of several, and `wrap` completes the body."""
         if not self.xml:
             return msgspec.json.encode(fields)
-        children = "".join(
-            f"<{name}>{escape(str(value), quote=False)}</{name}>" for name, value in fields.items()
-        )
-        return f"<oembed>{_INVALID_IN_XML.sub('', children)}</oembed>".encode()
+        return f"<oembed>{_INVALID_IN_XML.sub('', _xml_content(fields))}</oembed>".encode()
 
     def join(self, objects: list[bytes]) -> bytes:
         if self.xml:
@@ -53,24 +63,30 @@ class Format(msgspec.Struct, frozen=True, gc=False):
         return reply
 
 
-def parse_format(arguments: Arguments, xml_allowed: bool) -> Format:
-    name, callback = arguments.get("format", "").lower() or "json", arguments.get("callback", "")
-    if name != "json" and not (name == "xml" and xml_allowed):
+def _xml_content(value: object) -> str:
+    if not isinstance(value, Mapping):
+        return escape(str(value), quote=False)
+    return "".join(f"<{name}>{_xml_content(child)}</{name}>" for name, child in value.items())
+
+
+def parse_format(arguments: Arguments, xml_allowed: bool, kind: type[Format] = Format) -> Format:
+    name, callback = arguments.get("format", "").lower(), arguments.get("callback", "")
+    if name not in ("", "json") and not (name == "xml" and xml_allowed):
         allowed = "json or xml" if xml_allowed else "json"
         raise Failure(Cause.BAD_FORMAT, f"format must be {allowed} on this endpoint")
     if callback and name == "xml":
         raise Failure(Cause.BAD_REQUEST, "callback cannot be used with format=xml")
     if callback and not CALLBACK.fullmatch(callback):
         raise Failure(Cause.BAD_REQUEST, "callback must be the name of a JavaScript function")
-    return Format(name == "xml", callback)
+    return kind.choose(name, callback)
 
 
-def error_format(arguments: Arguments, xml_allowed: bool) -> Format:
+def error_format(arguments: Arguments, xml_allowed: bool, kind: type[Format] = Format) -> Format:
     """Like `parse_format`, but it never raises, because the error may be in these arguments."""
-    callback = arguments.get("callback", "")
-    if xml_allowed and arguments.get("format", "").lower() == "xml":
-        return Format(xml=not callback)
-    return Format(callback=callback if CALLBACK.fullmatch(callback) else "")
+    name, callback = arguments.get("format", "").lower(), arguments.get("callback", "")
+    if xml_allowed and name == "xml":
+        return kind.choose("json" if callback else "xml", "")
+    return kind.choose(name and "json", callback if CALLBACK.fullmatch(callback) else "")
 
 
 def without_credentials(url: str) -> str:
@@ -85,7 +101,8 @@ def error_fields(failure: Failure, url: str | None = None) -> dict[str, Any]:
 
 
 def error_reply(failure: Failure, reply_format: Format, url: str | None = None) -> Reply:
-    reply = Reply(reply_format.encode(error_fields(failure, url)), status=failure.status)
+    body = reply_format.encode(reply_format.error_fields(failure, url))
+    reply = Reply(body, status=reply_format.error_status(failure))
     if failure.status in (429, 503):
         reply.headers = {"Retry-After": str(math.ceil(failure.retry_after or 1))}
     return reply_format.wrap(reply)

@@ -20,6 +20,7 @@ _BOOLEANS = {"": False, "0": False, "false": False, "1": True, "true": True}
 def split_query(query: str) -> tuple[list[str], bool, str]:
     """Return the URLs, whether they are a batch, and the other arguments, without decoding."""
     single: list[str] = []
+    alias: list[str] = []
     batch: list[str] = []
     others = []
     for part in query.split("&"):
@@ -28,9 +29,11 @@ def split_query(query: str) -> tuple[list[str], bool, str]:
             single = [value]
         elif name == "urls":
             batch += value.split(",")
+        elif name == "uri":  # This is Iframely's name for `url`.
+            alias = [value]
         else:
             others.append(part)
-    return batch or single, bool(batch), "&".join(others)
+    return batch or single or alias, bool(batch), "&".join(others)
 
 
 def decode(text: str) -> str:

@@ -30,6 +30,8 @@ class Reply(msgspec.Struct):
     # A reply that depends only on the request's target and key may be repeated within a second.
     # This is called before each repeat. It says whether the reply is still valid, and counts it.
     repeat: Callable[[], bool] | None = None
+    public: bool = False  # Any shared cache, such as a CDN, may store it, even if keys are set.
+    vary: tuple[str, ...] = ()  # The request headers that the handler used to choose the body.
 
 
 def json_reply(value: Any, max_age: int | None = None) -> Reply:
@@ -66,7 +68,7 @@ def start_head(status: int, headers: str) -> str:
 
 
 def serialise(
-    reply: Reply, request_headers: Mapping[str, str], cache_scope: str
+    reply: Reply, request_headers: Mapping[str, str], cache_scope: str, vary: tuple[str, ...] = ()
 ) -> tuple[int, str, bytes]:
     """Return the status, the start of the head (see `start_head`) and the body."""
     status, body, headers = reply.status, reply.body, ""
@@ -75,8 +77,9 @@ def serialise(
     if reply.headers:
         headers += "".join(f"{name}: {value}\r\n" for name, value in reply.headers.items())
     compressible = len(body) >= _MIN_GZIP_BYTES and reply.content_type[:6] != "image/"
-    if compressible:
-        headers += "Vary: Accept-Encoding\r\n"
+    vary += (*reply.vary, "Accept-Encoding") if compressible else reply.vary
+    if vary:
+        headers += f"Vary: {', '.join(vary)}\r\n"
     if reply.max_age is None:
         headers += "Cache-Control: no-store\r\n"
     else:

@@ -13,12 +13,14 @@ from unfurld.frontends.web.request import TargetParts
 
 _OVERHEAD_BYTES = 1500  # The approximate size of the Python objects in one entry.
 
-ReplyKey = tuple[str, str, str]  # The target, and the If-None-Match and Accept-Encoding headers.
+# The target, then the If-None-Match, Accept-Encoding, Authorization and X-Api-Key headers.
+ReplyKey = tuple[str, str, str, str, str]
 
 
 class CachedReply(Struct, frozen=True):
     target: TargetParts
     key_name: str
+    origin: str  # If the body names the caller's origin, it suits only callers who use the same.
     status: int
     head: str
     body: bytes

@@ -1,6 +1,7 @@
 """Settings for the public HTTP API: keys, cross-origin access and request limits."""
 
 from typing import Annotated
+from urllib.parse import urlencode
 
 from msgspec import Meta
 
@@ -19,7 +20,9 @@ class KeySettings(Section, frozen=True, kw_only=True):
     name: Annotated[
         str, doc("This names the key in metrics, logs and signed URLs.", pattern=r"^[\w-]{1,64}$")
     ]
-    key: Annotated[str, doc("Callers send this secret as `key=`.", min_length=1)]
+    key: Annotated[
+        str, doc("Callers send this secret in the query, the path or a header.", min_length=1)
+    ]
     referrers: Annotated[
         tuple[str, ...],
         doc("If set, the Referer must match one of these globs, such as `*.example.com`."),
@@ -36,6 +39,14 @@ class KeySettings(Section, frozen=True, kw_only=True):
         Annotated[int, Meta(gt=0)] | None,
         doc("This many URLs may come at once after a pause. The default is one second's worth."),
     ] = None
+    defaults: Annotated[
+        dict[str, str | bool | int | float],
+        doc("A request that leaves these arguments unset gets them, as in `{card = true}`."),
+    ] = {}
+
+    @property
+    def default_query(self) -> str:
+        return urlencode(self.defaults)
 
     def __post_init__(self) -> None:
         if not self.name.isascii() or self.name != self.name.strip():
@@ -58,11 +69,11 @@ class ApiSettings(Section, frozen=True, kw_only=True):
         doc("Other websites may read replies by CORS or JSONP. It defaults to on if keys are set."),
     ] = None
     trusted_proxies: Annotated[
-        tuple[str, ...], doc("X-Forwarded-For is trusted when it comes from these CIDR ranges.")
+        tuple[str, ...], doc("`X-Forwarded-*` headers are trusted from these CIDR ranges.")
     ] = ()
     public_url: Annotated[
         str | None,
-        doc("Browsers reach the API here. `secure` and `image_*` need it to make image URLs."),
+        doc("Signed image URLs start with this. The default is the address that the caller used."),
     ] = None
     frame_url: Annotated[
         str | None, doc("This second origin for the farm serves only frames. `frame` needs it.")

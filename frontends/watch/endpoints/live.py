@@ -12,7 +12,7 @@ from unfurld.fetch_policy import check_host
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.endpoints.embeds import checked_target
 from unfurld.frontends.render import RENDERERS
-from unfurld.frontends.render.options import Endpoint, RenderOptions, parse_options
+from unfurld.frontends.render.options import Endpoint, RenderOptions, for_request, parse_options
 from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import Caller, Resolved
 from unfurld.frontends.watch.delivery.events import Fields, encode_event, state_event
@@ -54,7 +54,8 @@ class LiveEndpoint:
         self._urls_by_key: dict[str, Counter[str]] = defaultdict(Counter)
 
     def subscribe(self, request: Request) -> Stream:
-        query, caller = _parse_query(request, self._settings), self._caller_of(request)
+        query = _parse_query(request, self._settings, self._signer)
+        caller = self._caller_of(request)
         targets, refusals = self._check_urls(query.urls)
         self._check_limits(query.key_name, {target.url for target in targets.values()})
         if not self._registry:
@@ -145,7 +146,7 @@ class LiveEndpoint:
                 subscriber.keep_alive()
 
 
-def _parse_query(request: Request, settings: Settings) -> _LiveQuery:
+def _parse_query(request: Request, settings: Settings, signer: Signer) -> _LiveQuery:
     """A duration below the operator's minimum is raised to it, and is not an error."""
     arguments, watch, api = request.arguments, settings.watch, settings.api
     if not 0 < len(request.raw_urls) <= api.max_batch_urls:
@@ -154,6 +155,7 @@ def _parse_query(request: Request, settings: Settings) -> _LiveQuery:
     if endpoint not in get_args(Endpoint):
         raise Failure(Cause.BAD_REQUEST, f"endpoint must be one of {', '.join(get_args(Endpoint))}")
     options = parse_options(endpoint, arguments, request.key_name, api.max_image_side)
+    options = for_request(options, request, signer)
     if options.lang:
         raise Failure(Cause.BAD_REQUEST, "lang cannot be used: pages are watched without one")
     interval = parse_int(arguments, "interval", MAX_INTERVAL_SECONDS) or 0
