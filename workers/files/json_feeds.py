@@ -78,10 +78,12 @@ def _read_entry(base: str, item: dict[str, Any]) -> FeedEntry | None:
     entry_id = item.get("id")
     if isinstance(entry_id, int | float):
         entry_id = str(entry_id).removesuffix(".0")
+    attachments = [attachment.get("url") for attachment in _objects(item.get("attachments"))[:1]]
+    links = (as_url(base, url) for url in (item.get("url"), item.get("external_url"), *attachments))
     return feed_entry(
         as_text(entry_id),
         title=as_text(item.get("title")),
-        url=as_url(base, item.get("url")) or as_url(base, item.get("external_url")),
+        url=next(filter(None, links), None),
         description=as_text(item.get("summary"))
         or as_text(item.get("content_text"))
         or html_to_text(item.get("content_html")),

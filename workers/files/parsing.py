@@ -10,6 +10,7 @@ from lxml import etree
 
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.text import decode_body
+from unfurld.workers.files.server_warnings import without_warnings
 from unfurld.workers.files.xml_repair import repair_feed
 
 
@@ -34,7 +35,9 @@ _NON_XML_ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(#?\w+;)", re.ASCII)
 
 
 def document_text(document: Document) -> str:
-    return decode_body(document.content_type, document.body)
+    return decode_body(
+        document.content_type, without_warnings(document.content_type, document.body)
+    )
 
 
 def parse_xml(text: str) -> etree._Element | None:

@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from unfurld.workers.files.server_warnings import without_warnings
+
 # Feeds count as "xml" or "json", because what marks them as feeds may come after the first bytes.
 BodyFormat = Literal["html", "text", "image", "video", "audio", "pdf", "xml", "json", "ppt", "link"]
 
@@ -13,9 +15,15 @@ _IMAGES = {
     "webp": rb"RIFF....WEBPVP8",
     "avif": rb"\0\0\0.ftyp(?:avi[fs]|m[is]f1(?:....){1,8}?avi[fs])",
     "ico": rb"\0\0\x01\0[^\0]\0...[\0\xff]",
+    "bmp": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+}
+# Browsers cannot show these, so a link to one is no photo. `/1/display` converts them.
+_CONVERTIBLE_IMAGES = {
+    "tiff": rb"II[*+]\0|MM\0[*+]",
+    "heif": rb"....ftyp(?:hei|hev|m[is]f1)",
 }
 _MEDIA = {
-    "link": rb"....ftyp(?:hei|hev|m[is]f1|crx )",  # Browsers cannot show these image formats.
+    "link": b"|".join([*_CONVERTIBLE_IMAGES.values(), rb"....ftypcrx "]),
     "audio": rb"ID3[\x02-\x04]\0|fLaC[\0\x80]|RIFF....WAVE|....ftypM4[AB] |OggS\0(?!.*theora)"
     rb"|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfb]",
     "video": rb"\0...ftyp|\x1a\x45\xdf\xa3|OggS\0",
@@ -29,6 +37,7 @@ def _any_of(signatures: dict[str, bytes]) -> re.Pattern[bytes]:
 
 
 _IMAGE_SIGNATURE = _any_of(_IMAGES)
+_CONVERTIBLE_SIGNATURE = _any_of(_CONVERTIBLE_IMAGES)
 _MEDIA_SIGNATURE = _any_of(_MEDIA)
 _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?:!doctype\s++)?html[\s>]", re.IGNORECASE)
 ROOT_ELEMENT = re.compile(
@@ -45,10 +54,16 @@ _NOT_PLAYABLE = ("mpegurl", "scpls", "mp2t", "ms-asf")
 
 
 def image_format(start: bytes) -> str | None:
-    """Return "jpeg", "png", "gif", "webp", "avif", "ico" or "svg", or None for anything else."""
+    """Name the format of an image that browsers can show, such as "jpeg" or "svg"."""
     if match := _IMAGE_SIGNATURE.match(start):
         return match.lastgroup
     return "svg" if root_tag(start) == b"svg" else None
+
+
+def convertible_format(start: bytes) -> str | None:
+    """Return "tiff" or "heif", or None for anything else."""
+    match = _CONVERTIBLE_SIGNATURE.match(start)
+    return match.lastgroup if match and not _IMAGE_SIGNATURE.match(start) else None
 
 
 def sniff(content_type: str, start: bytes) -> BodyFormat:
@@ -66,7 +81,7 @@ def sniff(content_type: str, start: bytes) -> BodyFormat:
         return "audio" if match["audio"] or declared.startswith("audio/") else "video"
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):
         start = start.decode("utf-16", "ignore").encode()
-    start = start.removeprefix(b"\xef\xbb\xbf").lstrip()
+    start = without_warnings(declared, start).removeprefix(b"\xef\xbb\xbf").lstrip()
     return _by_markup(declared, start) or _by_content_type(declared, start)
 
 

@@ -15,10 +15,26 @@ from unfurld.workers.files.sniff import root_tag
 # We use these prefixes whichever ones the feed declares. Its own namespace gets no prefix.
 _PREFIXES = {
     "purl.org/dc/elements/1.1": "dc:",
+    "purl.org/dc/terms": "dc:",
+    "search.yahoo.com/mrss": "media:",
     "purl.org/rss/1.0/modules/content": "content:",
     "www.itunes.com/dtds/podcast-1.0.dtd": "itunes:",
     "www.w3.org/2005/atom": "atom:",
 }
+# Each list is in order of preference, and ends with the names that Atom 0.3 and extensions use.
+_DATES = (
+    "pubdate published dc:date issued atom:published dc:issued dc:created created"
+    " updated atom:updated modified dc:modified"
+).split()
+_AUTHORS = "dc:creator author atom:author itunes:author managingeditor media:credit".split()
+_TITLES = "title dc:title itunes:title media:title".split()
+_FEED_DESCRIPTIONS = (
+    "description subtitle tagline dc:description itunes:summary itunes:subtitle media:description"
+).split()
+_ENTRY_DESCRIPTIONS = (
+    "description summary content:encoded content atom:summary dc:description"
+    " itunes:summary itunes:subtitle media:description"
+).split()
 _XML_NAMESPACE = "{http://www.w3.org/XML/1998/namespace}"
 # This matches "ann@example.com (Ann)", "Ann <ann@example.com>", or an address with no name.
 _MAILBOX = re.compile(r"[^\s@]++@\S++(?: \((.+)\))?|([^<(]+) [<(][^\s@]++@\S+[>)]")
@@ -32,10 +48,13 @@ class FeedElement:
         self.base = as_url(base, element.get(_XML_NAMESPACE + "base")) or base
         self.children: dict[str, list[etree._Element]] = {}
         own_namespace = split_tag(element)[0]
-        for child in element.iterchildren(etree.Element):
+        children = list(element.iterchildren(etree.Element))
+        for child in children:  # The list grows as we go.
             namespace, name = split_tag(child)
-            prefix = "" if namespace == own_namespace else _prefix(namespace)
-            self.children.setdefault(prefix + name, []).append(child)
+            name = name if namespace == own_namespace else _prefix(namespace) + name
+            self.children.setdefault(name, []).append(child)
+            if name in ("media:group", "media:content"):  # Media RSS nests an entry's fields.
+                children += child.iterchildren(etree.Element)
 
     def all(self, *names: str) -> list[etree._Element]:
         return [child for name in names for child in self.children.get(name, ())]
@@ -54,11 +73,17 @@ class FeedElement:
             if child.get("rel", "alternate") == "alternate"
         )
 
+    def media_url(self) -> str | None:
+        """Return the address of an episode's or a video's player or file."""
+        links = [link for link in self.all("link", "atom:link") if link.get("rel") == "enclosure"]
+        files = (*self.all("media:player", "enclosure"), *links, *self.all("media:content"))
+        return _first(as_url(self.base, file.get("url") or file.get("href")) for file in files)
+
     def date(self) -> str | None:
-        return self.text("pubdate", "published", "dc:date", "issued", "updated", "atom:updated")
+        return self.text(*_DATES)
 
     def authors(self) -> list[Author]:
-        for name in ("dc:creator", "author", "atom:author", "itunes:author", "managingeditor"):
+        for name in _AUTHORS:
             people = [FeedElement(child, self.base) for child in self.all(name)[:MAX_AUTHORS]]
             if found := [one for person in people for one in person.as_author()]:
                 return found
@@ -68,7 +93,7 @@ class FeedElement:
         name = self.text("name") or as_text(self.element.text)
         if name and (mailbox := _MAILBOX.fullmatch(name)):
             name = mailbox[1] or mailbox[2]
-        return as_authors(self.base, name, self.text("uri"))
+        return as_authors(self.base, name, self.text("uri", "url"))
 
 
 def _prefix(namespace: str) -> str:
@@ -106,11 +131,12 @@ def read_xml_feed(document: Document) -> tuple[Kind, Extraction | None]:
     feed = FeedElement(channel, document.url)
     card = Card(
         title=_title(feed, is_rss),
-        description=feed.rich_text("description", "subtitle", "itunes:summary", html=is_rss),
+        description=feed.rich_text(*_FEED_DESCRIPTIONS, html=is_rss),
         authors=feed.authors(),
     )
     logos = [child.findtext("{*}url") for child in feed.all("image")[:1]]
     logos += [child.get("href") for child in feed.all("itunes:image")[:1]] + [feed.text("logo")]
+    logos += [child.get("url") for child in feed.all("media:thumbnail")[:1]]
     article = newest_entries(
         _find_entries(root, "{*}item" if is_rss else "{*}entry"),
         lambda item: _read_entry(FeedElement(item, feed.base), is_rss),
@@ -134,7 +160,7 @@ def _find_entries(root: etree._Element, tag: str) -> list[etree._Element]:
 
 
 def _title(node: FeedElement, is_rss: bool) -> str | None:
-    title = node.rich_text("title", "dc:title", html=False)
+    title = node.rich_text(*_TITLES, html=False)
     # RSS does not say whether a title is HTML. An end tag or an entity shows that it is.
     is_html = is_rss and title and re.search(r"</\w+>|&#?\w+;", title)
     return html_to_text(title) if is_html else title
@@ -145,10 +171,10 @@ def _read_entry(item: FeedElement, is_rss: bool) -> FeedEntry | None:
     return feed_entry(
         item.text("guid", "id"),
         title=_title(item, is_rss),
-        url=item.url() or _first(as_url("about:blank", text) for text in permalinks),
-        description=item.rich_text(
-            "description", "summary", "content:encoded", "content", "itunes:summary", html=is_rss
-        ),
+        url=item.url()
+        or _first(as_url("about:blank", text) for text in permalinks)
+        or item.media_url(),
+        description=item.rich_text(*_ENTRY_DESCRIPTIONS, html=is_rss),
         authors=item.authors(),
         date=item.date(),
     )

@@ -4,6 +4,7 @@ import struct
 from datetime import datetime, timedelta
 
 from pypdf import PdfWriter
+from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 RSS = """<?xml version="1.0" encoding="UTF-8"?>
 <rss version="2.0" xmlns:dc="http://purl.org/dc/elements/1.1/"
@@ -69,14 +70,30 @@ JSON_FEED = json.dumps(
 )
 
 
-def pdf(password=None, xmp=None, **metadata):
+def _dictionary(members):
+    return DictionaryObject({NameObject(key): value for key, value in members.items()})
+
+
+def pdf(password=None, xmp=None, text="", outline=(), algorithm=None, **metadata):
+    """`text` has the first page's text operators. `outline` lists each root with its children."""
     writer, out = PdfWriter(), io.BytesIO()
-    writer.add_blank_page(100, 100)
+    page = writer.add_blank_page(600, 800)
+    if text:
+        names = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
+        font = _dictionary({key: NameObject(value) for key, value in names.items()})
+        page[NameObject("/Resources")] = _dictionary({"/Font": _dictionary({"/F": font})})
+        content = ContentStream(None, writer)
+        content.set_data(f"BT 70 700 Td {text} ET".encode())
+        page.replace_contents(content)
+    for title, *children in outline:
+        root = writer.add_outline_item(title, page_number=0)
+        for child in children:
+            writer.add_outline_item(child, page_number=0, parent=root)
     writer.add_metadata({f"/{name}": value for name, value in metadata.items()})
     if xmp:
         writer.xmp_metadata = xmp.encode()
     if password is not None:
-        writer.encrypt(password, "owner")
+        writer.encrypt(password, "owner", algorithm=algorithm)
     writer.write(out)
     return out.getvalue()
 

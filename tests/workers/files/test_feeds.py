@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tests.workers.files.samples import ATOM, FEED_FORMS, JSON_FEED, RDF, RSS, long_feed
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.files import read_file
+from unfurld.workers.files.sniff import sniff
 
 URL = "https://example.test/news.xml"
 
@@ -257,3 +258,56 @@ def test_a_json_feed_of_any_values_gives_a_small_record_that_can_be_stored(field
     _, extraction = read(json.dumps(fields | {"version": "https://jsonfeed.org/version/1"}), "json")
 
     assert len(msgspec.msgpack.encode(extraction)) < 9000
+
+
+MEDIA = 'xmlns:m="http://search.yahoo.com/mrss/"'
+
+
+@pytest.mark.parametrize(
+    ("item", "field", "expected"),
+    [
+        ('<guid isPermaLink="false">4</guid><enclosure url="/4.mp3"/>', "url", "/4.mp3"),
+        ('<link>/4</link><enclosure url="/4.mp3"/>', "url", "/4"),
+        (f'<title>4</title><m:group {MEDIA}><m:content url="/4.mp4"/></m:group>', "url", "/4.mp4"),
+        (f'<m:content {MEDIA} url="/4"><m:title>Launch</m:title></m:content>', "title", "Launch"),
+        (f"<m:group {MEDIA}><m:description>Wet</m:description></m:group>", "description", "Wet"),
+        (f"<m:title {MEDIA}>A photo</m:title><title>Launch</title>", "title", "Launch"),
+    ],
+)
+def test_podcasts_and_media_rss_fill_only_what_an_entry_lacks(item, field, expected):
+    (entry,) = entries(f"<item>{item}</item>")
+
+    assert getattr(entry, field).removeprefix("https://example.test") == expected
+
+
+def test_the_names_of_atom_0_3_are_read():
+    _, found = read(
+        '<feed version="0.3" xmlns="http://purl.org/atom/ns#"><tagline>Weekly</tagline><entry>'
+        "<title>Slugs</title><modified>2012-08-24T00:00:00Z</modified></entry></feed>"
+    )
+
+    assert (found.card.description, found.article.entries[0].published) == ("Weekly", 1345766400000)
+
+
+@pytest.mark.parametrize("feed", [RSS, RDF, ATOM, JSON_FEED], ids=["rss", "rdf", "atom", "json"])
+@pytest.mark.parametrize("content_type", ["text/html", "application/rss+xml"])
+@pytest.mark.parametrize(
+    "warning",
+    [
+        "<br />\n<b>Warning</b>:  Old call in <b>/srv/feed.php</b> on line <b>9</b><br />",
+        "\nDeprecated: strpos() in /srv/feed.php on line 9\n" * 100,
+        "<div><p>Notice: Undefined index</p></div>",
+    ],
+    ids=["html", "plain", "styled"],
+)
+def test_a_warning_before_a_feed_changes_nothing(warning, content_type, feed):
+    body = (warning + feed).encode()
+    form = sniff(content_type, body)
+
+    assert read(body, form, content_type) == read(feed, form)
+
+
+def test_a_page_that_quotes_a_feed_after_a_warning_is_still_a_page():
+    body = f"<b>Warning</b>: old call<!DOCTYPE html><title>How to</title><pre>{RSS}</pre>"
+
+    assert sniff("text/html", body.encode()) == "html"

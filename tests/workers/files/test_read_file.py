@@ -23,9 +23,10 @@ def card_of(form, body, content_type=""):
     [
         pdf(Title="Marées", Author="Ann Lee"),
         pdf(password="", Title="Marées", Author="Ann Lee"),
+        pdf(password="", algorithm="AES-256", Title="Marées", Author="Ann Lee"),
         pdf(xmp=XMP),
     ],
-    ids=["info", "only editing locked", "xmp"],
+    ids=["info", "only editing locked", "locked with AES", "xmp"],
 )
 def test_a_pdf_gives_its_title_and_author(body):
     card = card_of("pdf", body)
@@ -90,3 +91,30 @@ def test_text_is_described_by_its_first_whole_words(encoding, content_type, shif
 )
 def test_a_file_name_is_the_last_part_of_the_path(url, name):
     assert file_name(url) == name
+
+
+BODY = "/F 10 Tf 0 -40 Td (The harbour office asked for this study in the spring.) Tj"
+TITLE = "/F 20 Tf (Cable tension) Tj 0 -24 Td (in small ferries) Tj"
+
+
+@pytest.mark.parametrize(
+    ("options", "title"),
+    [
+        ({"outline": [["Cable tension", "1 Method"]]}, "Cable tension"),
+        ({"outline": [["1 Introduction", "1.1 Aims"]]}, None),
+        ({"outline": [["Ferries", "Aims"], ["Cables"]]}, None),
+        ({"text": f"{TITLE} {BODY}"}, "Cable tension in small ferries"),
+        ({"text": f"/F 40 Tf (T) Tj 0 -50 Td {TITLE} {BODY}"}, "Cable tension in small ferries"),
+        ({"text": f"{BODY} /F 30 Tf 0 1 -1 0 20 300 Tm (Draft, do not copy) Tj"}, None),
+        ({"text": f"{BODY} {BODY}"}, None),
+        ({"text": f"{TITLE} {BODY}", "Title": "Ferry study"}, "Ferry study"),
+        ({"Title": "Présentation PowerPoint"}, None),
+        ({"Title": "Presentación de PowerPoint"}, None),
+        ({"Title": "PowerPoint プレゼンテーション"}, None),
+        ({"Title": "Folie 1"}, None),
+        ({"Title": "Unbenanntes Dokument"}, None),
+        ({"Title": "Presentation skills"}, "Presentation skills"),
+    ],
+)
+def test_a_pdf_without_a_real_title_takes_one_from_its_content(options, title):
+    assert card_of("pdf", pdf(**options)).title == (title or card_of("pdf", pdf()).title)
