@@ -153,6 +153,7 @@ class Transform(Struct, frozen=True, kw_only=True):
     quality: int | None = None
     webp: bool = False  # The caller accepts WebP.
     format: ImageFormat | None = None  # The caller asked for this format.
+    referer: str = ""  # The image is shown by a page of this origin. By default that is its own.
 
 
 class Picture(RecordPart, kw_only=True):

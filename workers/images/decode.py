@@ -10,7 +10,7 @@ from PIL import Image, ImageCms
 from PIL.JpegImagePlugin import JpegImageFile
 
 from unfurld.errors import Cause, Failure
-from unfurld.workers.files.sniff import image_format
+from unfurld.workers.files.sniff import convertible_format, image_format
 from unfurld.workers.images.bounded_reader import BoundedReader
 from unfurld.workers.images.orientation import Size
 from unfurld.workers.images.png import ZlibNgPngFile
@@ -29,16 +29,11 @@ Image.register_open(_PNG_PLUGIN, ZlibNgPngFile)
 @contextmanager
 def open_image(data: bytes, max_pixels: int) -> Iterator[Image.Image]:
     """Pillow decodes lazily, so any error inside the `with` block also becomes a `Failure`."""
-    format_name = image_format(data)
-    if format_name is None or format_name == "svg":
-        raise not_an_image()
-    # Load only this format's plugin, so that no other decoder sees the untrusted bytes.
-    import_module(f"PIL.{'WebP' if format_name == 'webp' else format_name.title()}ImagePlugin")
+    plugin = _load_plugin(image_format(data) or convertible_format(data))
     # Pillow raises at twice this number, and also checks an icon's images and a GIF's frames.
     previous, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, (max_pixels + 1) // 2
     try:
         reader = BoundedReader(data, 20_000 + len(data) // 16)
-        plugin = _PNG_PLUGIN if format_name == "png" else format_name.upper()
         with Image.open(reader, formats=[plugin]) as image:
             if max(image.size) > _MAX_SIDE:
                 raise Image.DecompressionBombError
@@ -53,7 +48,23 @@ def open_image(data: bytes, max_pixels: int) -> Iterator[Image.Image]:
 
 
 def not_an_image() -> Failure:
-    return Failure(Cause.NOT_AN_IMAGE, "This is not a JPEG, PNG, GIF, WebP, AVIF, ICO or SVG image")
+    formats = "JPEG, PNG, GIF, WebP, AVIF, BMP, TIFF, HEIC, ICO or SVG"
+    return Failure(Cause.NOT_AN_IMAGE, f"This is not a {formats} image")
+
+
+def _load_plugin(format_name: str | None) -> str:
+    """Load only this format's plugin, so that no other decoder sees the untrusted bytes."""
+    if format_name is None or format_name == "svg":
+        raise not_an_image()
+    if format_name == "heif":
+        try:
+            import_module("pillow_heif").register_heif_opener(thumbnails=False)
+        except ImportError:
+            message = "HEIC images need the `heic` extra: pip install 'unfurld[heic]'"
+            raise Failure(Cause.NOT_AN_IMAGE, message) from None
+    else:
+        import_module(f"PIL.{'WebP' if format_name == 'webp' else format_name.title()}ImagePlugin")
+    return _PNG_PLUGIN if format_name == "png" else format_name.upper()
 
 
 def set_draft_scale(image: Image.Image, data: bytes, min_size: Size) -> tuple[float, float]:

@@ -107,6 +107,12 @@ def _avif(start: bytes) -> Size:
     return (size[1], size[0]) if is_rotated else size
 
 
+def _bmp(start: bytes) -> Size:
+    is_os2 = start[14] == 12  # The oldest header has 16-bit sizes.
+    width, height = struct.unpack_from("<HH" if is_os2 else "<ii", start, 18)
+    return width, abs(height)  # A negative height means that the top row comes first.
+
+
 def _ico(start: bytes) -> Size:
     entries = range(6, 6 + 16 * start[4], 16)
     return max((start[offset] or 256, start[offset + 1] or 256) for offset in entries)
@@ -119,5 +125,6 @@ _READERS: dict[str, Callable[[bytes], Size | None]] = {
     "webp": _webp,
     "avif": _avif,
     "ico": _ico,
+    "bmp": _bmp,
     "svg": svg_size,
 }

@@ -5,10 +5,11 @@ import zlib
 from itertools import islice
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from PIL import Image, ImageSequence
 
 from unfurld.records import Picture, Transform
-from unfurld.workers.files.sniff import image_format
+from unfurld.workers.files.sniff import convertible_format, image_format
 from unfurld.workers.images import decode
 from unfurld.workers.images.measure import measure
 from unfurld.workers.images.orientation import Size, exif_transpose, oriented_size
@@ -17,6 +18,7 @@ from unfurld.workers.images.svg import sandboxed_svg
 
 MAX_SIDE = 4096
 _DEFAULT_QUALITY = 80
+_DEFAULT_AVIF_QUALITY = 60  # This looks like a JPEG of the default quality.
 _MAX_FRAMES = 200
 _CONTENT_TYPES = {"svg": "image/svg+xml", "ico": "image/x-icon"}
 
@@ -31,7 +33,8 @@ class Geometry(NamedTuple):
 def transform(data: bytes, request: Transform, max_pixels: int) -> Picture:
     format_name = image_format(data)
     unchanged = request.method == "plain" or not (request.width or request.height)
-    if format_name == "svg" or unchanged:
+    needs_converting = convertible_format(data) or request.format not in (None, format_name)
+    if format_name == "svg" or (unchanged and not needs_converting):
         size = measure(data)
         if not (format_name and size):
             raise decode.not_an_image()
@@ -40,6 +43,8 @@ def transform(data: bytes, request: Transform, max_pixels: int) -> Picture:
             background = f"rgb{request.color}" if request.method == "fill" else "none"
             data = sandboxed_svg(data, *geometry, background)
         return _picture(format_name, data)
+    if unchanged:
+        request = replace(request, method="resize", width=None, height=None, grow=False)
     with decode.open_image(data, max_pixels) as image:
         return _transform_frames(image, data, request, max_pixels)
 
@@ -67,7 +72,7 @@ def _transform_frames(
     geometry = Geometry(*(oriented_size(size, transpose) for size in upright))
     extent, size = decode.set_draft_scale(image, data, geometry.scaled), image.size
     frames, durations = [], []
-    count = _frames_to_keep(image, geometry, max_pixels)
+    count = 1 if request.format == "jpeg" else _frames_to_keep(image, geometry, max_pixels)
     for frame in islice(ImageSequence.Iterator(image), count):
         if frame.size != size:  # A GIF's later frames can be larger than the budget allowed for.
             break
@@ -92,8 +97,8 @@ def _transform_frames(
 
 def _frames_to_keep(image: Image.Image, geometry: Geometry, max_pixels: int) -> int:
     """Keep every frame if they all fit in the pixel budget, and otherwise only the first."""
-    # A camera's JPEG may hold further pictures, which are not frames.
-    if image.format == "MPO" or not getattr(image, "is_animated", False):
+    # A camera's or a scanner's file may hold further pictures, which are not frames.
+    if image.format in ("MPO", "TIFF", "HEIF") or not getattr(image, "is_animated", False):
         return 1
     # Encoding a pixel costs several times what decoding one does.
     cost = image.width * image.height + 4 * geometry.canvas[0] * geometry.canvas[1]
@@ -124,15 +129,27 @@ def _encode(
     animation: dict[str, Any],
     png_strategy: int,
 ) -> Picture:
-    options: dict[str, Any] = {"quality": request.quality or _DEFAULT_QUALITY}
-    if request.webp:
-        format_name, options = "webp", options | {"method": 2, "loop": 1}
-    elif animation:
-        format_name, options = "gif", {"disposal": 2}
-    elif image.mode == "RGBA" or source in ("PNG", "GIF", "ICO"):
-        format_name, options = "png", {"compress_level": 3, "compress_type": png_strategy}
-    else:
-        format_name, options = "jpeg", options | {"optimize": True}
+    format_name = request.format or _default_format(image, source, request, bool(animation))
+    quality, plays_once = request.quality or _DEFAULT_QUALITY, {"loop": 1} if animation else {}
+    options: dict[str, dict[str, Any]] = {
+        "webp": {"quality": quality, "method": 2, **plays_once},
+        "avif": {"quality": request.quality or _DEFAULT_AVIF_QUALITY, "speed": 8, "max_threads": 1},
+        "gif": {"disposal": 2},
+        "png": {"compress_level": 3, "compress_type": png_strategy, **plays_once},
+        "jpeg": {"quality": quality, "optimize": True},
+    }
+    if format_name == "jpeg" and image.mode == "RGBA":  # JPEG has no transparency.
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     out = io.BytesIO()
-    image.save(out, format_name, **options | animation)
+    image.save(out, format_name, **options[format_name] | animation)
     return _picture(format_name, out.getvalue())
+
+
+def _default_format(
+    image: Image.Image, source: str | None, request: Transform, is_animated: bool
+) -> str:
+    if request.webp:
+        return "webp"
+    if is_animated:
+        return "gif"
+    return "png" if image.mode == "RGBA" or source in ("PNG", "GIF", "ICO") else "jpeg"

@@ -16,7 +16,7 @@ from unfurld.workers.fetch.download import SMALL_BODY_BYTES
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.offload import calls
 from unfurld.workers.offload.process_pool import ProcessPool
-from unfurld.workers.pipeline.image_probe import ACCEPT_IMAGES, KeptDownloads
+from unfurld.workers.pipeline.image_probe import KeptDownloads, image_headers
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.thumbnails import ImagePicker, has_size
 
@@ -43,7 +43,7 @@ class ArticleImages:
         hosts = _near_host_queues(urls)
 
         async def usable(candidate: ImageCandidate) -> Image | None:
-            if has_size(candidate) and picker.kept is None:
+            if picker.kept is None and (has_size(candidate) or self._client.is_offline):
                 return picker.unverified(candidate)
             queue = hosts[host_of(candidate.url)]
             return await queue.run(picker.verified, candidate, self._limits.extra_seconds)
@@ -84,7 +84,8 @@ class ArticleImages:
         async def fetch(url: str) -> None:
             # Most sites have no /favicon.ico, so a failure of that guess is no loss.
             parts = [] if guessed_favicon and url == article.favicon_url else [url]
-            chain = RedirectChain(self._client, job.ticket, url, ACCEPT_IMAGES, large=url in large)
+            headers = image_headers(url, job.page_url)
+            chain = RedirectChain(self._client, job.ticket, url, headers, large=url in large)
             with closing(chain):
                 if data := await job.optional(parts, download(chain)):
                     sizes[url] = len(data)

@@ -17,11 +17,11 @@ from unfurld.urls import split_target
 from unfurld.wire import Display, Displayed
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
-from unfurld.workers.files.sniff import sniff
+from unfurld.workers.files.sniff import convertible_format, sniff
 from unfurld.workers.offload import calls
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.pipeline.document import SNIFF_BYTES
-from unfurld.workers.pipeline.image_probe import ACCEPT_IMAGES
+from unfurld.workers.pipeline.image_probe import image_headers
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore
 
@@ -69,7 +69,7 @@ class ImageTransformer:
         try:
             source = self._sources.get(task.url)
             if not (source and self._is_reusable(source, job)):
-                source = await self._download(job, task.url, downloads)
+                source = await self._download(job, task, downloads)
                 with suppress(ValueError):  # The image is larger than the whole cache.
                     self._sources[task.url] = source
             return source
@@ -84,11 +84,13 @@ class ImageTransformer:
         age = time.monotonic() - source.downloaded_at
         return age < max_age and source.downloaded_at >= job.not_before
 
-    async def _download(self, job: JobContext, url: str, downloads: ExitStack) -> _Source:
+    async def _download(self, job: JobContext, task: Display, downloads: ExitStack) -> _Source:
         began, limit = time.monotonic(), self._settings.fetch.max_file_bytes
-        chain = RedirectChain(self._client, job.ticket, url, ACCEPT_IMAGES, large=True)
+        headers = image_headers(task.url, task.transform.referer or task.url)
+        chain = RedirectChain(self._client, job.ticket, task.url, headers, large=True)
         download = await downloads.enter_context(closing(chain)).open()
-        if sniff(download.content_type, await download.read(SNIFF_BYTES)) != "image":
+        start = await download.read(SNIFF_BYTES)
+        if sniff(download.content_type, start) != "image" and not convertible_format(start):
             raise Failure(Cause.NOT_AN_IMAGE, "The URL does not lead to an image")
         data = await download.whole(limit)
         job.record_time("fetch", began)

@@ -8,20 +8,29 @@ from cachetools import TTLCache
 from unfurld.errors import Cause, Failure
 from unfurld.records import Image
 from unfurld.settings import Settings
+from unfurld.urls import origin_of
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.download import DRAIN_BYTES, Download
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.images.measure import measure
 from unfurld.workers.pipeline.job_context import JobContext
 
-ACCEPT_IMAGES = {"accept": "image/jpeg,image/png,image/*;q=0.8,*/*;q=0.5"}
+_ACCEPT = "image/jpeg,image/png,image/*;q=0.8,*/*;q=0.5"
 _SIZE_CACHE_SECONDS = 600
 _MAX_IMAGE_HEADER_BYTES = 1_000_000
 _PROBE_BYTES = 16_384
 _RANGE_HEADERS = {
-    size: ACCEPT_IMAGES | {"accept-encoding": "identity", "range": f"bytes=0-{size - 1}"}
+    size: {"accept-encoding": "identity", "range": f"bytes=0-{size - 1}"}
     for size in (_PROBE_BYTES, DRAIN_BYTES)
 }
+
+
+def image_headers(url: str, page_url: str) -> dict[str, str]:
+    """Hosts that forbid hotlinking need a Referer. Browsers send only the page's origin in it."""
+    is_downgrade = page_url.startswith("https:") and url.startswith("http:")
+    if is_downgrade or not page_url:
+        return {"accept": _ACCEPT}
+    return {"accept": _ACCEPT, "referer": origin_of(page_url) + "/"}
 
 
 class KeptDownloads(dict[str, Download]):
@@ -46,8 +55,9 @@ class ImageProber:
             if cached and probed_at >= job.not_before:
                 return cached
         began, wanted = time.monotonic(), _PROBE_BYTES if keep is None else DRAIN_BYTES
+        whole = image_headers(url, job.page_url)
         # The whole file is asked for only if its size lies further in than the first part.
-        for headers in _RANGE_HEADERS[wanted], ACCEPT_IMAGES:
+        for headers in whole | _RANGE_HEADERS[wanted], whole:
             chain = RedirectChain(self.client, job.ticket, url, headers)
             try:
                 download = await chain.open()

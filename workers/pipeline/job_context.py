@@ -30,6 +30,7 @@ class JobContext:
         self.ticket, self._optional_seconds, self.force = ticket, optional_seconds, force
         self.not_before = not_before  # Nothing fetched before this monotonic time may be reused.
         self.isolated = isolated  # The job may have crashed a worker, so it parses in the pool.
+        self.page_url = ""  # This is the page that names the job's images, once it is known.
         self.timings: dict[str, float] = {}  # Milliseconds by stage.
         self.missing: set[str] = set()  # See `Record.missing`.
         self.lost_a_part = False  # An optional part failed, whether or not that may soon pass.

@@ -230,7 +230,7 @@ def test_an_image_that_is_cut_short_is_refused(form):
 
 @pytest.mark.parametrize("method", ["plain", "resize"])
 @pytest.mark.parametrize(
-    "data", [b"", b"<html><script>", b"GIF89a<script>", encoded(halves(9, 9), "TIFF")]
+    "data", [b"", b"<html><script>", b"GIF89a<script>", encoded(halves(9, 9), "PPM")]
 )
 def test_what_is_no_image_is_refused(data, method):
     assert refusal(data, method=method) == Cause.NOT_AN_IMAGE
