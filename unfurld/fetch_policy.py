@@ -29,7 +29,8 @@ def check_hosts(urls: Iterable[str], settings: FetchSettings) -> None:
 def fingerprint(settings: Settings) -> str:
     """Hash the policy for cache keys, so that no box serves what it could not fetch itself."""
     fetch = settings.fetch
-    policy = sorted(settings.allow_network), fetch.sites, fetch.proxy, fetch.obey_robots
+    proxy = fetch.proxy, fetch.proxy_is_guard, fetch.proxy_bypass
+    policy = sorted(settings.allow_network), fetch.sites, proxy, fetch.obey_robots
     encoded = json.encode((policy, settings.embeds), order="deterministic")
     # The hash is slow on purpose: it covers passwords, and readers of a shared tier see the keys.
     return pbkdf2_hmac("sha256", encoded, b"unfurld policy", 20_000, 12).hex()

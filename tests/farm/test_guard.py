@@ -155,6 +155,23 @@ def test_with_a_proxy_the_target_is_judged_first(start_farm, web):
     assert web.hits(url) == 0
 
 
+def test_a_proxy_that_is_the_guard_resolves_names_itself(start_farm, web, site, forbidden):
+    config = f'{web.config}proxy_is_guard = true\nproxy_bypass = ["127.0.0.1", "*.direct.test"]'
+    farm = start_farm(allow="127.0.0.1/32", config=config, env=web.env)
+    web.dns.names["unlisted.test"] = list
+    web.dns.names["a.direct.test"] = lambda: ["127.0.0.2"]
+    urls = [
+        web.page("<title>Tides</title>", f"{scheme}://unlisted.test/")
+        for scheme in ("http", "https")
+    ]
+    urls.append(site.page("<title>Tides</title>"))
+
+    assert [farm.oembed(url).get("title") for url in urls] == ["Tides"] * 3
+    assert web.hits(urls[-1]) == 0
+    bypassing = farm.oembed(f"http://a.direct.test:{forbidden.port}/")
+    assert "--allow-network" in bypassing["error_message"]
+
+
 def test_a_stricter_start_does_not_serve_what_a_looser_one_cached(start_farm, site):
     farm = start_farm()
     url = site.page("<title>Intranet</title>")

@@ -14,7 +14,7 @@ from tests.support.web import Authority
 from unfurld.errors import Cause, Failure
 from unfurld.settings import Settings
 from unfurld.settings.fetch import FetchSettings
-from unfurld.workers.fetch import client as client_module
+from unfurld.workers.fetch import curl_handles
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.queueing.ticket import Ticket
@@ -123,7 +123,7 @@ async def test_a_kept_connection_that_dies_at_its_next_use_is_replaced(start_cli
 
 
 async def test_a_connection_in_constant_use_is_not_kept_for_ever(start_client, site, monkeypatch):
-    monkeypatch.setattr(client_module, "_MAX_CONNECTION_SECONDS", 1)
+    monkeypatch.setattr(curl_handles, "_MAX_CONNECTION_SECONDS", 1)
     client, url = start_client(), site.page("hi")
 
     async with asyncio.timeout(20):

@@ -78,6 +78,16 @@ class FetchSettings(Section, frozen=True, kw_only=True):
         Annotated[str, Meta(pattern="^(https?|socks5)://")] | None,
         doc("Fetches go through this proxy, such as `http://proxy:3128`."),
     ] = None
+    proxy_is_guard: Annotated[
+        bool,
+        doc(
+            "The proxy resolves names and refuses private addresses itself, as smokescreen does, "
+            "so unfurld does neither for the hosts that go through it."
+        ),
+    ] = False
+    proxy_bypass: Annotated[
+        tuple[str, ...], doc("These hosts are fetched directly, and judged by unfurld's own guard.")
+    ] = ()
     nameservers: Annotated[
         tuple[str, ...],
         doc("These DNS servers, as `ADDRESS` or `ADDRESS:PORT`, replace the box's."),
@@ -105,6 +115,9 @@ class FetchSettings(Section, frozen=True, kw_only=True):
                 ip_address(re.sub(r"^\[(.*)](?::\d+)?$|^([\d.]+):\d+$", r"\1\2", server))
             except ValueError:
                 raise ValueError(f"nameservers: {server!r} is not an IP address") from None
+        if (self.proxy_is_guard or self.proxy_bypass) and not self.proxy:
+            raise ValueError("proxy: proxy_is_guard and proxy_bypass need one")
+        _check_hosts("proxy_bypass", self.proxy_bypass)
         _check_hosts("allow_hosts", self.allow_hosts)
         _check_hosts("deny_hosts", self.deny_hosts)
         _check_headers({"User-Agent": self.user_agent})

@@ -16,7 +16,7 @@ class AddressPins:
 
     def pin(self, host_and_port: str, addresses: str) -> list[str]:
         """Return the value of CURLOPT_RESOLVE for a transfer, which later calls `release`."""
-        if host_and_port[0] == "[":  # An IPv6 literal needs no lookup.
+        if host_and_port[0] == "[" or not addresses:  # It is an IPv6 literal, or a proxy's job.
             return []
         self._users[host_and_port] = self._users.get(host_and_port, 0) + 1
         self._unused.pop(host_and_port, None)
@@ -26,7 +26,8 @@ class AddressPins:
         return entries
 
     def release(self, host_and_port: str) -> None:
-        if users := self._users.pop(host_and_port, 1) - 1:
-            self._users[host_and_port] = users
-        elif host_and_port[0] != "[":
+        users = self._users.pop(host_and_port, 0)
+        if users > 1:
+            self._users[host_and_port] = users - 1
+        elif users:
             self._unused[host_and_port] = None

@@ -1,6 +1,7 @@
 """Streaming decompression. libcurl would decompress a whole page, but a card needs a tenth."""
 
 import re
+import sys
 from typing import Any, Protocol
 
 import brotli  # type: ignore[import-untyped]
@@ -8,8 +9,15 @@ from zlib_ng import zlib_ng
 
 from unfurld.errors import Cause, Failure
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 ACCEPT_ENCODING = "gzip, br"
-DECOMPRESSION_ERRORS: tuple[Any, ...] = (zlib_ng.error, brotli.error)
+DECOMPRESSION_ERRORS: tuple[Any, ...] = (zlib_ng.error, brotli.error, zstd.ZstdError)
+# RFC 9659 limits the window to 8 MB, which bounds the memory that a reply can demand.
+_ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}
 _CODINGS = re.compile(r"\b(?:gzip|deflate|br|zstd|compress)\b")
 
 
@@ -49,6 +57,22 @@ class _Brotli:
         return self._stream.process(b"", output_buffer_limit=limit), data
 
 
+class _Zstandard:
+    """We do not ask for it, but a caching proxy may pass on what it stored for a browser."""
+
+    def __init__(self) -> None:
+        self._stream = zstd.ZstdDecompressor(options=_ZSTD_OPTIONS)
+
+    def decompress(self, data: bytes, limit: int) -> tuple[bytes, bytes]:
+        if self._stream.eof:  # A further frame may follow.
+            self._stream = zstd.ZstdDecompressor(options=_ZSTD_OPTIONS)
+        if self._stream.needs_input:
+            out, rest = self._stream.decompress(data, limit), b""
+        else:
+            out, rest = self._stream.decompress(b"", limit), data
+        return out, self._stream.unused_data + rest if self._stream.eof else rest
+
+
 def decompressor_for(content_encoding: str, start: bytes) -> Decompressor:
     """Like browsers, ignore the charsets and such that servers put in this header."""
     match _CODINGS.findall(content_encoding.lower()):
@@ -60,5 +84,7 @@ def decompressor_for(content_encoding: str, start: bytes) -> Decompressor:
             return _Zlib(47)
         case ["br"]:
             return _Brotli()
+        case ["zstd"]:
+            return _Zstandard()
         case _:
             raise Failure(Cause.ORIGIN, "The reply is compressed in a way that was not offered")

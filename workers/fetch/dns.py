@@ -4,6 +4,7 @@ import asyncio
 import socket
 import time
 from collections import OrderedDict
+from typing import Protocol
 
 import aiodns
 
@@ -15,13 +16,34 @@ _CACHE_SECONDS = 60
 _CACHE_SIZE = 4096
 
 
+class DnsBackend(Protocol):
+    async def query(self, host: str) -> list[str] | str:
+        """Return the addresses, or the reason why there are none."""
+
+    async def close(self) -> None: ...
+
+
+class AresBackend:
+    def __init__(self, nameservers: tuple[str, ...]) -> None:
+        # After quick answers c-ares waits only 250 ms for a first try, and doubles that each time.
+        self._resolver = aiodns.DNSResolver(nameservers, timeout=2, tries=6)
+
+    async def query(self, host: str) -> list[str] | str:
+        try:
+            answer = await self._resolver.getaddrinfo(host, type=socket.SOCK_STREAM)
+        except aiodns.error.DNSError as error:
+            return str(error.args[-1])
+        return [node.addr[0].decode() for node in answer.nodes] or "it has no address"
+
+    async def close(self) -> None:
+        await self._resolver.close()
+
+
 class DnsResolver:
     """It gives only the addresses that the guard permits, as a list in libcurl's syntax."""
 
-    def __init__(self, nameservers: tuple[str, ...], guard: SsrfGuard) -> None:
-        # After quick answers c-ares waits only 250 ms for a first try, and doubles that each time.
-        self._resolver = aiodns.DNSResolver(nameservers, timeout=2, tries=6)
-        self._guard = guard
+    def __init__(self, backend: DnsBackend, guard: SsrfGuard) -> None:
+        self._backend, self._guard = backend, guard
         self._cache: OrderedDict[str, tuple[str, float]] = OrderedDict()
         self._lookups: dict[str, asyncio.Task[list[str] | str]] = {}
 
@@ -49,14 +71,10 @@ class DnsResolver:
         return addresses
 
     async def close(self) -> None:
-        await self._resolver.close()
+        await self._backend.close()
 
     async def _query(self, host: str) -> list[str] | str:
-        """Return the addresses, or the reason why there are none."""
         try:
-            answer = await self._resolver.getaddrinfo(host, type=socket.SOCK_STREAM)
-        except aiodns.error.DNSError as error:
-            return str(error.args[-1])
+            return await self._backend.query(host)
         finally:
             del self._lookups[host]
-        return [node.addr[0].decode() for node in answer.nodes] or "it has no address"

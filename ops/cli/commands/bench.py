@@ -4,7 +4,6 @@ import tempfile
 import time
 from collections.abc import Collection
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TextIO
 
@@ -88,8 +87,6 @@ def command(
     """Benchmark unfurld on one core, against similar tools. By default, every group runs."""
     if sys.platform != "linux":
         raise OperatorError("`unfurld bench` needs Linux, to give a service one core")
-    if corpus and not find_spec("cryptography"):
-        raise OperatorError("--corpus needs `pip install cryptography`, to serve pages over TLS")
     if peers:
         check_installed(peers)
     if corpus or peers or thumbor:
