@@ -118,6 +118,10 @@ def detect_interstitial(page: Page) -> Interstitial | None:
     return Interstitial.LOGIN if _is_login(page, titles, len(text)) else None
 
 
+def has_challenge_script(page: Page) -> bool:
+    return bool(_CHALLENGE_SCRIPT.search(page.document.body, 0, 100_000))
+
+
 def _is_main_heading(page: Page, heading: Element) -> bool:
     """An `h2` may be the heading of a widget, so it counts only on an almost empty page."""
     return heading.tag == "h1" or (len(page.body_text) < _TINY and not any(headings(page, "h1")))
@@ -128,7 +132,7 @@ def _is_challenge(page: Page, titles: list[str], text: str) -> bool:
     if page.has_open_graph and not by_title:
         return False
     by_text = bool(_CHALLENGE_PHRASES.search(text))
-    by_script = bool(_CHALLENGE_SCRIPT.search(page.document.body, 0, 100_000))
+    by_script = has_challenge_script(page)
     noindex = "noindex" in (page.first_meta("robots") or "").lower()
     is_tiny = len(text) < _TINY and not page.has_open_graph and not page.first_meta("description")
     if by_title:

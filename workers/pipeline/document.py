@@ -39,6 +39,9 @@ Arguments = TypeVarTuple("Arguments")
 SNIFF_BYTES = 1024
 # A head that takes longer than this to arrive is searched for an image to probe in the meantime.
 _SLOW_HEAD_SECONDS = 0.05
+_NEEDS_BROWSER = (
+    "The page is drawn by script, so it needs a browser. Start unfurld with --browsers N to get one"
+)
 
 
 class DocumentReader:
@@ -78,6 +81,8 @@ class DocumentReader:
             break
         if "link" in download.headers and not found.oembed_url:
             found.oembed_url = from_link_header(download.headers["link"], download.url)
+        if found.is_shell and _shows_nothing(found):
+            raise Failure(Cause.NEEDS_BROWSER, _NEEDS_BROWSER)
         found.validators = _validators(download)
         return found
 
@@ -195,6 +200,13 @@ async def find_head_end(download: Download, limit: int) -> int | None:
         if len(download.body) >= limit or not await download.more(limit):
             return None
     return match.start()
+
+
+def _shows_nothing(page: Extraction) -> bool:
+    card = page.card
+    has_content = page.article and page.article.content
+    leads_on = page.oembed_url or card.declared_player
+    return not (card.title or card.description or page.candidates or has_content or leads_on)
 
 
 def _refresh_header(download: Download, page: Extraction) -> str | None:

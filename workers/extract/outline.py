@@ -1,0 +1,148 @@
+"""What a visitor sees on a page, apart from its menus and footer: its text, controls and media.
+
+Shells, interstitials and soft 404s are all recognised by how little of that they have.
+"""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from unfurld.workers.extract.dom import INLINE_TAGS, Element, ancestors, attribute
+from unfurld.workers.extract.page import Page
+from unfurld.workers.extract.text import one_line, parse_pixels
+
+TINY, SHORT, LONG = 200, 1200, 5000  # These are lengths of an outline's text.
+
+_MAX_NODES = 6000
+_UNSEEN_TAGS = frozenset("script style noscript template title noembed noframes".split())
+_FURNITURE_TAGS = frozenset("nav header footer aside".split())
+_MEDIA_TAGS = frozenset("img video audio canvas iframe frame embed object".split())
+_CONTROL_TAGS = frozenset("a button input select textarea".split())
+# Whatever is inside these is a label or a fallback, and not the page's text.
+_LEAF_TAGS = (_MEDIA_TAGS | _CONTROL_TAGS | {"svg"}) - {"a"}
+_BUTTON_TYPES = frozenset("submit button image reset".split())
+_HIDING_STYLE = re.compile(r"display\s*+:\s*+none|visibility\s*+:\s*+hidden", re.IGNORECASE)
+_DECORATION = re.compile(r"logo|icon|spinner|load(?:er|ing\.)|splash|pixel|\.svg", re.IGNORECASE)
+_MIN_MEDIA_PIXELS = 100
+
+
+class Line(NamedTuple):
+    """The text between two block boundaries, such as a heading or a paragraph."""
+
+    text: str
+    element: Element  # This is the parent of the line's first text.
+
+
+class Outline:
+    """It reads little more than `LONG` characters, as a page with that many has real content."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.lines: list[Line] = []
+        self.is_complete = False  # The end of the page was reached.
+        self._elements: list[Element] = []  # These are the controls and the media.
+        self._read(page.tree.body)
+        self.text = " ".join(line.text for line in self.lines)
+
+    @cached_property
+    def heading(self) -> str:
+        """An `h2` may be the heading of a widget, so it counts only on an almost empty page."""
+        for level in ("h1", "h2") if len(self.text) < TINY else ("h1",):
+            for tag in self.page.find_all(level)[:3]:
+                if lines := self.lines_in(tag):
+                    return " ".join(line.text for line in lines)
+        return ""
+
+    @cached_property
+    def links(self) -> list[Element]:
+        return [tag for tag in self._elements if tag.tag == "a"]
+
+    @cached_property
+    def buttons(self) -> list[Element]:
+        return [tag for tag in self._elements if _is_button(tag)]
+
+    @cached_property
+    def fields(self) -> list[Element]:
+        """The controls in which a visitor types or chooses something."""
+        tags = (tag for tag in self._elements if tag.tag in ("input", "select", "textarea"))
+        return [tag for tag in tags if not _is_button(tag) and _type_of(tag) != "hidden"]
+
+    @cached_property
+    def media(self) -> list[Element]:
+        """The pictures, players and frames, other than logos, spinners and tracking pixels."""
+        return [tag for tag in self._elements if tag.tag in _MEDIA_TAGS and not _is_decoration(tag)]
+
+    def lines_in(self, container: Element) -> list[Line]:
+        return [line for line in self.lines if is_inside(line.element, container)]
+
+    def _read(self, body: Element | None) -> None:
+        parts: list[str] = []
+        open_elements: list[Element] = []
+        owner, length = None, 0
+        node = None if body is None else body.first_child
+        for _ in range(_MAX_NODES):
+            ends_line = False
+            if node is None:
+                ends_line = not open_elements or open_elements[-1].tag not in INLINE_TAGS
+                self.is_complete = not open_elements
+                node = open_elements.pop().next if open_elements else None
+            elif (text := node.text_content) is not None:
+                if owner is None and text.strip():
+                    owner = node.parent
+                parts.append(text)
+                node = node.next
+            elif not node.is_element_node or _is_left_out(node):
+                node = node.next
+            else:
+                tag = node.tag
+                ends_line = tag not in INLINE_TAGS
+                if tag in _MEDIA_TAGS or tag in _CONTROL_TAGS:
+                    self._elements.append(node)
+                if tag in _LEAF_TAGS:
+                    node = node.next
+                else:
+                    open_elements.append(node)
+                    node = node.first_child
+            if ends_line and owner is not None:
+                if line := one_line("".join(parts), 2 * LONG):
+                    self.lines.append(Line(line, owner))
+                    length += len(line)
+                parts, owner = [], None
+            if length > LONG:
+                self.is_complete = False
+            if self.is_complete or length > LONG:
+                return
+
+
+def is_inside(element: Element, container: Element) -> bool:
+    wanted = container.mem_id
+    return element.mem_id == wanted or any(tag.mem_id == wanted for tag in ancestors(element, 30))
+
+
+def _is_left_out(element: Element) -> bool:
+    """Hidden elements stay in, as script often reveals a page's content once it has loaded."""
+    tag = element.tag
+    if tag in _FURNITURE_TAGS:
+        # An unclosed tag wraps the content, and an article has a header of its own.
+        return element.css_first("main, article, h1" if tag == "header" else "main") is None
+    return tag in _UNSEEN_TAGS
+
+
+def _type_of(control: Element) -> str:
+    return attribute(control, "type").lower()
+
+
+def _is_button(element: Element) -> bool:
+    return element.tag == "button" or (
+        element.tag == "input" and _type_of(element) in _BUTTON_TYPES
+    )
+
+
+def _is_decoration(media: Element) -> bool:
+    sizes = (parse_pixels(attribute(media, name)) for name in ("width", "height"))
+    if media.tag != "audio" and any(size and size < _MIN_MEDIA_PIXELS for size in sizes):
+        return True
+    if "hidden" in media.attributes or _HIDING_STYLE.search(attribute(media, "style")):
+        return True
+    names = " ".join(attribute(media, name)[:300] for name in ("src", "alt", "class", "id"))
+    return media.tag == "img" and bool(_DECORATION.search(names))
