@@ -50,6 +50,8 @@ class Embed(RecordPart, kw_only=True):
     duration: int | None = None  # In seconds.
     autoplay: str | None = None  # This query argument starts playback, as in "autoplay=1".
     seek: str | None = None  # This template sets a start time, as in "start={}" or "#t={}s".
+    fixed_height: bool = False  # The height stays the same when the width is scaled.
+    without_script: "Embed | None" = None  # This iframe can stand in for `html` that has a script.
 
 
 class Rejection(RecordPart, kw_only=True):
@@ -76,6 +78,8 @@ class Card(RecordPart, kw_only=True):
     thumbnail: Image | None = None
     embed: Embed | None = None
     declared_player: Embed | None = None  # The page's tags declare it, for `videosrc=true`.
+    # A code link's files, by their anchors. The caller's fragment selects lines from them.
+    source_files: dict[str, str] = {}
     rules: dict[str, str] = {}  # This maps each field to the rule that extracted it.
     rejected: list[Rejection] = []
 
@@ -108,6 +112,7 @@ class Article(RecordPart, kw_only=True):
     embeds: list[Embed] = []
     entries: list[FeedEntry] = []
     truncated: list[Truncation] = []
+    is_shell: bool = False  # Script draws the content, even if the head declares a whole card.
     # The rest have the shapes that the Embedly API gives them.
     app_links: list[dict[str, str]] = []
     meta: dict[str, Any] = {}

@@ -74,6 +74,10 @@ class FetchSettings(Section, frozen=True, kw_only=True):
     user_agent: Annotated[str, doc("Sites are sent this User-Agent.")] = (
         f"Mozilla/5.0 (compatible; unfurld/{__version__}; link preview bot)"
     )
+    contact: Annotated[
+        Annotated[str, Meta(pattern=r"^[!-'*-~]+\Z")] | None,
+        doc("This email address or URL of yours is added to the User-Agent, as Wikipedia asks."),
+    ] = None
     proxy: Annotated[
         Annotated[str, Meta(pattern="^(https?|socks5)://")] | None,
         doc("Fetches go through this proxy, such as `http://proxy:3128`."),

@@ -148,7 +148,9 @@ class HttpClient:
         return self._direct
 
     def _make_header_lines(self, host: str, *headers: tuple[str, str]) -> list[bytes]:
-        sent = {"user-agent": self.settings.user_agent, "accept-encoding": ACCEPT_ENCODING}
+        agent, contact = self.settings.user_agent, self.settings.contact
+        agent = f"{agent} ({contact})" if contact else agent
+        sent = {"user-agent": agent, "accept-encoding": ACCEPT_ENCODING}
         sent.update(headers)
         for site in self.settings.sites:
             if host_matches(host.rstrip("."), (site.host,)):
