@@ -51,7 +51,15 @@ _LINK = (
     "all:revert;color:inherit;font-size:15.5px;font-weight:600;line-height:20px;"
     "text-decoration:none;outline-offset:-1px"
 )
-_ICON = "all:revert;flex:none;width:16px;height:16px;border-radius:3px;object-fit:contain"
+# Many favicons are dark on a transparent ground, so each gets a light one.
+_ICON = (
+    "all:revert;flex:none;width:16px;height:16px;border-radius:3px;object-fit:contain;"
+    "background:#eef1f4"
+)
+# Chromium draws a broken-image symbol only where `width` and `height` are set, so limits are used.
+_PICTURE = (
+    "all:revert;position:absolute;min-width:100%;max-width:100%;min-height:100%;max-height:100%"
+)
 _FILL = "all:revert;position:absolute;inset:0;width:100%;height:100%;border:0"
 _MEDIA = "all:revert;position:relative;display:grid;place-items:center;overflow:hidden"
 _LARGE_MEDIA = f"{_MEDIA};order:-1;flex:auto;min-height:0"
@@ -93,26 +101,27 @@ class CardContent(Struct, frozen=True, kw_only=True):
     picture: Picture | None = None
     player: Player | None = None
     large: bool = False
+    width: int = DEFAULT_WIDTH  # The card shrinks to fit a narrower space.
 
 
-def card_html(card: CardContent, theme: Theme = "auto", max_width: int = DEFAULT_WIDTH) -> str:
+def card_html(card: CardContent, theme: Theme = "auto") -> str:
     """A card with a player holds, in a `template`, the card that replaces it after a click."""
     after_click = ""
     if card.player:
-        playing = _article(replace(card, large=True), _frame(card, card.player), theme, max_width)
+        playing = _article(replace(card, large=True), _frame(card, card.player), theme)
         after_click = f"<template>{playing}</template>"
-    return _article(card, _media(card) + after_click, theme, max_width)
+    return _article(card, _media(card) + after_click, theme)
 
 
-def card_height(card: CardContent, width: int) -> int:
-    """Return a height that is enough for the card, whatever its text."""
-    return TEXT_HEIGHT + (round(width / PICTURE_RATIO) if card.large else 0)
+def card_height(large: bool, width: int) -> int:
+    """Return a height that is enough for a card, whatever its text."""
+    return TEXT_HEIGHT + (round(width / PICTURE_RATIO) if large else 0)
 
 
-def _article(card: CardContent, media: str, theme: Theme, max_width: int) -> str:
+def _article(card: CardContent, media: str, theme: Theme) -> str:
     style = (
         f"{_CARD};flex-direction:{'column' if card.large else 'row'};"
-        f"max-width:var(--unfurld-max-width,{max_width}px);"
+        f"max-width:var(--unfurld-max-width,{card.width}px);"
         f"color-scheme:var(--unfurld-color-scheme,{_COLOR_SCHEMES[theme]})"
     )
     language = f' lang="{escape(card.language)}"' if card.language else ""
@@ -175,7 +184,8 @@ def _media(card: CardContent) -> str:
     style = f"{_LARGE_MEDIA};aspect-ratio:{PICTURE_RATIO}" if card.large else _COMPACT_MEDIA
     if picture := card.picture:
         background = "light-dark(#eef1f4,#252b32)"
-        inside = _image(picture.url, f"{_FILL};object-fit:{'cover' if picture.crop else 'contain'}")
+        fit = "cover" if picture.crop else "scale-down"
+        inside = _image(picture.url, f"{_PICTURE};object-fit:{fit}")
     else:
         background = _site_gradient(card.site)
         inside = "" if card.player else _initial(card.site)

@@ -1,0 +1,70 @@
+"""The HTML page of `/1/card`, which is made to fill an iframe."""
+
+import hashlib
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+from unfurld.errors import Cause, Failure
+from unfurld.frontends.web.formats import Format
+from unfurld.frontends.web.reply import HTML, Reply
+
+PLAYER_SCRIPT = (files(__package__) / "static" / "player.js").read_text("utf-8")
+
+_SCRIPT = f'{PLAYER_SCRIPT}document.querySelectorAll("article").forEach(enablePlayButton);'
+_SCRIPT_HASH = b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
+_HEADERS = {
+    # Images are not limited to 'self', because `api.public_url` may name a CDN.
+    "Content-Security-Policy": f"default-src 'none'; script-src 'sha256-{_SCRIPT_HASH}'; "
+    "style-src 'unsafe-inline'; img-src http: https:; frame-src http: https:; "
+    "base-uri 'none'; form-action 'none'",
+    # The page's own address may hold the API key, so a Referer must give only its origin.
+    "Referrer-Policy": "strict-origin",
+    # Browsers otherwise look up the host of the card's link before anyone clicks it.
+    "X-DNS-Prefetch-Control": "off",
+}
+_STYLE = (
+    "html{color-scheme:light dark}body{margin:0}"
+    "main{display:grid;grid-template:100vh/100%;--unfurld-max-width:none}"
+    # A frame with the height of a compact card has room for either the player or the text.
+    "@media (max-height:280px){.playing>:first-child{display:none!important}}"
+    # A page that is opened by itself is far taller than a card.
+    "@media (min-height:700px){main{grid-template-rows:auto;max-width:900px}}"
+    "#failure{margin:0;padding:14px 16px;font:14px/20px system-ui,sans-serif;"
+    "overflow-wrap:anywhere}#failure small{display:block;opacity:.75}"
+)
+_WEB_URL = re.compile(r"https?://", re.IGNORECASE)
+
+
+class CardPage(Format, frozen=True):
+    """It writes a card, or an error, as a whole page, unless the caller asks for JSON."""
+
+    @classmethod
+    def choose(cls, name: str, callback: str) -> Format:
+        return Format(callback=callback) if name else cls()
+
+    def join(self, objects: list[bytes]) -> bytes:
+        raise Failure(Cause.BAD_REQUEST, "A page shows one url=. For a batch, add format=json")
+
+    def encode(self, fields: Mapping[str, Any]) -> bytes:
+        body = fields.get("html") or _plain_link(fields.get("url", ""), fields["error_message"])
+        return (
+            '<!doctype html><html lang="en"><meta charset="utf-8">'
+            '<meta name="viewport" content="width=device-width,initial-scale=1">'
+            f'<meta name="robots" content="noindex"><title>{escape(fields.get("title", "Link"))}'
+            f"</title><style>{_STYLE}</style><main>{body}</main><script>{_SCRIPT}</script></html>"
+        ).encode()
+
+    def wrap(self, reply: Reply) -> Reply:
+        reply.content_type, reply.headers = HTML, {**(reply.headers or {}), **_HEADERS}
+        return reply
+
+
+def _plain_link(url: str, message: str) -> str:
+    link = text = escape(url)
+    if _WEB_URL.match(url):
+        link = f'<a href="{text}" target="_blank" rel="noopener noreferrer">{text}</a>'
+    return f'<p id="failure">{link}<small>{escape(message)}</small></p>'
