@@ -28,8 +28,15 @@ _FRAME_CSP = (
 )
 
 
-def playground_routes(settings: ApiSettings) -> dict[str, Route]:
-    farm = msgspec.json.encode({"needsKey": bool(settings.keys), "samples": settings.sample_urls})
+def playground_routes(settings: ApiSettings, force_interval_seconds: float = 5) -> dict[str, Route]:
+    farm = msgspec.json.encode(
+        {
+            "needsKey": bool(settings.keys),
+            "samples": settings.sample_urls,
+            "forceIntervalSeconds": force_interval_seconds,
+            "maxBatchUrls": settings.max_batch_urls,
+        }
+    )
     handlers = {
         "/": partial(_page, "index.html", _PLAYGROUND_CSP, farm=escape(farm.decode())),
         "/playground/frame": partial(_page, "frame.html", _FRAME_CSP),
