@@ -20,6 +20,14 @@ class Conditional(Struct, frozen=True):
     validators: Validators
 
 
+class SuppliedPage(Struct, frozen=True, eq=False):
+    """A page that the caller holds. It equals only itself, so no other job can join its job."""
+
+    body: bytes
+    content_type: str
+    content_encoding: str = ""
+
+
 class Unfurl(Message, frozen=True):
     url: str
     depth: Depth = "card"
@@ -27,6 +35,7 @@ class Unfurl(Message, frozen=True):
     conditional: Conditional | None = None
     background: bool = False
     obey_robots: bool = False
+    supplied: SuppliedPage | None = None  # It is read in place of the URL, and nothing is fetched.
 
 
 class Display(Message, frozen=True):

@@ -72,6 +72,11 @@ class Resolver:
         return bool(self._dispatcher.workers())
 
     @property
+    def dispatcher(self) -> Dispatcher:
+        """A job that must bypass the cache and the listeners is submitted here directly."""
+        return self._dispatcher
+
+    @property
     def memory_tier(self) -> str | None:
         return self._cache.memory_tier
 
