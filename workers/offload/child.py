@@ -5,7 +5,6 @@ import os
 import pickle
 import resource
 import signal
-import struct
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,8 +13,8 @@ from unfurld.errors import Cause, Failure
 from unfurld.runtime.allocator import reuse_freed_memory
 from unfurld.runtime.parent_death import die_with_parent
 from unfurld.workers.offload import calls
+from unfurld.workers.offload.framing import LENGTH
 
-LENGTH = struct.Struct("!I")
 _MAX_MEMORY_BYTES = 3 << 30
 # A call that is blocked uses no CPU time, so it also has a wall-clock limit this many times longer.
 _WALL_CLOCK_FACTOR = 5

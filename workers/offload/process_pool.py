@@ -1,11 +1,12 @@
 """A process pool for CPU-bound calls. A call that crashes or hangs there fails only its own job."""
 
 import asyncio
+import os
 import pickle
 import signal
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import TypeVar, cast
@@ -18,7 +19,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.runtime.cores import usable_cores
 from unfurld.runtime.soft_semaphore import Arguments, SoftSemaphore
 from unfurld.runtime.tasks import BackgroundTasks
-from unfurld.workers.offload import child
+from unfurld.workers.offload.framing import read_frame
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
 
@@ -34,8 +35,15 @@ _CPU_SHARE = 0.8
 class ProcessPool:
     """Processes start when they are needed, and end after a while with nothing to do."""
 
-    def __init__(self, size: int, deadline_seconds: float, silence_seconds: float) -> None:
-        self._size, self._silence_seconds = size, silence_seconds
+    def __init__(
+        self,
+        size: int,
+        deadline_seconds: float,
+        silence_seconds: float,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
+        """`variables` are added to the environment of each process."""
+        self._size, self._silence_seconds, self._variables = size, silence_seconds, variables
         self._cpu_seconds = deadline_seconds * _CPU_SHARE
         self._slots = FairSemaphore(size, policy.pool_threshold(size))
         # Processes that share a core evict each other's CPU caches, so a caller gets more
@@ -125,9 +133,10 @@ class ProcessPool:
         self._add_idle(await self._spawn())
 
     async def _spawn(self) -> Process:
-        command = "-P", "-m", child.__name__, str(self._cpu_seconds)
+        command = "-P", "-m", "unfurld.workers.offload.child", str(self._cpu_seconds)
+        env = {**os.environ, **self._variables} if self._variables else None
         return await asyncio.create_subprocess_exec(
-            sys.executable, *command, stdin=PIPE, stdout=PIPE, limit=1 << 20
+            sys.executable, *command, stdin=PIPE, stdout=PIPE, env=env, limit=1 << 20
         )
 
     async def _exchange(self, process: Process, request: object) -> object:
@@ -140,8 +149,7 @@ class ProcessPool:
         resuming = asyncio.create_task(self._resume_if_stopped(process))
         try:
             process.stdin.writelines(pieces)
-            (length,) = child.LENGTH.unpack(await process.stdout.readexactly(child.LENGTH.size))
-            return pickle.loads(await process.stdout.readexactly(length))
+            return pickle.loads(await read_frame(process.stdout))
         finally:
             resuming.cancel()
 
