@@ -1,5 +1,6 @@
 """A frontend process. It builds the parts that serve HTTP, and starts, reloads and drains them."""
 
+import logging
 import socket
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from tornado.httputil import HTTPMessageDelegate
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.rate_limits import RateLimiter
 from unfurld.frontends.access.signed_urls import Signer
+from unfurld.frontends.config_checks import config_warnings
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.endpoints.render_cache import RenderCache
 from unfurld.frontends.resolve.lookup import Caller
@@ -23,6 +25,8 @@ from unfurld.frontends.web.server import HttpServer
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 from unfurld.wire import MAX_WAIT_SECONDS
+
+log = logging.getLogger(__name__)
 
 _REPLY_CACHE_SHARE = 1 / 4  # Whole replies get this share of `api.ready_bytes`.
 
@@ -66,6 +70,7 @@ class Frontend:
         status = self._resolver_service.status() | self._watch.status()
         status["connections"] = len(self._server.connections)
         status["ready_bytes"] = self._render_cache.used_bytes + self._router.reply_cache.used_bytes
+        status["warnings"] = self._warnings
         return status
 
     def _handle(self, client: ClientConnection, head: HeadParser) -> HTTPMessageDelegate | None:
@@ -77,6 +82,9 @@ class Frontend:
     def _configure(self, settings: Settings, signer: Signer) -> None:
         """Build the endpoints afresh, so that nothing rendered under old settings is served."""
         self._settings, self._server.settings = settings, settings.api
+        self._warnings = config_warnings(settings)
+        for warning in self._warnings:
+            log.warning("%s", warning)
         self._auth = auth = ApiKeyAuth(settings.api, signer, self._rate_limiter)
         reply_bytes = int(settings.api.ready_bytes * _REPLY_CACHE_SHARE)
         self._render_cache = RenderCache(settings.api.ready_bytes - reply_bytes)

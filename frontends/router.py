@@ -48,7 +48,7 @@ PendingReply = Coroutine[Any, Any, Reply | Stream]
 _is_plain_id = re.compile(r"[\w.:-]{1,64}", re.ASCII).fullmatch
 _CORS_HEADERS = (
     "Access-Control-Allow-Origin: *\r\n"
-    "Access-Control-Expose-Headers: ETag, Retry-After, X-Cache-Tier, X-Request-Id\r\n"
+    "Access-Control-Expose-Headers: ETag, Retry-After, X-Cache-Tier, X-Error-Cause, X-Request-Id\r\n"
 )
 _STATUS_LABELS = {status: str(status) for status in range(100, 600)}
 # Rules match only the path. Tornado is not given the query or the client's headers, because it
@@ -268,7 +268,7 @@ def _preflight_or_405(method: str, route: Route) -> Reply:
     allowed = ", ".join((*route.methods, "HEAD, OPTIONS" if "GET" in route.methods else "OPTIONS"))
     if method != "OPTIONS":
         reply = error_reply(Failure(Cause.BAD_METHOD, f"Use one of {allowed}"), Format())
-        reply.headers = {"Allow": allowed}
+        reply.headers = {**(reply.headers or {}), "Allow": allowed}
         return reply
     headers = {
         "Allow": allowed,

@@ -14,6 +14,8 @@ from unfurld.frontends.endpoints.frame import frame
 from unfurld.frontends.endpoints.openapi_schemas import Schema
 from unfurld.frontends.endpoints.services import LANGUAGES, PLATFORMS, ServicesEndpoint
 from unfurld.frontends.playground import playground_routes
+from unfurld.frontends.render.apps.editorjs import EditorJsFormat
+from unfurld.frontends.render.apps.iframely import IframelyFormat
 from unfurld.frontends.render.options import Endpoint, ImageMethod
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import Route
@@ -40,6 +42,11 @@ def build_routes(
         spec = openapi.embed_spec(endpoint, summary) if summary else None
         return api_route(EmbedApi(endpoint), spec)
 
+    def iframely_routes(endpoint: Endpoint, spec: Schema) -> dict[str, Route]:
+        # Iframely's hosted service has its paths under /api, and its open-source server does not.
+        api = EmbedApi(endpoint, IframelyFormat, force_arguments=("force", "refresh"))
+        return {f"{prefix}/{endpoint}": api_route(api, spec) for prefix in ("", "/api")}
+
     def display_route(method: ImageMethod, summary: str) -> Route:
         # The handler authenticates by itself, because it accepts a signature in place of a key.
         spec = openapi.display_spec(method, summary)
@@ -61,6 +68,10 @@ def build_routes(
         "/1/preview": embed_route("preview", "A preview with a choice of images"),
         "/2/objectify": embed_route("objectify", "All of a page's metadata"),
         "/1/objectify": embed_route("objectify"),
+        **iframely_routes("iframely", openapi.IFRAMELY_SPEC),
+        **iframely_routes("oembed", openapi.IFRAMELY_OEMBED_SPEC),
+        "/summaly": embed_route("summaly", "A preview for Misskey"),
+        "/editorjs": api_route(EmbedApi("editorjs", EditorJsFormat), openapi.EDITORJS_SPEC),
         "/1/display": display_route("plain", "An image, unchanged"),
         "/1/display/resize": display_route("resize", "An image that fits inside a box"),
         "/1/display/crop": display_route("crop", "An image cropped to a box"),
@@ -78,6 +89,7 @@ def build_routes(
         "/1/explain": Route(partial(explain, embeds), spec=openapi.EXPLAIN_SPEC),
         "/health": Route(health, needs_key=False, spec=openapi.HEALTH_SPEC),
         "/openapi.json": Route(openapi_document, needs_key=False, spec=openapi.DOCUMENT_SPEC),
+        "/health_check": Route(health, needs_key=False),  # Iframely's deployments probe this path.
         **playground_routes(settings.api),
         **watch_routes,
     }

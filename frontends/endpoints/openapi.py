@@ -37,6 +37,13 @@ _ERRORS = {
     "501": "The format is not supported.",
     "503": "The service is overloaded. See Retry-After.",
 }
+_IFRAMELY_ERRORS = _ERRORS | {
+    "401": "It is never sent, because Iframely gives 403 in its place.",
+    "403": "A missing or wrong key, a caller that the key does not allow, or a private target.",
+    "408": "The target timed out.",
+    "417": "Any other trouble with the target.",
+    "500": "A fault in this service.",
+}
 RENDER_PARAMETERS = (
     "maxwidth maxheight width height words chars autoplay videosrc allowscripts nostyle frame "
     "secure image_method image_width image_height image_grow image_color image_error_url"
@@ -59,6 +66,9 @@ def _parameters(settings: ApiSettings) -> dict[str, Schema]:
     described = {
         "url": (url, "One URL. The reply is one object."),
         "urls": (batch, "Several URLs, repeated or joined by commas. The reply is an array."),
+        "uri": (url, "Another name for `url`."),
+        "group": (BOOLEAN, "Give `links` as an object by `rel`, and not as an array (true)."),
+        "refresh": (BOOLEAN, "Another name for `force`."),
         "format": ({"type": "string", "enum": ["json", "xml"]}, "The reply's format."),
         "callback": (_matching(CALLBACK.pattern), "A JSONP function. The status is then 200."),
         "wait": (
@@ -110,6 +120,10 @@ def _parameters(settings: ApiSettings) -> dict[str, Schema]:
     return parameters
 
 
+def argument_names(settings: ApiSettings) -> set[str]:
+    return {parameter["name"] for parameter in _parameters(settings).values()}
+
+
 def _parameter_refs(names: str) -> list[Schema]:
     return [{"$ref": f"#/components/parameters/{name}"} for name in names.split()]
 
@@ -125,16 +139,37 @@ def _path_item(summary: str, parameters: str, content: Mapping[str, Schema | Non
     }
 
 
-def embed_spec(endpoint: Endpoint, summary: str) -> Schema:
+def embed_spec(endpoint: Endpoint, summary: str, extra: str = "", error: str = "Error") -> Schema:
+    """`extra` lists further parameters, and `error` names the schema of a URL that fails."""
     one = ref(endpoint.capitalize())
     content = {
-        "application/json": {"anyOf": [one, list_of({"anyOf": [one, ref("Error")]})]},
+        "application/json": {"anyOf": [one, list_of({"anyOf": [one, ref(error)]})]},
         "application/javascript": None,
     }
-    parameters = f"url urls callback force wait lang {RENDER_PARAMETERS}"
+    parameters = f"url urls callback force wait lang {RENDER_PARAMETERS} {extra}"
     if endpoint == "oembed":
         return _path_item(summary, f"{parameters} format", content | {"text/xml": None})
     return _path_item(summary, parameters, content)
+
+
+def _iframely_spec(endpoint: Endpoint, summary: str, extra: str = "") -> Schema:
+    item = embed_spec(endpoint, summary, f"uri refresh {extra}", "IframelyError")
+    item["get"]["responses"] |= _error_responses("IframelyError", _IFRAMELY_ERRORS)
+    return item
+
+
+def _editorjs_spec() -> Schema:
+    item = embed_spec("editorjs", "A preview for Editor.js's link tool", error="EditorjsError")
+    responses = item["get"]["responses"]
+    # A URL that fails is reported with status 200.
+    responses["200"]["content"]["application/json"]["schema"]["anyOf"].append(ref("EditorjsError"))
+    responses |= _error_responses("EditorjsError", _ERRORS)
+    return item
+
+
+def _error_responses(schema: str, descriptions: Mapping[str, str]) -> Schema:
+    content = {"application/json": {"schema": ref(schema)}, "text/xml": {}}
+    return {code: {"description": text, "content": content} for code, text in descriptions.items()}
 
 
 def display_spec(method: ImageMethod, summary: str) -> Schema:
@@ -153,6 +188,9 @@ def _json_spec(summary: str, schema: Schema, parameters: str = "") -> Schema:
     return _path_item(summary, parameters, {"application/json": schema, **jsonp})
 
 
+IFRAMELY_SPEC = _iframely_spec("iframely", "Metadata and links, as Iframely gives them", "group")
+IFRAMELY_OEMBED_SPEC = _iframely_spec("oembed", "A card or a player, with Iframely's errors")
+EDITORJS_SPEC = _editorjs_spec()
 SERVICES_SPEC = _json_spec("Providers and their URLs", list_of(ref("Service")), "callback")
 EXPLAIN_SPEC = _json_spec("An answer's reasons", ref("Explanation"), "target depth force wait lang")
 HEALTH_SPEC = _json_spec("Whether requests can be served", ref("Health"))
@@ -177,13 +215,7 @@ def document(routes: Mapping[str, Route], settings: ApiSettings) -> Schema:
         "components": {
             "schemas": SCHEMAS,
             "parameters": _parameters(settings),
-            "responses": {
-                status: {
-                    "description": text,
-                    "content": {"application/json": {"schema": ref("Error")}, "text/xml": {}},
-                }
-                for status, text in _ERRORS.items()
-            },
+            "responses": _error_responses("Error", _ERRORS),
             "securitySchemes": _KEY_SCHEMES,
         },
     }

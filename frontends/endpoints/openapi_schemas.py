@@ -68,12 +68,18 @@ _FAILURE: dict[str, Schema] = {
     "message": STRING,
     "retry_after": _nullable(NUMBER),
 }
+_ERROR = {"type": {"const": "error"}, "error_code": INTEGER, "error_message": STRING}
+_ERROR_URLS = _fields(STRING, "url original_url")
+_IFRAMELY_LINKS = list_of(
+    _object(
+        {"type": STRING, "rel": list_of(STRING)},
+        _fields(STRING, "href html")
+        | {"media": _object({}, _fields(INTEGER, "width height") | {"aspect-ratio": NUMBER})},
+    )
+)
 
 SCHEMAS = {
-    "Error": _object(
-        {"type": {"const": "error"}, "error_code": INTEGER, "error_message": STRING},
-        _fields(STRING, "url original_url"),
-    ),
+    "Error": _object(_ERROR, _ERROR_URLS),
     "Media": _object(
         {},
         _fields(STRING, "url html")
@@ -117,6 +123,45 @@ SCHEMAS = {
         | {"images": list_of(_object(_IMAGE)), "oembed": ref("Oembed")},
         _TRUNCATED,
     ),
+    "Iframely": _object(
+        {
+            "url": STRING,
+            "meta": _object(
+                _fields(STRING, "site canonical"),
+                _fields(STRING, "title description author author_url date medium")
+                | {"duration": INTEGER},
+            ),
+            "links": {"anyOf": [OBJECT | {"additionalProperties": _IFRAMELY_LINKS}, _IFRAMELY_LINKS]},
+            "rel": list_of(STRING),
+        },
+        {"html": STRING},
+    ),
+    "IframelyError": _object(
+        {"error": _object({"source": {"const": "iframely"}, "code": INTEGER, "message": STRING})}
+    ),
+    "Summaly": _object(
+        _fields(STRING, "url sitename")
+        | _fields(_nullable(STRING), "title description icon thumbnail thumbnailStyle")
+        | _fields(_nullable(STRING), "activityPub fediverseCreator")
+        | {
+            "sensitive": BOOLEAN,
+            "player": _object(
+                {"url": _nullable(STRING), "allow": list_of(STRING)}
+                | _fields(_nullable(INTEGER), "width height")
+            ),
+        }
+    ),
+    "Editorjs": _object(
+        {
+            "success": {"const": 1},
+            "link": STRING,
+            "meta": _object(
+                {"site_name": STRING},
+                _fields(STRING, "title description") | {"image": _object({"url": STRING})},
+            ),
+        }
+    ),
+    "EditorjsError": _object({"success": {"const": 0}} | _ERROR, _ERROR_URLS),
     "Service": _object(
         _fields(STRING, "name displayname provider_name domain favicon about type")
         | _fields(list_of(STRING), "subdomains regex")

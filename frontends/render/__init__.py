@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import cast
 
 from unfurld.frontends.access.signed_urls import Signer
+from unfurld.frontends.render.apps.editorjs import editorjs
+from unfurld.frontends.render.apps.iframely import iframely
+from unfurld.frontends.render.apps.summaly import summaly
 from unfurld.frontends.render.options import ARTICLE_ENDPOINTS, Endpoint, parse_options
 from unfurld.frontends.render.reply_fields import Fields, extract, objectify, oembed, preview
 from unfurld.frontends.render.view import RecordView
@@ -17,6 +20,9 @@ RENDERERS: dict[str, Callable[[RecordView], Fields]] = {
     "extract": extract,
     "preview": preview,
     "objectify": objectify,
+    "iframely": iframely,
+    "summaly": summaly,
+    "editorjs": editorjs,
 }
 
 

@@ -11,7 +11,7 @@ from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
 from unfurld.frontends.web.request import Request
 
-Endpoint = Literal["oembed", "extract", "preview", "objectify"]
+Endpoint = Literal["oembed", "extract", "preview", "objectify", "iframely", "summaly", "editorjs"]
 # These endpoints read the whole document, and their replies end with `cache_age`.
 ARTICLE_ENDPOINTS = frozenset(("extract", "preview", "objectify"))
 ContentFormat = Literal["html", "markdown", "text"]
@@ -49,6 +49,7 @@ class RenderOptions(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True
     nostyle: bool = False
     frame: bool = False
     secure: bool = False
+    group: bool = True  # Only `/iframely` reads this.
     images: ImageOptions | None = None
     key_name: str = ""  # It is set only if URLs are signed, so that keys can share other entries.
     origin: str = ""  # Signed image URLs start with this if `api.public_url` is not set.
@@ -76,6 +77,7 @@ def parse_options(
         nostyle=parse_bool(arguments, "nostyle"),
         frame=frame,
         secure=secure,
+        group=endpoint != "iframely" or parse_bool(arguments, "group", default=True),
         images=images,
         key_name=key_name if images or frame else "",
     )
@@ -83,11 +85,15 @@ def parse_options(
 
 def for_request(options: RenderOptions, request: Request, signer: Signer) -> RenderOptions:
     """Add the address that signed URLs need, or raise if there is none to give them."""
-    if options.frame and not signer.serves_frames:
-        raise Failure(Cause.BAD_REQUEST, "frame=true needs the setting api.frame_url")
+    check_frame(options, signer.serves_frames)
     if options.images and (origin := signer.fallback_origin(request)):
         return replace(options, origin=origin)
     return options
+
+
+def check_frame(options: RenderOptions, serves_frames: bool) -> None:
+    if options.frame and not serves_frames:
+        raise Failure(Cause.BAD_REQUEST, "frame=true needs the setting api.frame_url")
 
 
 def parse_color(arguments: Arguments, name: str) -> str:

@@ -35,6 +35,10 @@ def oembed(view: RecordView) -> Fields:
         fields["thumbnail_height"] = thumbnail.height or None
     if embed:
         fields |= {"html": embed.html, "width": embed.width, "height": embed.height}
+    return without_unknown(fields)
+
+
+def without_unknown(fields: Fields) -> Fields:
     return {name: value for name, value in fields.items() if value is not None}
 
 

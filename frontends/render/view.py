@@ -1,6 +1,7 @@
 """A view model: a record adapted to one caller's URL and options, for any endpoint to render."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta, timezone
 
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.render.options import ImageOptions, RenderOptions
@@ -10,6 +11,7 @@ from unfurld.records import Article
 from unfurld.urls import Target, host_of, link_for, origin_of
 
 _NO_ARTICLE = Article()
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class RecordView:
@@ -28,6 +30,22 @@ class RecordView:
         self.url = link_for(target, record.url, resolved.redirects.hops)
         self.provider_name = record.card.site_name or site_name_from_host(host_of(record.url))
         self.provider_url = record.card.site_url or origin_of(record.url)
+
+    @property
+    def published(self) -> datetime | None:
+        """The card's date as the page gave it. It is naive if the page gave no zone."""
+        card = self.record.card
+        if card.published is None:
+            return None
+        moment = _EPOCH + timedelta(milliseconds=card.published)
+        if card.offset is None:
+            return moment.replace(tzinfo=None)
+        return moment.astimezone(timezone(timedelta(milliseconds=card.offset)))
+
+    @property
+    def favicon_url(self) -> str | None:
+        url = self.record.card.favicon_url
+        return url and self.image_url(url, resized=False)
 
     def shorten(self, description: str | None) -> str | None:
         if not description:

@@ -103,6 +103,7 @@ def error_fields(failure: Failure, url: str | None = None) -> dict[str, Any]:
 def error_reply(failure: Failure, reply_format: Format, url: str | None = None) -> Reply:
     body = reply_format.encode(reply_format.error_fields(failure, url))
     reply = Reply(body, status=reply_format.error_status(failure))
-    if failure.status in (429, 503):
-        reply.headers = {"Retry-After": str(math.ceil(failure.retry_after or 1))}
+    reply.headers = headers = {"X-Error-Cause": failure.cause.value}
+    if failure.status in (429, 503) or failure.retry_after:  # The target may have asked to wait.
+        headers["Retry-After"] = str(math.ceil(failure.retry_after or 1))
     return reply_format.wrap(reply)

@@ -14,7 +14,7 @@ Arguments = Mapping[str, str]
 MAX_INT = 999_999_999
 
 _UTF16_ESCAPES = re.compile(r"((?:%u[0-9a-fA-F]{4})+)")
-_BOOLEANS = {"": False, "0": False, "false": False, "1": True, "true": True}
+_BOOLEANS = {"0": False, "false": False, "1": True, "true": True}
 
 
 def split_query(query: str) -> tuple[list[str], bool, str]:
@@ -72,8 +72,9 @@ def parse_arguments(text: str) -> Arguments:
     return {name: decode(value) for name, _, value in pairs}
 
 
-def parse_bool(arguments: Arguments, name: str) -> bool:
-    value = _BOOLEANS.get(arguments.get(name, "").lower())
+def parse_bool(arguments: Arguments, name: str, default: bool = False) -> bool:
+    text = arguments.get(name)
+    value = _BOOLEANS.get(text.lower()) if text else default
     if value is None:
         raise Failure(Cause.BAD_REQUEST, f"{name} must be true or false")
     return value

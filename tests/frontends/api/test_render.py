@@ -132,6 +132,6 @@ def test_any_arguments_give_a_reply_or_a_400(arguments, html, endpoint):
     card = Card(description="One. Two.", embed=Embed(type="rich", html=html, width=9, height=9))
     query = "&".join(f"{name}={value}" for name, value in arguments.items())
     try:
-        assert render(card, query=query, endpoint=endpoint)["url"] == URL
+        assert URL in render(card, query=query, endpoint=endpoint).values()
     except Failure as failure:
         assert failure.status == 400
