@@ -38,8 +38,8 @@ def build_routes(
         handler = partial(embeds.handle, api)
         return Route(handler, allows_xml=api.allows_xml, spec=spec, format_kind=api.format_kind)
 
-    def embed_route(endpoint: Endpoint, summary: str = "") -> Route:
-        spec = openapi.embed_spec(endpoint, summary) if summary else None
+    def embed_route(endpoint: Endpoint, summary: str = "", extra: str = "") -> Route:
+        spec = openapi.embed_spec(endpoint, summary, extra) if summary else None
         return api_route(EmbedApi(endpoint), spec)
 
     def iframely_routes(endpoint: Endpoint, spec: Schema) -> dict[str, Route]:
@@ -64,7 +64,7 @@ def build_routes(
         "/1/oembed": embed_route("oembed", "A card or a player"),
         "/v1/api/oembed": embed_route("oembed"),
         "/oembed/api/v1": embed_route("oembed"),
-        "/1/extract": embed_route("extract", "An article, its images and its metadata"),
+        "/1/extract": embed_route("extract", "An article, images and metadata", "content_format"),
         "/1/preview": embed_route("preview", "A preview with a choice of images"),
         "/2/objectify": embed_route("objectify", "All of a page's metadata"),
         "/1/objectify": embed_route("objectify"),

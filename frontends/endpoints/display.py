@@ -3,6 +3,8 @@
 from itertools import takewhile
 from typing import get_args
 
+from msgspec.structs import replace
+
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.endpoints.embeds import checked_target
@@ -15,9 +17,11 @@ from unfurld.frontends.web.request import Request, query_key
 from unfurld.metrics.names import URLS
 from unfurld.records import ImageFormat, Transform
 from unfurld.settings.api import ApiSettings
+from unfurld.urls import origin_of, web_url
 
-_ARGUMENTS = "url key api_key width height grow color quality errorurl force wait".split()
+_ARGUMENTS = "url key api_key width height grow color quality referer errorurl force wait".split()
 FORMATS: dict[str, ImageFormat] = {name: name for name in get_args(ImageFormat)} | {"jpg": "jpeg"}
+_MAX_ORIGIN_LENGTH = 300
 
 # An image that is opened directly is a document in the API's origin, so it is sandboxed.
 _HEADERS = {"Content-Security-Policy": "default-src 'none'; img-src data:; sandbox"}
@@ -52,6 +56,7 @@ class DisplayEndpoint:
         url, arguments = (request.urls[0], request.arguments) if signed else _image_url(request)
         webp = accepts(request.headers.get("Accept", ""), "image/webp")
         transform = _transform(method, arguments, webp, self._settings.max_image_side)
+        transform = replace(transform, referer=_parse_referer(arguments))
         force, caller = parse_bool(arguments, "force"), self._auth.caller(request)
         URLS.add()
         try:
@@ -79,6 +84,8 @@ class DisplayEndpoint:
         self, url: str, transform: Transform, force: bool, caller: Caller
     ) -> ResolvedPicture:
         target = checked_target(url, self._settings)
+        if transform.referer == origin_of(target.url):  # That is the default, so share its entry.
+            transform = replace(transform, referer="")
         return await self._resolver.picture(target.url, transform, force, caller)
 
 
@@ -110,6 +117,16 @@ def _parse_format(arguments: Arguments) -> ImageFormat | None:
     if name and name not in FORMATS:
         raise Failure(Cause.BAD_REQUEST, "format must be jpeg, png, webp or avif")
     return FORMATS.get(name)
+
+
+def _parse_referer(arguments: Arguments) -> str:
+    """Only the origin is kept, as a browser would send to another site."""
+    if not (text := arguments.get("referer")):
+        return ""
+    url = web_url(text, text)
+    if url is None or len(origin_of(url)) > _MAX_ORIGIN_LENGTH:
+        raise Failure(Cause.BAD_REQUEST, "referer must be an address such as https://example.com")
+    return origin_of(url)
 
 
 def _transform(method: ImageMethod, arguments: Arguments, webp: bool, max_side: int) -> Transform:

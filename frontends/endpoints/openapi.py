@@ -1,7 +1,7 @@
 """Builds the OpenAPI document from each route's path item and the components that they share."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from unfurld import __version__
 from unfurld.frontends.endpoints.display import FORMATS
@@ -13,7 +13,7 @@ from unfurld.frontends.endpoints.openapi_schemas import (
     list_of,
     ref,
 )
-from unfurld.frontends.render.options import COLOR, LANGUAGE, Endpoint, ImageMethod
+from unfurld.frontends.render.options import COLOR, LANGUAGE, ContentFormat, Endpoint, ImageMethod
 from unfurld.frontends.router import Route
 from unfurld.frontends.web.formats import CALLBACK
 from unfurld.frontends.web.query import MAX_INT
@@ -102,6 +102,11 @@ def _parameters(settings: ApiSettings) -> dict[str, Schema]:
         "color": (color, "The padding, in hex (000)."),
         "quality": (_int_up_to(100), "The quality of a JPEG, WebP or AVIF."),
         "errorurl": (STRING, "The image to use if `url` fails."),
+        "referer": (STRING, "The origin of the page that shows the image, to send as Referer."),
+        "content_format": (
+            {"type": "string", "enum": list(get_args(ContentFormat))},
+            "The format of `content` (html).",
+        ),
         "depth": ({"type": "string", "enum": ["card", "article"]}, "How much to read (article)."),
     }
     parameters: dict[str, Schema] = {
@@ -174,7 +179,7 @@ def _error_responses(schema: str, descriptions: Mapping[str, str]) -> Schema:
 
 def display_spec(method: ImageMethod, summary: str) -> Schema:
     extra = {"resize": "grow", "fill": "grow color"}.get(method, "")
-    parameters = f"target errorurl force wait image_format quality {extra}"
+    parameters = f"target errorurl referer force wait image_format quality {extra}"
     item = _path_item(summary, parameters, {"image/*": None})
     if method != "plain":
         prefix = "" if method == "resize" else "exact_"

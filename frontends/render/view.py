@@ -63,6 +63,7 @@ class RecordView:
 
     def display_url(self, url: str, images: ImageOptions) -> str | None:
         path = "/1/display" if images.method == "plain" else f"/1/display/{images.method}"
+        page_origin = origin_of(self.record.url)
         arguments = {
             "url": url,
             "width": images.width,
@@ -70,6 +71,8 @@ class RecordView:
             "grow": images.grow and "true",
             "color": images.color,
             "errorurl": images.error_url,
+            # A host that forbids hotlinking serves an image only to the site that shows it.
+            "referer": page_origin if origin_of(url) != page_origin else None,
         }
         return self.signed_url(path, arguments)
 

@@ -70,6 +70,7 @@ def keyed(origin, tmp_path_factory):
             {{name = "office", key = "for-office", addresses = ["192.0.2.*", "2001:db8::/32"]}},
             {{name = "slow", key = "for-slow", urls_per_second = 0.001, burst_urls = 10}},
             {{name = "batch", key = "for-batch", urls_per_second = 0.001, burst_urls = 5}},
+            {{name = "narrow", key = "a/b c+d", defaults = {{maxwidth = 320, autoplay = true}}}},
         ]
         {origin.config}"""
     farm = Farm(tmp_path_factory.mktemp("keyed"), config=config, frontends=2)
@@ -94,6 +95,13 @@ def article(site):
         f'<link rel="icon" href="{site.image(32, 32, "PNG")}"></head>'
         f"<body><article><h1>Tide tables</h1>{paragraph * 6}</article></body></html>"
     )
+
+
+def repeated(farm, path, headers=None, **arguments):
+    """Ask often enough that each frontend answers from its render cache and its reply cache."""
+    replies = [farm.get(path, headers, **arguments) for _ in range(8)]
+    assert len({reply.body for reply in replies}) == 1
+    return replies[-1]
 
 
 def target_of(url):

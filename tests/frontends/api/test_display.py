@@ -52,6 +52,23 @@ def test_webp_is_offered_only_if_accept_lists_it(api, origin, accept, form):
     assert (opened(reply).format, reply.headers["Vary"]) == (form, "Accept")
 
 
+@pytest.mark.parametrize("path", ["/1/display", "/1/display/resize"])
+@pytest.mark.parametrize(("name", "form"), [("avif", "AVIF"), ("PNG", "PNG"), ("jpg", "JPEG")])
+def test_format_overrides_accept(api, origin, path, name, form):
+    url, headers = origin.image(80, 40, "WEBP"), {"Accept": "image/webp"}
+    reply = api.get(path, headers, url=url, width=40, format=name)
+
+    assert (opened(reply).format, reply.headers["Vary"]) == (form, None)
+
+
+def test_an_unknown_format_is_a_400_unless_it_is_part_of_an_unescaped_url(api, origin):
+    url = origin.image() + "?a=1&format=auto"
+
+    assert api.get("/1/display", url=url, format="auto").status == 400
+    assert opened(api.get(f"/1/display?url={url}")).format == "JPEG"
+    assert origin.hits(url) == 1
+
+
 def test_an_unescaped_url_keeps_its_own_arguments(api, origin):
     url = origin.image() + "?a=1+1&b=%2F"
 
