@@ -6,6 +6,8 @@ from functools import partial
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.origin_policy import FRAME_PATH
+from unfurld.frontends.cards.page import CardPage
+from unfurld.frontends.cards.routes import card_routes
 from unfurld.frontends.endpoints import openapi
 from unfurld.frontends.endpoints.display import DisplayEndpoint
 from unfurld.frontends.endpoints.embeds import EmbedApi, EmbedEndpoints
@@ -72,6 +74,8 @@ def build_routes(
         **iframely_routes("oembed", openapi.IFRAMELY_OEMBED_SPEC),
         "/summaly": embed_route("summaly", "A preview for Misskey"),
         "/editorjs": api_route(EmbedApi("editorjs", EditorJsFormat), openapi.EDITORJS_SPEC),
+        "/1/card": api_route(EmbedApi("card", CardPage), openapi.CARD_SPEC),
+        **card_routes(settings.api, auth, embeds),
         "/1/display": display_route("plain", "An image, unchanged"),
         "/1/display/resize": display_route("resize", "An image that fits inside a box"),
         "/1/display/crop": display_route("crop", "An image cropped to a box"),
@@ -90,7 +94,7 @@ def build_routes(
         "/health": Route(health, needs_key=False, spec=openapi.HEALTH_SPEC),
         "/openapi.json": Route(openapi_document, needs_key=False, spec=openapi.DOCUMENT_SPEC),
         "/health_check": Route(health, needs_key=False),  # Iframely's deployments probe this path.
-        **playground_routes(settings.api),
+        **playground_routes(settings.api, settings.cache.force_interval_seconds),
         **watch_routes,
     }
     return routes

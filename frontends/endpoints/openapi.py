@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
 from unfurld import __version__
+from unfurld.frontends.cards.template import Layout, Theme
 from unfurld.frontends.endpoints.display import FORMATS
 from unfurld.frontends.endpoints.openapi_schemas import (
     BOOLEAN,
@@ -46,7 +47,8 @@ _IFRAMELY_ERRORS = _ERRORS | {
 }
 RENDER_PARAMETERS = (
     "maxwidth maxheight width height words chars autoplay videosrc allowscripts nostyle frame "
-    "secure image_method image_width image_height image_grow image_color image_error_url"
+    "secure image_method image_width image_height image_grow image_color image_error_url "
+    "card layout theme"
 )
 
 
@@ -98,6 +100,10 @@ def _parameters(settings: ApiSettings) -> dict[str, Schema]:
         "image_grow": (BOOLEAN, "Let rewritten images be enlarged."),
         "image_color": (color, "The padding of rewritten images, in hex."),
         "image_error_url": (STRING, "The image to show where a rewritten one fails."),
+        "card": (BOOLEAN, "Give a link the type `rich`, with a ready-made card as its `html`."),
+        "layout": (STRING | {"enum": list(get_args(Layout))}, "A card's layout (auto)."),
+        "theme": (STRING | {"enum": list(get_args(Theme))}, "A card's colours (auto)."),
+        "replies": (BOOLEAN, "Add what each endpoint would reply, from this one lookup."),
         "grow": (BOOLEAN, "Enlarge an image that is smaller than the box."),
         "color": (color, "The padding, in hex (000)."),
         "quality": (_int_up_to(100), "The quality of a JPEG, WebP or AVIF."),
@@ -114,6 +120,10 @@ def _parameters(settings: ApiSettings) -> dict[str, Schema]:
         for name, (schema, text) in described.items()
     }
     parameters["target"] = parameters["url"] | {"required": True, "description": "The URL."}
+    parameters["card_format"] = parameters["format"] | {
+        "description": "Reply with JSON, which a batch needs, instead of a page.",
+        "schema": {"type": "string", "enum": ["json"]},
+    }
     parameters["image_format"] = parameters["format"] | {
         "description": "The image's format, whatever the Accept header says.",
         "schema": {"type": "string", "enum": list(FORMATS)},
@@ -173,7 +183,7 @@ def _editorjs_spec() -> Schema:
 
 
 def _error_responses(schema: str, descriptions: Mapping[str, str]) -> Schema:
-    content = {"application/json": {"schema": ref(schema)}, "text/xml": {}}
+    content = {"application/json": {"schema": ref(schema)}, "text/xml": {}, "text/html": {}}
     return {code: {"description": text, "content": content} for code, text in descriptions.items()}
 
 
@@ -197,7 +207,21 @@ IFRAMELY_SPEC = _iframely_spec("iframely", "Metadata and links, as Iframely give
 IFRAMELY_OEMBED_SPEC = _iframely_spec("oembed", "A card or a player, with Iframely's errors")
 EDITORJS_SPEC = _editorjs_spec()
 SERVICES_SPEC = _json_spec("Providers and their URLs", list_of(ref("Service")), "callback")
-EXPLAIN_SPEC = _json_spec("An answer's reasons", ref("Explanation"), "target depth force wait lang")
+CARD_SPEC = _path_item(
+    "A ready-made card, as a page for an iframe",
+    f"url urls card_format force wait lang {RENDER_PARAMETERS}",
+    {
+        "text/html": None,
+        "application/json": {
+            "anyOf": [ref("Card"), list_of({"anyOf": [ref("Card"), ref("Error")]})]
+        },
+    },
+)
+EXPLAIN_SPEC = _json_spec(
+    "An answer's reasons",
+    ref("Explanation"),
+    f"target depth replies force wait lang {RENDER_PARAMETERS}",
+)
 HEALTH_SPEC = _json_spec("Whether requests can be served", ref("Health"))
 DOCUMENT_SPEC = _json_spec("This document", {"type": "object"})
 

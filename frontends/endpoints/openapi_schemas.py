@@ -92,6 +92,7 @@ SCHEMAS = {
         _fields(STRING, "title description author_name author_url html thumbnail_url")
         | _fields(INTEGER, "width height thumbnail_width thumbnail_height cache_age"),
     ),
+    "Card": _object(_fields(STRING, "url title layout html") | _fields(INTEGER, "width height")),
     "Extract": _object(
         _COMMON_FIELDS
         | _fields(_nullable(STRING), "language content lead")
@@ -170,7 +171,8 @@ SCHEMAS = {
         {"original_url": STRING, "milliseconds": NUMBER, "failure": _nullable(_object(_FAILURE))},
         _fields(STRING, "target url kind source")
         | _fields(INTEGER, "age_seconds fresh_seconds")
-        | _fields(OBJECT, "timings rules")
+        | _fields(OBJECT, "timings rules values replies")
+        | {"rejected": list_of(_object(_fields(STRING, "field rule value reason")))}
         | {"hops": list_of(STRING), "from_provider": BOOLEAN},
     ),
     "Health": _object({"status": {"const": "ok"}}),

@@ -8,7 +8,14 @@ from unfurld.frontends.render.apps.editorjs import editorjs
 from unfurld.frontends.render.apps.iframely import iframely
 from unfurld.frontends.render.apps.summaly import summaly
 from unfurld.frontends.render.options import ARTICLE_ENDPOINTS, Endpoint, parse_options
-from unfurld.frontends.render.reply_fields import Fields, extract, objectify, oembed, preview
+from unfurld.frontends.render.reply_fields import (
+    Fields,
+    card_reply,
+    extract,
+    objectify,
+    oembed,
+    preview,
+)
 from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.web.query import parse_arguments
@@ -20,6 +27,7 @@ RENDERERS: dict[str, Callable[[RecordView], Fields]] = {
     "extract": extract,
     "preview": preview,
     "objectify": objectify,
+    "card": card_reply,
     "iframely": iframely,
     "summaly": summaly,
     "editorjs": editorjs,

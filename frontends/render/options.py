@@ -1,17 +1,18 @@
 """Parses and validates the query arguments that affect how a record is rendered."""
 
 import re
-from typing import Literal, cast, get_args
+from typing import Any, Literal, cast, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.signed_urls import Signer
+from unfurld.frontends.cards.template import Layout, Theme
 from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
 from unfurld.frontends.web.request import Request
 
-Endpoint = Literal["oembed", "extract", "preview", "objectify", "iframely", "summaly", "editorjs"]
+Endpoint = Literal["oembed", "extract", "preview", "objectify", "card", "iframely", "summaly", "editorjs"]
 # These endpoints read the whole document, and their replies end with `cache_age`.
 ARTICLE_ENDPOINTS = frozenset(("extract", "preview", "objectify"))
 ContentFormat = Literal["html", "markdown", "text"]
@@ -50,6 +51,9 @@ class RenderOptions(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True
     frame: bool = False
     secure: bool = False
     group: bool = True  # Only `/iframely` reads this.
+    card: bool = False
+    layout: Layout = "auto"
+    theme: Theme = "auto"
     images: ImageOptions | None = None
     key_name: str = ""  # It is set only if URLs are signed, so that keys can share other entries.
     origin: str = ""  # Signed image URLs start with this if `api.public_url` is not set.
@@ -59,7 +63,10 @@ def parse_options(
     endpoint: Endpoint, arguments: Arguments, key_name: str = "", max_side: int = 4096
 ) -> RenderOptions:
     secure, frame = parse_bool(arguments, "secure"), parse_bool(arguments, "frame")
-    images = _parse_image_options(arguments, max_side) or (ImageOptions() if secure else None)
+    # A card's reader contacts no third party until they click, and that click starts the player.
+    is_card = endpoint == "card"
+    proxied = ImageOptions() if secure or is_card else None
+    images = _parse_image_options(arguments, max_side) or proxied
     return RenderOptions(
         endpoint=endpoint,
         format=arguments.get("format", "").lower(),
@@ -70,14 +77,17 @@ def parse_options(
         height=parse_int(arguments, "height"),
         words=parse_int(arguments, "words") or 50,
         chars=parse_int(arguments, "chars"),
-        content_format=_parse_content_format(arguments),
-        autoplay=parse_bool(arguments, "autoplay"),
+        content_format=_parse_choice(arguments, "content_format", ContentFormat),
+        autoplay=parse_bool(arguments, "autoplay") or is_card,
         videosrc=parse_bool(arguments, "videosrc"),
         allow_scripts=parse_bool(arguments, "allowscripts") or not arguments.get("callback"),
         nostyle=parse_bool(arguments, "nostyle"),
         frame=frame,
         secure=secure,
         group=endpoint != "iframely" or parse_bool(arguments, "group", default=True),
+        card=parse_bool(arguments, "card"),
+        layout=_parse_choice(arguments, "layout", Layout),
+        theme=_parse_choice(arguments, "theme", Theme),
         images=images,
         key_name=key_name if images or frame else "",
     )
@@ -105,11 +115,13 @@ def parse_color(arguments: Arguments, name: str) -> str:
     return text if len(text) == 6 else "".join(digit * 2 for digit in text)
 
 
-def _parse_content_format(arguments: Arguments) -> ContentFormat:
-    name = arguments.get("content_format", "").lower() or "html"
-    if name not in get_args(ContentFormat):
-        raise Failure(Cause.BAD_REQUEST, "content_format must be html, markdown or text")
-    return cast(ContentFormat, name)
+def _parse_choice(arguments: Arguments, name: str, choices: object) -> Any:
+    """`choices` is a `Literal` type, whose first value is the default."""
+    *others, last = allowed = get_args(choices)
+    value = arguments.get(name, "").lower() or allowed[0]
+    if value not in allowed:
+        raise Failure(Cause.BAD_REQUEST, f"{name} must be {', '.join(others)} or {last}")
+    return value
 
 
 def _parse_language(arguments: Arguments) -> str:

@@ -5,6 +5,7 @@ oEmbed omits unknown values. The others always have every key, and their callers
 
 from typing import Any
 
+from unfurld.frontends.cards.replies import card_fields, rich_fields
 from unfurld.frontends.render.content import article_content
 from unfurld.frontends.render.embeds import adapt, main_embed
 from unfurld.frontends.render.view import RecordView
@@ -35,11 +36,17 @@ def oembed(view: RecordView) -> Fields:
         fields["thumbnail_height"] = thumbnail.height or None
     if embed:
         fields |= {"html": embed.html, "width": embed.width, "height": embed.height}
+    elif view.options.card:
+        fields |= rich_fields(view)
     return without_unknown(fields)
 
 
 def without_unknown(fields: Fields) -> Fields:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def card_reply(view: RecordView) -> Fields:
+    return card_fields(view, main_embed(view))
 
 
 def extract(view: RecordView) -> Fields:

@@ -6,6 +6,7 @@ from mimetypes import MimeTypes
 from typing import Any
 
 from unfurld.errors import Cause, Failure
+from unfurld.frontends.cards.replies import rich_fields
 from unfurld.frontends.render.embed_html import first_player
 from unfurld.frontends.render.embeds import main_embed
 from unfurld.frontends.render.reply_fields import Fields, without_unknown
@@ -13,7 +14,7 @@ from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.web.formats import Format
 from unfurld.records import Embed
 
-GROUPS = "player", "app", "image", "file", "thumbnail", "icon"
+_GROUPS = "player", "app", "summary", "image", "file", "thumbnail", "icon"
 
 _MEDIA_KINDS = "image", "video", "audio"
 _MIME_TYPES = MimeTypes()  # An instance ignores the system's tables, so every box answers alike.
@@ -34,9 +35,13 @@ class IframelyFormat(Format, frozen=True, gc=False):
 
 def iframely(view: RecordView) -> Fields:
     card, embed = view.record.card, main_embed(view)
-    links = [_embed_link(view, embed)] if embed else []
-    # The top-level `rel` and `html` describe the embed, so a plain link has neither.
-    rel, html = (links[0]["rel"], links[0]["html"]) if embed else ([], None)
+    links: list[Fields] = []
+    if embed:
+        links.append(_embed_link(view, embed))
+    elif view.options.card:
+        links.append(_card_link(view))
+    # The top-level `rel` and `html` describe what can be embedded, so a plain link has neither.
+    rel, html = (links[0]["rel"], links[0]["html"]) if links else ([], None)
     if image := card.thumbnail:
         link = _image_link(view.image_url(image.url), ["thumbnail"])
         links.append(link | _media(image.width, image.height))
@@ -93,6 +98,12 @@ def _embed_link(view: RecordView, embed: Embed) -> Fields:
     return link | media | {"html": embed.html}
 
 
+def _card_link(view: RecordView) -> Fields:
+    card = rich_fields(view)
+    link = {"type": "text/html", "rel": ["summary", "card", "inline"], "html": card["html"]}
+    return link | _media(card["width"], card["height"])
+
+
 def _image_link(href: str, rel: list[str]) -> Fields:
     return _link(href, _mime_type(href, "image"), rel)
 
@@ -115,5 +126,5 @@ def _media(width: int | None, height: int | None) -> Fields:
 
 
 def _grouped(links: list[Fields]) -> dict[str, list[Fields]]:
-    groups = {name: [link for link in links if name in link["rel"]] for name in GROUPS}
+    groups = {name: [link for link in links if name in link["rel"]] for name in _GROUPS}
     return {name: members for name, members in groups.items() if members}

@@ -121,6 +121,13 @@ def test_iframely_takes_uri_group_and_refresh(api, origin):
     assert api.get("/1/oembed", url=url, refresh="true").headers["X-Cache-Tier"] != "origin"
 
 
+def test_card_gives_iframely_s_reply_the_html_that_oembed_has(api, page):
+    reply = api.get("/iframely", url=page, card="true").json
+
+    assert reply["html"] == reply["links"]["summary"][0]["html"]
+    assert reply["html"] == api.oembed(page, card="true")["html"]
+
+
 def test_secure_reaches_every_shape_s_images(api, origin, page):
     for path in "/iframely", "/summaly", "/editorjs":
         body = api.get(path, url=page, secure="true").body.decode()
