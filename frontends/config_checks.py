@@ -25,7 +25,9 @@ def check_key_defaults(api: ApiSettings) -> None:
 def _check_arguments(query: str, api: ApiSettings) -> None:
     arguments = parse_arguments(query)
     if unusable := sorted(arguments.keys() - (argument_names(api) - _NO_DEFAULT)):
-        raise Failure(Cause.BAD_REQUEST, f"{unusable[0]} is not an argument that may have a default")
+        raise Failure(
+            Cause.BAD_REQUEST, f"{unusable[0]} is not an argument that may have a default"
+        )
     parse_bool(arguments, "force")
     parse_seconds(arguments, "wait", MAX_WAIT_SECONDS)
     options = parse_options("iframely", arguments, max_side=api.max_image_side)

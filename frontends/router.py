@@ -48,7 +48,8 @@ PendingReply = Coroutine[Any, Any, Reply | Stream]
 _is_plain_id = re.compile(r"[\w.:-]{1,64}", re.ASCII).fullmatch
 _CORS_HEADERS = (
     "Access-Control-Allow-Origin: *\r\n"
-    "Access-Control-Expose-Headers: ETag, Retry-After, X-Cache-Tier, X-Error-Cause, X-Request-Id\r\n"
+    "Access-Control-Expose-Headers: ETag, Retry-After, X-Cache-Tier, X-Error-Cause, "
+    "X-Request-Id\r\n"
 )
 _STATUS_LABELS = {status: str(status) for status in range(100, 600)}
 # Rules match only the path. Tornado is not given the query or the client's headers, because it

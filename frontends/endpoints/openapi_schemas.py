@@ -132,7 +132,9 @@ SCHEMAS = {
                 _fields(STRING, "title description author author_url date medium")
                 | {"duration": INTEGER},
             ),
-            "links": {"anyOf": [OBJECT | {"additionalProperties": _IFRAMELY_LINKS}, _IFRAMELY_LINKS]},
+            "links": {
+                "anyOf": [OBJECT | {"additionalProperties": _IFRAMELY_LINKS}, _IFRAMELY_LINKS]
+            },
             "rel": list_of(STRING),
         },
         {"html": STRING},

@@ -12,7 +12,9 @@ from unfurld.frontends.cards.template import Layout, Theme
 from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
 from unfurld.frontends.web.request import Request
 
-Endpoint = Literal["oembed", "extract", "preview", "objectify", "card", "iframely", "summaly", "editorjs"]
+Endpoint = Literal[
+    "oembed", "extract", "preview", "objectify", "card", "iframely", "summaly", "editorjs"
+]
 # These endpoints read the whole document, and their replies end with `cache_age`.
 ARTICLE_ENDPOINTS = frozenset(("extract", "preview", "objectify"))
 ContentFormat = Literal["html", "markdown", "text"]

@@ -2,7 +2,7 @@
 
 import re
 
-from unfurld.frontends.render.embed_html import first_player
+from unfurld.frontends.render.apps.player import first_player
 from unfurld.frontends.render.embeds import main_embed
 from unfurld.frontends.render.reply_fields import Fields
 from unfurld.frontends.render.view import RecordView
@@ -41,7 +41,7 @@ def _thumbnail_style(image: Image) -> str:
 
 def _player(embed: Embed | None) -> Fields:
     """Misskey builds its own iframe from an address, so other kinds of embed give no player."""
-    tag, attributes = first_player(embed and embed.html or "") or ("", {})
+    tag, attributes = first_player((embed and embed.html) or "") or ("", {})
     source = attributes.get("src") or ""
     if not (embed and tag == "iframe" and source.startswith(WEB_SCHEMES)):
         return {"url": None, "width": None, "height": None, "allow": []}

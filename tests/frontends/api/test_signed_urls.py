@@ -128,8 +128,9 @@ def test_the_recipe_in_the_docs_signs_a_url(proxied, origin):
 def test_a_url_that_an_earlier_release_signed_still_verifies(proxied):
     """Its target cannot be fetched, which is found only after the signature is accepted."""
     target = (
-"/1/display/resize?url=ftp%3A%2F%2Fa%2Fb%20c%3Fd%3D%C3%A9&width=30&grow=true"
-"&by=blog&sig=s1TJ86E7BufSJ6u7VyWTtm3f")
+        "/1/display/resize?url=ftp%3A%2F%2Fa%2Fb%20c%3Fd%3D%C3%A9&width=30&grow=true"
+        "&by=blog&sig=s1TJ86E7BufSJ6u7VyWTtm3f"
+    )
 
     assert "signature" in proxied.get(target.replace("=30", "=31")).json["error_message"]
     assert proxied.get(target).headers["X-Error-Cause"] == "bad_url"
