@@ -26,6 +26,7 @@ from unfurld.workers.files import (
     read_file,
     use_download_name,
 )
+from unfurld.workers.files.server_warnings import MAX_WARNING_BYTES, starts_with_warning
 from unfurld.workers.files.sniff import BodyFormat, sniff
 from unfurld.workers.offload import calls
 from unfurld.workers.offload.loop_budget import LoopBudget
@@ -58,7 +59,10 @@ class DocumentReader:
             job.record_time("fetch", began)
             if download.status == 304:
                 return None
-            body_format = sniff(download.content_type, await download.read(SNIFF_BYTES))
+            job.page_url, start = download.url, await download.read(SNIFF_BYTES)
+            if starts_with_warning(start):
+                start = await download.read(MAX_WARNING_BYTES)
+            body_format = sniff(download.content_type, start)
             if body_format != "html":
                 found = await self._read_file(job, download, body_format)
                 use_download_name(found, download.headers.get("content-disposition", ""))
