@@ -26,7 +26,7 @@ def read_head(document: Document) -> Extraction:
     """Read a page that was cut where `HEAD_END` first matches. This may set `needs_body`."""
     page = Page(document, _parse(document, document.body + marker(CUT)))
     result = _read_fields(page)
-    result.needs_body = not (_is_complete(result) and has_marker(page, CUT)) or _may_hide_page(page)
+    result.needs_body = not (is_complete(result) and has_marker(page, CUT)) or _may_hide_page(page)
     return result
 
 
@@ -43,7 +43,7 @@ def read_card(document: Document) -> Extraction:
         result.interstitial = try_read(detect_interstitial, page, None)
         result.refresh_url = None if result.interstitial else try_read(redirect_target, page, None)
         may_be_shell = not (result.interstitial or result.refresh_url)
-        result.is_shell = may_be_shell and not _is_complete(result) and _is_shell(page)
+        result.is_shell = may_be_shell and not is_complete(result) and _is_shell(page)
     elif not result.card.description and EMPTY_MOUNT_POINT.search(document.body):
         result.is_shell = is_drawn_by_script(document)
     if result.is_shell:
@@ -70,7 +70,7 @@ def _read_fields(page: Page) -> Extraction:
     return read_fields(page)
 
 
-def _is_complete(result: Extraction) -> bool:
+def is_complete(result: Extraction) -> bool:
     return bool(result.card.title and result.card.description and result.candidates)
 
 

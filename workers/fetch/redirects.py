@@ -62,7 +62,7 @@ class RedirectChain:
                 self.follow(_location(download))
                 continue
             if not (download.status == 304 and self._is_conditional()):
-                _check_status(download)
+                check_status(download)
             return download
 
     def follow(self, reference: str) -> None:
@@ -116,7 +116,7 @@ def _location(download: Download) -> str:
     return quote_from_bytes(line.partition(b":")[2].strip(), _ASCII)
 
 
-def _check_status(download: Download) -> None:
+def check_status(download: Download) -> None:
     status, headers = download.status, download.headers
     if not _CHALLENGE_HEADERS.isdisjoint(headers):
         raise Failure(Cause.INTERSTITIAL, "The site answered with a bot challenge, not the page")

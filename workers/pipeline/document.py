@@ -135,12 +135,12 @@ class DocumentReader:
         body: bytes | bytearray,
     ) -> Awaitable[Extraction]:
         microseconds = parse_microseconds(len(body))
-        return self._parse(job, microseconds, parser, _document(download, bytes(body)))
+        return self.parse(job, microseconds, parser, _document(download, bytes(body)))
 
     async def _add_article(self, job: JobContext, download: Download, found: Extraction) -> None:
         limit = self.limits.max_page_bytes
         body = (await download.read(limit + 1))[:limit]
-        whole = await self._parse(job, None, calls.read_article, _document(download, body))
+        whole = await self.parse(job, None, calls.read_article, _document(download, body))
         if whole.article and len(download.body) > limit:
             whole.article.truncated = ["max_page_bytes"]
         found.article, found.article_candidates = whole.article, whole.candidates
@@ -170,13 +170,13 @@ class DocumentReader:
                 whole = await download.whole(limit)
                 body, over_limit = whole or b"", whole is None
         microseconds = None if body_format == "pdf" else 200 + 2 * len(body)
-        found = await self._parse(
+        found = await self.parse(
             job, microseconds, read_file, body_format, _document(download, body), over_limit
         )
         found.article_candidates = found.candidates
         return found
 
-    async def _parse(
+    async def parse(
         self,
         job: JobContext,
         microseconds: int | None,
