@@ -35,8 +35,8 @@ def card_content(view: "RecordView", embed: Embed | None) -> CardContent:
     is_wide = bool(card.thumbnail and _suits_large_layout(card.thumbnail))
     width = options.width or DEFAULT_WIDTH
     width = min(width, options.maxwidth or width)
-    large = False
-    if photo or player or is_wide:
+    large = options.layout == "large"
+    if options.layout == "auto" and (photo or player or is_wide):
         large = not options.maxheight or card_height(True, width) <= options.maxheight
     picture = None
     if url := (photo and photo.url) or (card.thumbnail and card.thumbnail.url):

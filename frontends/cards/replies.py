@@ -22,5 +22,5 @@ def rich_fields(view: "RecordView") -> dict[str, Any]:
 
 
 def _html_and_size(view: "RecordView", card: CardContent) -> dict[str, Any]:
-    html = card_html(card)
+    html = card_html(card, view.options.theme)
     return {"html": html, "width": card.width, "height": card_height(card.large, card.width)}

@@ -3,36 +3,61 @@
 import time
 from typing import Any
 
+from msgspec.structs import asdict
+
 from unfurld.errors import Cause, Failure
+from unfurld.frontends.cards.content import publication_day
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
+from unfurld.frontends.render import RENDERERS
+from unfurld.frontends.render.options import ARTICLE_ENDPOINTS, Endpoint
 from unfurld.frontends.render.view import RecordView
-from unfurld.frontends.web.formats import without_credentials
+from unfurld.frontends.web.formats import error_fields, without_credentials
+from unfurld.frontends.web.query import parse_bool
 from unfurld.frontends.web.reply import Reply, json_reply, max_age_until
 from unfurld.frontends.web.request import Request
 from unfurld.metrics.names import FAILURES
+from unfurld.records import Article, Author, Card, Embed, Image
 
 _FAILURE_FIELDS = ("cause", "status", "message", "retry_after")
+_ENDPOINTS: dict[str, tuple[Endpoint, ...]] = {
+    "card": ("card", "oembed"),
+    "article": ("card", "oembed", "extract", "preview", "objectify"),
+}
+_MAX_VALUE_LENGTH = 2000
 
 
 async def explain(embeds: EmbedEndpoints, request: Request) -> Reply:
     """A URL that fails is explained with status 200. Only a bad request gives an error."""
     depth = request.arguments.get("depth") or "article"
-    if depth not in ("card", "article"):
+    if depth not in _ENDPOINTS:
         raise Failure(Cause.BAD_REQUEST, "depth must be card or article")
+    endpoints = _ENDPOINTS[depth] if parse_bool(request.arguments, "replies") else ()
     try:
         view = await embeds.resolve_one(request, "oembed" if depth == "card" else "extract")
         fields = _describe(view)
+        replies = {name: _render(embeds.view_as(request, name, view)) for name in endpoints}
     except Failure as failure:
         if failure.cause.is_bad_argument:
             raise
         FAILURES.add(failure.cause.value)
         fields = {"failure": {name: getattr(failure, name) for name in _FAILURE_FIELDS}}
         fields["hops"] = [without_credentials(hop) for hop in failure.hops]
+        replies = dict.fromkeys(endpoints, error_fields(failure, request.urls[0]))
+    if replies:
+        fields["replies"] = replies
     elapsed = round((time.perf_counter() - request.started_at) * 1000, 2)
     original_url = without_credentials(request.urls[0])
     reply = json_reply({"original_url": original_url, "milliseconds": elapsed} | fields)
     reply.source = fields.get("source", "")
     return reply
+
+
+def _render(view: RecordView) -> dict[str, Any]:
+    endpoint = view.options.endpoint
+    fields = RENDERERS[endpoint](view)
+    if endpoint in ARTICLE_ENDPOINTS:
+        fields["cache_age"] = max_age_until(view.resolved.fresh_until)
+    return fields
 
 
 def _describe(view: RecordView) -> dict[str, Any]:
@@ -48,5 +73,28 @@ def _describe(view: RecordView) -> dict[str, Any]:
         "fresh_seconds": max_age_until(resolved.fresh_until),
         "timings": record.timings,
         "rules": {"card": record.card.rules, "article": view.article.rules},
+        "values": {"card": _chosen_values(record.card), "article": _chosen_values(view.article)},
+        "rejected": record.card.rejected,
         "failure": None,
     }
+
+
+def _chosen_values(part: Card | Article) -> dict[str, str]:
+    """Return, as text, the value that each rule gave before any of the caller's options."""
+    values = asdict(part)
+    if day := publication_day(part.published, part.offset):
+        values["published"] = day
+    return {name: _as_text(values.get(name))[:_MAX_VALUE_LENGTH] for name in part.rules}
+
+
+def _as_text(value: object) -> str:
+    match value:
+        case list():
+            return ", ".join(map(_as_text, value))
+        case Author():
+            return value.name
+        case Image():
+            return value.url
+        case Embed():
+            return value.html or value.url or ""
+    return "" if value is None else str(value)
