@@ -6,6 +6,7 @@ import pickle
 import resource
 import signal
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -34,6 +35,8 @@ def main(cpu_seconds: float) -> None:
     reuse_freed_memory(_MAX_FREE_HEAP_BYTES)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
+    # Pillow warns about every flaw in a file, which would flood the log on untrusted input.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     calls.preload()
     while True:
         reply = pickle.dumps(_run_next_call(cpu_seconds))
