@@ -17,7 +17,9 @@ def format_status(statuses: Statuses) -> str:
     if tiers := [max(reports, key=_severity) for reports in tier_reports(statuses).values()]:
         headings = ("tier", "read", "write", "fill", "state", "url", "")
         tables.append(table(headings, map(_tier_row, tiers)))
-    return "\n\n".join(tables)
+    # Every frontend reports the same warnings, so each is shown once.
+    warnings = {text for status in statuses.values() for text in status.get("warnings", ())}
+    return "\n\n".join([*tables, *(f"Warning: {text}" for text in sorted(warnings))])
 
 
 def _uptime(status: dict[str, Any]) -> str:
