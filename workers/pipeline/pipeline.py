@@ -1,5 +1,7 @@
 """Runs one task from start to end. It knows nothing of frontends or sockets."""
 
+from functools import cached_property
+
 from unfurld.errors import Failure
 from unfurld.fetch_policy import fingerprint
 from unfurld.metrics.names import STAGE_TIME
@@ -25,19 +27,32 @@ _ACCEPT_PAGES = {"accept": "text/html,application/xhtml+xml,application/xml;q=0.
 
 
 class Pipeline:
-    def __init__(self, settings: Settings) -> None:
-        self.policy = fingerprint(settings)
+    def __init__(
+        self,
+        settings: Settings,
+        client: HttpClient | None = None,
+        pool: ProcessPool | None = None,
+        providers: Providers | None = None,
+    ) -> None:
+        """A worker uses the default parts. The library and supplied pages bring their own."""
         self._settings, self._limits = settings, (limits := settings.fetch)
         farm = settings.farm
-        self.pool = ProcessPool(farm.side_processes, limits.deadline_seconds, farm.silence_seconds)
-        self._client = HttpClient(settings)
+        self.pool = pool or ProcessPool(
+            farm.side_processes, limits.deadline_seconds, farm.silence_seconds
+        )
+        self._client = client or HttpClient(settings)
         self.loop_budget, self.ticker = self._client.loop_budget, Ticker()
         self._robots = Robots(self._client, self.pool)
         self._reader = DocumentReader(limits, self.pool, self.loop_budget)
-        self._providers = ProviderClient(self._client, Providers(settings.embeds))
+        self._providers = ProviderClient(self._client, providers or Providers(settings.embeds))
         self._prober = ImageProber(settings, self._client)
         self._article_images = ArticleImages(settings, self._client, self.pool)
         self._transformer = ImageTransformer(settings, self._client, self.pool)
+
+    @cached_property
+    def policy(self) -> str:
+        """The hash is slow on purpose, and the library, which has no cache, never needs it."""
+        return fingerprint(self._settings)
 
     async def unfurl(self, url: str, depth: Depth = "card", lang: str = "") -> Unfurled:
         """Run a task for a caller in this process."""
