@@ -26,6 +26,13 @@ def needs_script(embed: Embed) -> bool:
     return "<script" in (embed.html or "").lower()
 
 
+def first_player(html: str) -> tuple[str, Attributes] | None:
+    """Return the name and attributes of the first element that plays media, such as an iframe."""
+    tags: list[tuple[str, Attributes]] = []
+    _rewrite_tags(html, lambda name, attributes: tags.append((name, attributes)))
+    return next((tag for tag in tags if tag[0] in _PLAYER_TAGS), None)
+
+
 def apply_options(embed: Embed, options: RenderOptions, fragment: str) -> Embed:
     """`fragment` comes from the caller's URL, and may give a start time."""
     html = _SCHEME_RELATIVE_SRC.sub(r"\1https://", embed.html or "")

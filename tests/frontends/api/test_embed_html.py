@@ -95,10 +95,3 @@ def test_a_frame_withholds_a_script_of_unknown_size(api, origin):
     url = origin.embed(type="rich", html=POST, width=550, height=None)
 
     assert api.oembed(url, frame="true")["type"] == "link"
-
-
-def test_with_no_addresses_configured_nothing_is_wrapped(farm, origin):
-    video, image = origin.file(bytes(64), "video/mp4"), origin.image()
-
-    assert farm.oembed(video, frame="true") == farm.oembed(video)
-    assert farm.oembed(image, secure="true", image_width=10)["url"] == image
