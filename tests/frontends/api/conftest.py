@@ -71,6 +71,7 @@ def keyed(origin, tmp_path_factory):
             {{name = "slow", key = "for-slow", urls_per_second = 0.001, burst_urls = 10}},
             {{name = "batch", key = "for-batch", urls_per_second = 0.001, burst_urls = 5}},
             {{name = "narrow", key = "a/b c+d", defaults = {{maxwidth = 320, autoplay = true}}}},
+            {{name = "cards", key = "for-cards", defaults = {{card = true}}}},
         ]
         {origin.config}"""
     farm = Farm(tmp_path_factory.mktemp("keyed"), config=config, frontends=2)

@@ -2,6 +2,7 @@
 
 Embedly's clients default to the real service. Here its name resolves to the farm, on port 80.
 The command finds the origin's URLs in PAGE, PLAYER and MISSING, and the API key is K.
+The key C has `card = true` as a default.
 """
 
 import fcntl
@@ -18,6 +19,7 @@ from tests.support.farm import Farm
 from tests.support.needs import missing, program
 
 SIOCSIFFLAGS, IFF_UP_AND_RUNNING = 0x8914, 0x41
+KEYS = '[{name = "client", key = "K"}, {name = "cards", key = "C", defaults = {card = true}}]'
 
 
 def run_in_namespace(folder, *command):
@@ -49,7 +51,7 @@ def main(folder, command):
         "MISSING": origin.base + "/missing",
     }
     samples = ", ".join(f'"{url}"' for url in (*urls.values(), origin.image()))
-    api = f'{ADDRESSES}keys = [{{name = "client", key = "K"}}]\nsample_urls = [{samples}]'
+    api = f"{ADDRESSES}keys = {KEYS}\nsample_urls = [{samples}]"
     with mock.patch("tests.support.farm.free_port", return_value=80):
         farm = Farm(folder, config=f"{ONLY_LOOPBACK}[api]\n{api}\n{origin.config}")
     try:
