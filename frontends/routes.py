@@ -21,6 +21,7 @@ from unfurld.frontends.render.apps.iframely import IframelyFormat
 from unfurld.frontends.render.options import Endpoint, ImageMethod
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import Route
+from unfurld.frontends.supplied_pages import accepting_pages
 from unfurld.frontends.web.reply import Reply, json_reply
 from unfurld.frontends.web.request import Request
 from unfurld.settings import Settings
@@ -97,4 +98,6 @@ def build_routes(
         **playground_routes(settings.api, settings.cache.force_interval_seconds),
         **watch_routes,
     }
+    for path in "/1/oembed", "/1/extract":
+        routes[path] = accepting_pages(routes[path], settings.fetch)
     return routes

@@ -19,6 +19,7 @@ from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import PendingReply
+from unfurld.frontends.supplied_pages import SuppliedPages
 from unfurld.frontends.web.formats import Format, parse_format
 from unfurld.frontends.web.query import decode, memoised, parse_arguments, parse_bool, parse_seconds
 from unfurld.frontends.web.reply import JSON, Reply, checksum, max_age_until
@@ -63,7 +64,7 @@ class EmbedEndpoints:
         signer: Signer,
         render_cache: RenderCache,
     ) -> None:
-        self._render_cache = render_cache
+        self._render_cache, self._supplied_pages = render_cache, SuppliedPages(resolver)
         self._settings, self._resolver, self._auth, self._signer = settings, resolver, auth, signer
         self._cached_options = memoised(self._parse_options)
 
@@ -76,6 +77,8 @@ class EmbedEndpoints:
         if count > limit:
             raise Failure(Cause.BAD_REQUEST, f"A batch may have {limit} URLs, not {count}")
         URLS.add("", count)
+        if request.method == "POST":
+            return self._render_supplied(request, options)
         rendered: dict[str, Rendered] = {}
         tier = self._resolver.memory_tier
         if tier and not options.lookup.force:
@@ -136,6 +139,21 @@ class EmbedEndpoints:
         lookup = LookupOptions(depth, render.lang, force)
         return _Options(render, reply_format, lookup)
 
+    def _render(self, url: str, target: Target, resolved: Resolved, options: _Options) -> Rendered:
+        view = RecordView(url, target, resolved, options.render, self._signer)
+        body = options.format.encode(RENDERERS[options.render.endpoint](view))
+        return Rendered(body, checksum(body), resolved)
+
+    async def _render_supplied(self, request: Request, options: _Options) -> Reply:
+        """The page in the request's body may be private, so no cache may keep the reply."""
+        url, caller = request.urls[0], self._auth.caller(request)
+        target = checked_target(url, self._settings)
+        found = await self._supplied_pages.read(request, target.url, options.lookup.depth, caller)
+        rendered = {request.raw_urls[0]: self._render(url, target, found, options)}
+        reply = _build_reply(request, options, rendered, "")
+        reply.max_age = None
+        return reply
+
     async def _render_misses(
         self, request: Request, options: _Options, rendered: dict[str, Rendered], sources: list[str]
     ) -> Reply:
@@ -161,9 +179,7 @@ class EmbedEndpoints:
             if isinstance(resolved, Failure):
                 fail(raw_url, resolved)
                 continue
-            view = RecordView(url, target, resolved, options.render, self._signer)
-            body = options.format.encode(RENDERERS[options.render.endpoint](view))
-            rendered[raw_url] = Rendered(body, checksum(body), resolved)
+            rendered[raw_url] = self._render(url, target, resolved, options)
             sources.append(resolved.source)
             if self._resolver.invalidator.is_reusable(resolved):
                 self._render_cache.put((options.render, raw_url), rendered[raw_url])

@@ -12,6 +12,9 @@ SCRIPTS = Path(__file__).with_name("clients")
 CLIENTS = TOOLS / "clients"
 SCHEMATHESIS = """
 auth.openapi.key.api_key = "K"
+auth.openapi.api_key.api_key = "K"
+auth.openapi.header.api_key = "K"
+auth.openapi.bearer.bearer = "K"
 
 [checks]
 # The API returns 500 when a target fails. A bug of our own is caught by its traceback in the log.
@@ -19,10 +22,8 @@ not_a_server_error.enabled = false
 # No schema can say which strings are URLs, and unknown or empty arguments are ignored.
 positive_data_acceptance.enabled = false
 negative_data_rejection.enabled = false
-
-[[operations]]
-include-path-regex = "^/1/display"
-checks.ignored_auth.enabled = false  # Embedly says 400 here.
+# A refused key gets 200 in JSONP and 400 from /1/display, so test_keys.py checks this instead.
+ignored_auth.enabled = false
 
 [[operations]]
 include-path = "/1/live"

@@ -99,7 +99,7 @@ def test_a_caller_s_request_id_is_kept_if_it_is_plain(api):
 
 
 def test_unknown_paths_and_methods_get_json_errors(api):
-    posted = api.request("POST", "/1/oembed")
+    posted = api.request("POST", "/1/preview")
 
     assert api.get("/nowhere").json["error_code"] == 404
     assert (posted.json["error_code"], posted.headers["Allow"]) == (405, "GET, HEAD, OPTIONS")

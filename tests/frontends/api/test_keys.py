@@ -57,6 +57,17 @@ def test_no_key_reaches_a_reply_the_log_or_an_origin(ask, keyed, origin):
     assert not any("s3cret" in f"{path}{headers}" for path, headers in origin.requests)
 
 
+def test_every_operation_that_is_documented_to_need_a_key_refuses_a_wrong_one(keyed):
+    causes = {
+        keyed.request(method.upper(), path, {"X-Api-Key": "wrong"}).headers["X-Error-Cause"]
+        for path, item in keyed.get("/openapi.json").json["paths"].items()
+        for method, operation in item.items()
+        if operation["security"]
+    }
+
+    assert causes == {"wrong_key"}
+
+
 def test_api_key_is_not_taken_for_a_part_of_an_unescaped_image_url(keyed, origin):
     url = origin.image() + "?a=1"
 
