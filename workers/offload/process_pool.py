@@ -8,6 +8,7 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from types import SimpleNamespace
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
@@ -48,12 +49,16 @@ class ProcessPool:
         self._slots = FairSemaphore(size, policy.pool_threshold(size))
         # Processes that share a core evict each other's CPU caches, so a caller gets more
         # processes than there are cores only while one of its calls is slow.
-        self._cores = usable_cores()
         self._core_slots: WeakValueDictionary[str, SoftSemaphore] = WeakValueDictionary()
         self._idle: dict[Process, asyncio.TimerHandle] = {}
         self._busy = 0
         self._recent_callers: TTLCache[str, bool] = TTLCache(2, policy.SOLE_CALLER_AFTER_SECONDS)
         self._tasks = BackgroundTasks()
+
+    @cached_property
+    def _cores(self) -> int:
+        """Counting them reads a file, which a pool that is never used need not do."""
+        return usable_cores()
 
     def is_behind(self, ticket: Ticket) -> bool:
         return self._slots.is_behind(ticket, share=policy.POOL_WAIT_SHARE)
