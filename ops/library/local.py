@@ -1,0 +1,104 @@
+"""Answers a call in this process: it builds a record as a worker does, and then renders it."""
+
+import asyncio
+import logging
+import time
+from contextlib import aclosing
+from functools import cached_property, lru_cache
+
+from msgspec import json
+
+from unfurld.errors import Cause, Failure
+from unfurld.frontends.render import render_one
+from unfurld.frontends.render.options import parse_options
+from unfurld.frontends.resolve.lookup import Resolved
+from unfurld.frontends.targets import checked_target
+from unfurld.frontends.web.query import parse_arguments, parse_seconds
+from unfurld.ops.library.backend import Call
+from unfurld.ops.library.pools import InlineHtmlPool
+from unfurld.ops.library.system_dns import SystemDns
+from unfurld.records import Depth
+from unfurld.settings import Settings
+from unfurld.settings.embeds import EmbedSettings
+from unfurld.wire import MAX_WAIT_SECONDS, Unfurl, Unfurled
+from unfurld.workers.fetch.client import HttpClient
+from unfurld.workers.offload.loop_budget import LoopBudget
+from unfurld.workers.offload.process_pool import ProcessPool
+from unfurld.workers.pipeline.job_context import JobContext
+from unfurld.workers.pipeline.offline import OfflinePipeline
+from unfurld.workers.pipeline.pipeline import Pipeline
+from unfurld.workers.providers import Providers
+from unfurld.workers.queueing.ticket import Ticket
+
+log = logging.getLogger(__name__)
+
+
+class LocalBackend:
+    """`is_embedded` says that the process belongs to another program, and not to unfurld."""
+
+    def __init__(self, settings: Settings, pool: ProcessPool, is_embedded: bool = True) -> None:
+        self._settings, self._pool, self._is_embedded = settings, pool, is_embedded
+        self._providers = _providers_for(json.encode(settings.embeds))
+        self._pipelines: list[Pipeline] = []
+
+    async def send(self, call: Call) -> bytes:
+        try:
+            return await self._answer(call)
+        except (Failure, asyncio.CancelledError, GeneratorExit, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:  # A panic in a Rust library is not an Exception.
+            log.exception("Reading a URL failed unexpectedly")
+            raise Failure(Cause.INTERNAL, "Reading it failed unexpectedly; see the log") from None
+
+    async def aclose(self) -> None:
+        for pipeline in self._pipelines:
+            await pipeline.close()
+
+    async def _answer(self, call: Call) -> bytes:
+        arguments = parse_arguments(call.query)
+        options = parse_options(call.endpoint, arguments)  # A bad argument fails before any fetch.
+        if options.images or options.frame:
+            message = "secure, frame and image_* give URLs that a farm serves, so they need a farm"
+            raise Failure(Cause.BAD_REQUEST, message)
+        wait = parse_seconds(arguments, "wait", MAX_WAIT_SECONDS)
+        url = checked_target(call.url, self._settings.api).url
+        depth: Depth = "card" if call.endpoint == "oembed" else "article"
+        task = Unfurl(url, depth, options.lang, supplied=call.page)
+        found = await self._run(task, MAX_WAIT_SECONDS if wait is None else wait, call.isolated)
+        resolved = Resolved(found.record, found.redirects, "origin", time.time(), 0)
+        return json.encode(render_one(call.endpoint, call.url, resolved, call.query))
+
+    async def _run(self, task: Unfurl, wait: float, isolated: bool) -> Unfurled:
+        limits, pipeline = self._settings.fetch, self._offline if task.supplied else self._online
+        ticket = Ticket("", wait, limits.deadline_seconds, patient=True)
+        job = JobContext(ticket, limits.extra_seconds, isolated=isolated)
+        outcome = await pipeline.ticker.run(ticket, pipeline.run(task, job))
+        assert isinstance(outcome, Unfurled)
+        return outcome
+
+    @cached_property
+    def _online(self) -> Pipeline:
+        settings = self._settings
+        # Only c-ares can be told which DNS servers to use.
+        dns = SystemDns() if self._is_embedded and not settings.fetch.nameservers else None
+        pipeline = Pipeline(settings, HttpClient(settings, dns), self._pool, self._providers)
+        self._pipelines.append(pipeline)
+        return pipeline
+
+    @cached_property
+    def _offline(self) -> Pipeline:
+        pipeline = OfflinePipeline(self._settings, self._pool, LoopBudget(), self._providers)
+        self._pipelines.append(pipeline)
+        return pipeline
+
+
+async def send_once(settings: Settings, call: Call) -> bytes:
+    """Answer one call on an event loop that has nothing else to do."""
+    async with aclosing(LocalBackend(settings, InlineHtmlPool(settings))) as backend:
+        return await backend.send(call)
+
+
+@lru_cache(maxsize=4)
+def _providers_for(encoded_settings: bytes) -> Providers:
+    """Indexing the registry takes longer than reading a page, so calls share the index."""
+    return Providers(json.decode(encoded_settings, type=EmbedSettings))

@@ -1,0 +1,42 @@
+"""The process pools that the library gives its pipeline."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+from unfurld.runtime.soft_semaphore import Arguments
+from unfurld.settings import Settings
+from unfurld.workers.extract.card import read_card, read_head
+from unfurld.workers.offload.calls import read_article
+from unfurld.workers.offload.process_pool import ProcessPool
+from unfurld.workers.queueing.ticket import Ticket
+
+T = TypeVar("T")
+
+_HTML_PARSERS: tuple[object, ...] = read_head, read_card, read_article
+
+
+class LibraryPool(ProcessPool):
+    def __init__(self, settings: Settings, cores: int = 1) -> None:
+        # A pool keeps one process back for other callers, so it needs one more than it has cores.
+        size = max(settings.farm.side_processes, cores + 1)
+        # The program may have changed `sys.path` to find unfurld, and its children must do so too.
+        path = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+        super().__init__(size, settings.fetch.deadline_seconds, settings.farm.silence_seconds, path)
+
+
+class InlineHtmlPool(LibraryPool):
+    """Parses HTML on the calling thread, which suits an event loop that serves a single call.
+
+    Starting a process takes far longer than parsing a page, and the HTML parser limits its own
+    cost. Images, PDFs and feeds still go to a process: their parsers need its limits on CPU time
+    and memory, and decoding an image changes Pillow's global settings.
+    """
+
+    async def run(
+        self, ticket: Ticket, function: Callable[[*Arguments], T], *arguments: *Arguments
+    ) -> T:
+        if function in _HTML_PARSERS:
+            return function(*arguments)
+        return await super().run(ticket, function, *arguments)

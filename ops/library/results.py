@@ -1,0 +1,108 @@
+"""The types of the library's results, which are the JSON replies of the endpoints.
+
+A type checker cannot read the OpenAPI document, so the fields are listed here too. A test keeps the
+two in agreement.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from unfurld.records import Kind, Truncation
+
+
+class Oembed(TypedDict):
+    """The reply of `/1/oembed`. A field whose value is unknown is omitted."""
+
+    type: Literal["photo", "video", "rich", "link"]
+    version: Literal["1.0"]
+    url: str
+    provider_name: str
+    provider_url: str
+    title: NotRequired[str]
+    description: NotRequired[str]
+    author_name: NotRequired[str]
+    author_url: NotRequired[str]
+    html: NotRequired[str]
+    width: NotRequired[int]
+    height: NotRequired[int]
+    thumbnail_url: NotRequired[str]
+    thumbnail_width: NotRequired[int]
+    thumbnail_height: NotRequired[int]
+    cache_age: NotRequired[int]
+
+
+class Media(TypedDict, total=False):
+    """A player or a photo. It is empty if the page has neither."""
+
+    type: Literal["photo", "video", "rich"]
+    url: str
+    html: str
+    width: int | None
+    height: int | None
+    duration: int
+
+
+class Color(TypedDict):
+    color: list[int]
+    weight: float
+
+
+class Image(TypedDict):
+    url: str
+    width: int
+    height: int
+    size: int | None
+    caption: str | None
+    entropy: float | None
+    colors: list[Color]
+
+
+class Author(TypedDict):
+    name: str
+    url: str | None
+
+
+class Keyword(TypedDict):
+    name: str
+    score: int
+
+
+class FeedEntry(TypedDict):
+    id: str
+    title: str | None
+    url: str | None
+    description: str | None
+    authors: list[Author]
+    published: int | None
+
+
+class Extract(TypedDict):
+    """The reply of `/1/extract`. Times are in milliseconds."""
+
+    original_url: str
+    url: str
+    type: Kind
+    safe: bool
+    safe_checked: bool
+    provider_name: str
+    provider_url: str
+    provider_display: str
+    favicon_url: str | None
+    favicon_colors: list[Color]
+    title: str | None
+    description: str | None
+    authors: list[Author]
+    published: int | None
+    offset: int | None
+    language: str | None
+    content: str | None
+    lead: str | None
+    keywords: list[Keyword]
+    images: list[Image]
+    media: Media
+    embeds: list[Media]
+    entries: list[FeedEntry]
+    entities: list[dict[str, Any]]
+    related: list[dict[str, Any]]
+    app_links: list[dict[str, Any]]
+    cache_age: int
+    truncated: NotRequired[list[Truncation]]
