@@ -10,9 +10,10 @@ from unfurld.metrics.names import STAGE_TIME, UNCACHED
 from unfurld.runtime.clock import Clock
 from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.settings import Settings
-from unfurld.wire import Display, Displayed, Failed, Job, JobResult, Outcome, Task
+from unfurld.wire import Display, Displayed, Failed, Job, JobResult, Outcome, Task, Unfurl
 from unfurld.workers.jobs.admission import Admission
 from unfurld.workers.pipeline.job_context import JobContext
+from unfurld.workers.pipeline.offline import OfflinePipeline
 from unfurld.workers.pipeline.pipeline import Pipeline
 from unfurld.workers.queueing.ticket import Ticket, overloaded
 
@@ -36,6 +37,10 @@ class _Flight:
     result: JobResult | None = None
 
 
+def _is_supplied(job: Job) -> bool:
+    return isinstance(job.task, Unfurl) and job.task.supplied is not None
+
+
 class JobRunner:
     def __init__(
         self,
@@ -50,6 +55,7 @@ class JobRunner:
         self._clock, self._reply = clock, reply
         self._flights: dict[_Key, _Flight] = {}
         self._awaited: dict[_JobId, _Flight] = {}
+        self._offline: OfflinePipeline | None = None  # It holds nothing that needs to be closed.
 
     def submit(self, job: Job) -> None:
         now, deadline = self._clock.monotonic(), self._settings.fetch.deadline_seconds
@@ -128,9 +134,16 @@ class JobRunner:
                 not_before=job.not_before,
                 isolated=job.retries > 0,
             )
-            return await self._pipeline.run(job.task, context)
+            pipeline = self._offline_pipeline() if _is_supplied(job) else self._pipeline
+            return await pipeline.run(job.task, context)
         finally:
             self._admission.release(permit)
+
+    def _offline_pipeline(self) -> OfflinePipeline:
+        if self._offline is None:
+            pool, loop_budget = self._pipeline.pool, self._pipeline.loop_budget
+            self._offline = OfflinePipeline(self._settings, pool, loop_budget)
+        return self._offline
 
     def _result(self, flight: _Flight, outcome: Outcome) -> JobResult:
         began = outcome.downloaded_at if isinstance(outcome, Displayed) else flight.began
@@ -139,6 +152,8 @@ class JobRunner:
     def _keep_seconds(self, job: Job, outcome: Outcome) -> float:
         cache = self._settings.cache
         if self._settings.no_cache or (isinstance(outcome, Failed) and outcome.cause.is_ours):
+            return 0
+        if _is_supplied(job):  # No other job can use the result, and the page may be private.
             return 0
         if isinstance(outcome, Displayed) and len(outcome.picture.data) > _MAX_KEPT_PICTURE_BYTES:
             return 0
