@@ -1,6 +1,5 @@
 """The `/1/display` endpoints, an image proxy. Workers fetch and resize the images."""
 
-from itertools import takewhile
 from typing import get_args
 
 from msgspec.structs import replace
@@ -11,7 +10,7 @@ from unfurld.frontends.endpoints.embeds import checked_target
 from unfurld.frontends.render.options import ImageMethod, parse_color
 from unfurld.frontends.resolve.lookup import Caller, ResolvedPicture
 from unfurld.frontends.resolve.resolver import Resolver
-from unfurld.frontends.web.query import Arguments, decode, parse_bool, parse_int
+from unfurld.frontends.web.query import Arguments, decode, parse_arguments, parse_bool, parse_int
 from unfurld.frontends.web.reply import Reply, accepts, max_age_until
 from unfurld.frontends.web.request import Request, query_key
 from unfurld.metrics.names import URLS
@@ -99,11 +98,12 @@ def _image_url(request: Request) -> tuple[str, Arguments]:
         return decode(raw_url), arguments
     if "?" not in raw_url:
         return decode(raw_url.replace("+", "%2B")), arguments
-    url_pairs = f"url={raw_url}", f"uri={raw_url}"
-    following = [*takewhile(lambda pair: pair not in url_pairs, reversed(request.query.split("&")))]
-    extra = [pair for pair in reversed(following) if pair and not _is_our_argument(pair)]
-    ours = {name: value for name, value in arguments.items() if f"{name}={value}" not in extra}
-    return "&".join([raw_url, *extra]).encode("latin-1").decode(errors="replace"), ours
+    pairs, url_pairs = request.query.split("&"), (f"url={raw_url}", f"uri={raw_url}")
+    position = max(index for index, pair in enumerate(pairs) if pair in url_pairs)
+    theirs = [pair for pair in pairs[position + 1 :] if pair and not _is_our_argument(pair)]
+    ours = [pair for pair in request.raw_arguments.split("&") if pair not in theirs]
+    url = "&".join([raw_url, *theirs]).encode("latin-1").decode(errors="replace")
+    return url, parse_arguments("&".join(ours))
 
 
 def _is_our_argument(pair: str) -> bool:

@@ -97,6 +97,8 @@ def parse_options(
 
 def for_request(options: RenderOptions, request: Request, signer: Signer) -> RenderOptions:
     """Add the address that signed URLs need, or raise if there is none to give them."""
+    if not (options.frame or options.images):  # Most requests sign nothing.
+        return options
     check_frame(options, signer.serves_frames)
     if options.images and (origin := signer.fallback_origin(request)):
         return replace(options, origin=origin)

@@ -10,6 +10,7 @@ from unfurld.frontends.web.formats import Format
 
 # The tool puts an image's URL in CSS's `url()` unquoted, where these characters would end it.
 _CSS_ESCAPES = str.maketrans({character: quote(character) for character in "()'\"\\ "})
+# Besides a bad argument and an overloaded farm, these are the failures that no other link avoids.
 _NOT_THE_LINK = Cause.WRONG_KEY, Cause.FORBIDDEN, Cause.RATE_LIMITED, Cause.INTERNAL
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.cards.replies import rich_fields
-from unfurld.frontends.render.apps.player import first_player
+from unfurld.frontends.render.embed_html import first_player
 from unfurld.frontends.render.embeds import main_embed
 from unfurld.frontends.render.reply_fields import Fields, without_unknown
 from unfurld.frontends.render.view import RecordView

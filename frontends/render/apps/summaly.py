@@ -2,7 +2,7 @@
 
 import re
 
-from unfurld.frontends.render.apps.player import first_player
+from unfurld.frontends.render.embed_html import first_player
 from unfurld.frontends.render.embeds import main_embed
 from unfurld.frontends.render.reply_fields import Fields
 from unfurld.frontends.render.view import RecordView

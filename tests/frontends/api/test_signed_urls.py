@@ -1,8 +1,10 @@
 """Where signed URLs point, who may cache them, and which secret signs them."""
 
 import re
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
@@ -82,6 +84,15 @@ def test_frame_without_frame_url_is_a_400_that_names_the_setting(farm, origin, p
     assert (reply.status, "api.frame_url" in reply.json["error_message"]) == (400, True)
 
 
+def test_a_live_stream_signs_images_for_the_address_that_its_caller_used(farm, origin):
+    target = "/1/live?" + urlencode({"url": origin.image(), "endpoint": "oembed", "secure": 1})
+    with closing(HTTPConnection("127.0.0.1", farm.port, timeout=30)) as connection:
+        connection.request("GET", target, headers={"Host": "live.example"})
+        first_event = next(line for line in connection.getresponse() if line.startswith(b"data:"))
+
+    assert b'"http://live.example/1/display?' in first_event
+
+
 def test_a_cdn_may_cache_a_signed_image_but_not_one_fetched_with_a_key(keyed, origin):
     url = origin.image()
     signed = keyed.get(target_of(keyed.oembed(url, key="s3cret", image_width=30)["url"])).headers
@@ -123,6 +134,13 @@ def test_the_recipe_in_the_docs_signs_a_url(proxied, origin):
     assert status(SECRET) == 200
     assert status("the secret of another box") == 400
     assert "same api.signing_secret" in proxied.log.read_text()
+
+
+def test_a_box_with_a_shared_store_and_no_secret_says_so(start_farm, redis_server):
+    farm = start_farm("--tier", redis_server.url)
+
+    assert "api.signing_secret is not set" in farm.log.read_text()
+    assert "api.signing_secret is not set" in farm.command("status").stdout
 
 
 def test_a_url_that_an_earlier_release_signed_still_verifies(proxied):
