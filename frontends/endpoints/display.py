@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
-from unfurld.frontends.endpoints.embeds import checked_target
 from unfurld.frontends.render.options import ImageMethod, parse_color
 from unfurld.frontends.resolve.lookup import Caller, ResolvedPicture
 from unfurld.frontends.resolve.resolver import Resolver
+from unfurld.frontends.targets import checked_target
 from unfurld.frontends.web.query import Arguments, decode, parse_arguments, parse_bool, parse_int
 from unfurld.frontends.web.reply import Reply, accepts, max_age_until
 from unfurld.frontends.web.request import Request, query_key

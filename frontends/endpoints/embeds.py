@@ -20,6 +20,7 @@ from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import PendingReply
 from unfurld.frontends.supplied_pages import SuppliedPages
+from unfurld.frontends.targets import checked_target
 from unfurld.frontends.web.formats import Format, parse_format
 from unfurld.frontends.web.query import decode, memoised, parse_arguments, parse_bool, parse_seconds
 from unfurld.frontends.web.reply import JSON, Reply, checksum, max_age_until
@@ -27,7 +28,7 @@ from unfurld.frontends.web.request import Request
 from unfurld.metrics.names import FAILURES, TIER_HITS, URLS
 from unfurld.records import Depth
 from unfurld.settings.api import ApiSettings
-from unfurld.urls import Target, parse_target
+from unfurld.urls import Target
 from unfurld.wire import MAX_WAIT_SECONDS
 
 
@@ -47,12 +48,6 @@ class _Options(NamedTuple):
     render: RenderOptions
     format: Format
     lookup: LookupOptions
-
-
-def checked_target(url: str, settings: ApiSettings) -> Target:
-    if len(url.encode()) > settings.max_url_bytes:
-        raise Failure(Cause.BAD_URL, f"The URL is longer than {settings.max_url_bytes} bytes")
-    return parse_target(url)
 
 
 class EmbedEndpoints:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, cast, get_args
 from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_host
 from unfurld.frontends.access.signed_urls import Signer
-from unfurld.frontends.endpoints.embeds import checked_target
 from unfurld.frontends.render import RENDERERS
 from unfurld.frontends.render.options import Endpoint, RenderOptions, for_request, parse_options
 from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import Caller, Resolved
+from unfurld.frontends.targets import checked_target
 from unfurld.frontends.watch.delivery.events import Fields, encode_event, state_event
 from unfurld.frontends.watch.delivery.observer import Subscriber, UrlObserver
 from unfurld.frontends.watch.delivery.poller import PollOptions

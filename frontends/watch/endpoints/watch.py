@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_host
-from unfurld.frontends.endpoints.embeds import checked_target
+from unfurld.frontends.targets import checked_target
 from unfurld.frontends.watch.stores.base import StoreDown, Watch, WatchStore, page_id
 from unfurld.frontends.web.query import parse_int
 from unfurld.frontends.web.reply import Reply, json_reply
