@@ -17,6 +17,8 @@ _CONFIG = click.option("--config", metavar="FILE", help="A TOML file of settings
 _FLAGS = {
     "host": click.option("--host", metavar="ADDRESS", help="The address to listen on. [127.0.0.1]"),
     "port": click.option("--port", type=int, help="The port to listen on. [8000]"),
+    "admin_port": click.option("--admin-port", type=int, help="Serve metrics and probes here."),
+    "admin_host": click.option("--admin-host", metavar="ADDRESS", help="Its address. [127.0.0.1]"),
     "frontends": click.option("--frontends", type=int, help="The number of frontend processes."),
     "workers": click.option("--workers", type=int, help="The number of worker processes."),
     "browsers": click.option("--browsers", type=int, help="The number of browser workers. [0]"),
@@ -45,7 +47,10 @@ def with_sources(callback: _Callback, flags: tuple[str, ...] = tuple(_FLAGS)) ->
             for name, value in values.items()
             if value not in (None, ())
         }
-        callback(sources=Sources(given, config), **arguments)
+        is_serve = click.get_current_context().info_name == "serve"
+        sources = Sources(given, config, reads_port=is_serve)
+        with sources.naming_origins():
+            callback(sources=sources, **arguments)
 
     decorated: _Callback = _CONFIG(run)
     for name in reversed(flags):

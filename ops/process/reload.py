@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from unfurld.errors import OperatorError
 from unfurld.settings import Settings
 
-_FIXED_AT_START = ("host", "port", "state_dir")
+_FIXED_AT_START = ("host", "port", "admin_host", "admin_port", "admin_names", "state_dir")
 
 
 def validated(settings: Settings) -> Settings:
@@ -20,6 +20,10 @@ def validated(settings: Settings) -> Settings:
     check_tiers(settings)
     check_store(settings)
     check_exposure(settings)
+    if any(key.defaults for key in settings.api.keys):  # The check imports most of a frontend.
+        from unfurld.frontends.config_checks import check_key_defaults
+
+        check_key_defaults(settings.api)
     return settings
 
 

@@ -1,5 +1,6 @@
-"""Binds the public port. With SO_REUSEPORT, it is shared only by the frontends of one farm."""
+"""Binds the ports. With SO_REUSEPORT, the public one is shared only by one farm's frontends."""
 
+import errno
 import fcntl
 import os
 import socket
@@ -12,18 +13,25 @@ _BACKLOG = 4096
 
 
 def listen(settings: Settings, shared: bool = False) -> list[socket.socket]:
+    return _bind("", settings.host, settings.port, shared)
+
+
+def listen_admin(settings: Settings) -> list[socket.socket]:
+    return _bind("admin_", settings.admin_host, settings.admin_port) if settings.admin_port else []
+
+
+def _bind(setting_prefix: str, host: str, port: int, shared: bool = False) -> list[socket.socket]:
     """Listen on every address of the host, because `localhost` usually has two."""
     from tornado.netutil import bind_sockets
 
-    host = settings.host.strip("[]")
     try:
-        return bind_sockets(settings.port, host, backlog=_BACKLOG, reuse_port=shared)
+        return bind_sockets(port, host.strip("[]"), backlog=_BACKLOG, reuse_port=shared)
     except (socket.gaierror, UnicodeError):
-        raise OperatorError(f"host: {settings.host!r} is not an address or a known name") from None
+        message = f"host: {host!r} is not an address or a known name"
     except OSError as error:
-        raise OperatorError(
-            f"port: cannot listen on {settings.host}:{settings.port}: {error.strerror}"
-        ) from None
+        setting = "host" if error.errno == errno.EADDRNOTAVAIL else "port"
+        message = f"{setting}: cannot listen on {host}:{port}: {error.strerror}"
+    raise OperatorError(setting_prefix + message)
 
 
 def listen_shared(settings: Settings, rundir: RunDir) -> list[socket.socket]:

@@ -81,7 +81,7 @@ def test_the_procfile_runs_under_honcho_and_takes_commands(tmp_path, site):
             frontends = members(tmp_path, "frontend").values()
             return [len(frontend["workers_seen"]) for frontend in frontends] == [2, 2]
 
-    command = [scripts / "honcho", "start", "-c", "frontend=2,worker=2"]
+    command = [scripts / "honcho", "start", "-c", "web=0,frontend=2,worker=2"]
     with subprocess.Popen(command, env=env, cwd=Path(__file__).parents[2]) as honcho:
         try:
             wait_until(frontends_that_see_both_workers, 60)

@@ -1,4 +1,5 @@
 import os
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,9 @@ def load(tmp_path, monkeypatch):
         path.write_bytes(config if isinstance(config, bytes) else config.encode())
         for name, value in variables.items():
             monkeypatch.setenv(f"UNFURLD_{name}", value)
-        return validated(Sources(flags or {}, str(path)).load())
+        sources = Sources(flags or {}, str(path))
+        with sources.naming_origins():
+            return validated(sources.load())
 
     return load
 
@@ -103,6 +106,77 @@ def test_a_mistake_is_named(load, config, message):
     assert message in str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    ("config", "flags", "variables", "advice"),
+    [
+        ("port = 1", {}, {"PORT": "http"}, "the variable UNFURLD_PORT. A good value is 8000"),
+        ("", {"workers": 0}, {"WORKERS": "2"}, "the flag --workers. A good value is 4"),
+        ('statsd = "x"', {}, {}, 'unfurld.toml. A good value is "127.0.0.1:8125"'),
+        ("", {"tiers": ["tape://"]}, {}, "--tier. A good value is memory://,redis://cache:6379"),
+        ("", {}, {"API_PUBLIC_URL": "x"}, "API_PUBLIC_URL. A good value is https://embeds."),
+        ("", {}, {"FETCH_DENY_HOSTS": "a b"}, "FETCH_DENY_HOSTS. A good value is *.example.com"),
+        ("[fetch]\nmax_redirect = 1", {}, {}, "It was set by the file"),
+    ],
+)
+def test_a_mistake_says_where_it_was_made(load, config, flags, variables, advice):
+    with pytest.raises(OperatorError) as refusal:
+        load(config, flags, **variables)
+
+    assert advice in str(refusal.value)
+
+
+@pytest.mark.parametrize("setting", catalogue(), ids=lambda setting: setting.name)
+def test_every_setting_has_an_example_of_the_right_type(setting):
+    value = tomllib.loads(f"value = {setting.example(as_toml=True)}")["value"]
+
+    assert isinstance(value, list) == (setting.expects == "a list")
+
+
+def test_what_kubernetes_injects_for_a_service_is_ignored(load, caplog):
+    address = "tcp://10.96.0.7:80"
+    links = {"PORT": address, "ADMIN_PORT": address, "PORT_80_TCP": address, "REDIS_PORT": address}
+    parts = {"PORT_80_TCP_PORT": "80", "SERVICE_PORT_HTTP": "80", "SERVICE_HOST": "10.96.0.7"}
+
+    settings = load(**links, **parts)
+
+    assert (settings.port, settings.admin_port, caplog.text) == (8000, None, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("blog:one, chat:t:wo", {"blog": "one", "chat": "t:wo"}),
+        ("a/b+c=", {"default": "a/b+c="}),
+        ("\ufeff# Our keys\r\nblog:one\r\n\r\nchat:two\r\n", {"blog": "one", "chat": "two"}),
+    ],
+)
+def test_keys_come_from_a_variable_or_a_file(load, tmp_path, text, keys):
+    (tmp_path / "keys").write_text(text)
+
+    in_file = load(API_KEYS_FILE=str(tmp_path / "keys"))
+    in_variable = load(API_KEYS_FILE="", API_KEYS=text.removeprefix("\ufeff"))
+
+    assert {key.name: key.key for key in in_file.api.keys} == keys
+    assert in_variable == in_file
+
+
+def test_the_config_file_can_name_a_secrets_file(load, tmp_path):
+    (path := tmp_path / "secret").write_text("0123456789abcdef\n")
+
+    api = load(
+        f'[api]\nsigning_secret_file = "{path}"\nkeys = [{{name = "a", key_file = "{path}"}}]'
+    ).api
+
+    assert api.signing_secret == api.keys[0].key == "0123456789abcdef"
+
+
+def test_port_is_the_weakest_source_and_only_for_serve(load, monkeypatch):
+    monkeypatch.setenv("PORT", "5000")
+
+    assert (Sources({}, reads_port=True).load().port, load().port) == (5000, 8000)
+    assert Sources({"port": 81}, reads_port=True).load().port == 81
+
+
 def test_a_misspelt_variable_is_refused_and_another_programs_is_not(load):
     assert load(SERVICE_HOST="set by a container runtime").port == 8000
     with pytest.raises(OperatorError, match=r"UNFURLD_PROT: .* did you mean UNFURLD_PORT"):
@@ -119,6 +193,7 @@ def test_a_misspelt_variable_is_refused_and_another_programs_is_not(load):
         ('[fetch]\nproxy = "user:hunter2@proxy"', {}),
         ("", {"TIER": "redis://:hunter2@cache:port"}),
         ("", {"API_KEYS": "[{key = hunter2}]"}),
+        ("", {"API_KEYS": "hunter2,hunter3"}),
     ],
 )
 def test_a_refusal_never_repeats_a_secret(load, config, variables):

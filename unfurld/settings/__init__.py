@@ -7,6 +7,7 @@ from platformdirs import user_state_dir
 
 from unfurld.settings.api import ApiSettings
 from unfurld.settings.base import Section, check_cidr_ranges, doc
+from unfurld.settings.browser import BrowserSettings
 from unfurld.settings.cache import CacheSettings, TierSettings
 from unfurld.settings.embeds import EmbedSettings
 from unfurld.settings.farm import FarmSettings
@@ -21,6 +22,15 @@ _ProcessCount = Annotated[int, Meta(gt=0, le=256)]
 class Settings(Section, frozen=True, kw_only=True):
     host: Annotated[str, doc("The API listens on this address.")] = "127.0.0.1"
     port: Annotated[int, doc("The API listens on this port.", ge=0, le=65535)] = 8000
+    admin_port: Annotated[
+        Annotated[int, Meta(gt=0, le=65535)] | None,
+        doc("If set, `unfurld serve` offers metrics, health checks and purging on this port."),
+    ] = None
+    admin_host: Annotated[str, doc("The admin port listens on this address.")] = "127.0.0.1"
+    admin_names: Annotated[
+        tuple[str, ...],
+        doc("The admin port may be reached by these names, beside private ones."),
+    ] = ()
     frontends: Annotated[
         _ProcessCount | None, doc("This many frontends run. The default suits the box.")
     ] = None
@@ -43,6 +53,7 @@ class Settings(Section, frozen=True, kw_only=True):
         doc("The cache uses these tiers, fastest first. The default is memory, then SQLite."),
     ] = ()
     api: ApiSettings = field(default_factory=ApiSettings)
+    browser: BrowserSettings = field(default_factory=BrowserSettings)
     cache: CacheSettings = field(default_factory=CacheSettings)
     embeds: EmbedSettings = field(default_factory=EmbedSettings)
     farm: FarmSettings = field(default_factory=FarmSettings)

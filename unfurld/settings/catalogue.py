@@ -1,12 +1,14 @@
 """A flat list of all settings by dotted name, for environment variables, errors and docs."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from msgspec import NODEFAULT, inspect
+from msgspec import NODEFAULT, inspect, json
 
 from unfurld.settings import Settings
+from unfurld.settings.examples import EXAMPLES
 
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 _TYPE_NAMES = {
@@ -47,6 +49,26 @@ class SettingInfo(NamedTuple):
         if length := getattr(self.kind, "min_length", None):
             limits.append(f"of at least {length} characters")
         return ", ".join([_TYPE_NAMES.get(type(self.kind), "a table"), *limits])
+
+    def example(self, as_toml: bool = False) -> str:
+        """Return a good value, as a config file or else as a flag or a variable spells it."""
+        example = EXAMPLES.get(self.name) or self._plain_example()
+        if as_toml or "{" in example:
+            return example
+        return example.strip("[]").replace('"', "").replace(", ", ",")
+
+    def _plain_example(self) -> str:
+        if self.default not in (None, (), ""):
+            return json.encode(self.default).decode()
+        if isinstance(self.kind, inspect.IntType | inspect.FloatType):
+            return f"{max(self.kind.ge or 0, 10):.0f}"
+        return "true" if isinstance(self.kind, inspect.BoolType) else ""
+
+
+def setting_named(name: str) -> SettingInfo | None:
+    """The name may have positions, as in `tiers[1].url`. That of an item gives its list."""
+    name = re.sub(r"\[\d+]", "[]", name).removesuffix("[]")
+    return next((entry for entry in catalogue() if entry.name == name), None)
 
 
 @cache

@@ -24,6 +24,9 @@ class FarmSettings(Section, frozen=True, kw_only=True):
     hung_seconds: Annotated[
         float, doc("A process that ignores the supervisor for this long is killed.", ge=1)
     ] = 10.0
+    drain_delay_seconds: Annotated[
+        float, doc("After SIGTERM, readiness fails this long before the port closes.", ge=0, le=600)
+    ] = 0.0
     max_worker_bytes: Annotated[
         int, doc("A worker is replaced at this resident memory, child processes included.", gt=0)
     ] = 1_500_000_000

@@ -109,6 +109,16 @@ class FetchSettings(Section, frozen=True, kw_only=True):
     deny_hosts: Annotated[
         tuple[str, ...], doc("These hosts are neither fetched nor served from the cache.")
     ] = ()
+    malware_lists: Annotated[
+        tuple[str, ...], doc("These files or addresses list hosts and URLs that spread malware.")
+    ] = ()
+    phishing_lists: Annotated[
+        tuple[str, ...], doc("These files or addresses list hosts and URLs used for phishing.")
+    ] = ()
+    list_refresh_seconds: Annotated[
+        float, doc("A blocklist is downloaded again after this long.", ge=1)
+    ] = 900
+    max_list_bytes: Annotated[int, doc("A larger blocklist is refused.", gt=0)] = 300_000_000
     sites: Annotated[
         tuple[SiteSettings, ...], doc("These hosts get their own headers or credentials.")
     ] = ()

@@ -1,49 +1,106 @@
 """Loads settings. Flags override `UNFURLD_*` variables, which override the TOML file."""
 
-import json
-import logging
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec import inspect
 
 from unfurld.errors import OperatorError
 from unfurld.settings import Settings
-from unfurld.settings.catalogue import SettingInfo, catalogue
-
-log = logging.getLogger(__name__)
+from unfurld.settings.catalogue import catalogue, setting_named
+from unfurld.settings.environment import CONFIG_VARIABLE, parse_value, read_text, read_variables
 
 Table = dict[str, Any]
 
-# A MongoDB or cluster URL contains commas, so only a new scheme starts the next tier.
-_TIER_SEPARATOR = re.compile(r"[\s,]+(?=[\w+]+://)")
 _UNKNOWN_FIELD = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
+# An error about a setting starts with its name. A table's own check adds the name of the field.
+_ERROR_SUBJECT = re.compile(r"([\w.[\]]+): (?:(\w+):? )?")
+
+
+class _SettingError(OperatorError):
+    """It already says where the setting came from."""
+
+
+class _Layer(NamedTuple):
+    origin: str  # This is a flag, a variable or a file, as an error message names it.
+    table: Table
+    is_toml: bool = False
 
 
 class Sources(NamedTuple):
-    """A command's flags and config path. Each load reads the file again, for reloads."""
+    """A command's flags and config path. Each load reads the files again, for reloads."""
 
     flags: Table
     config: str | None = None
+    reads_port: bool = False  # Hosting platforms name the port of a web process in `PORT`.
 
     def load(self) -> Settings:
-        table = _merged(self._file(), _from_environment(os.environ))
-        return settings_from(_merged(table, self.flags))
+        table: Table = {}
+        for layer in self._layers():
+            table = _merged(table, layer.table)
+        with self.naming_origins():
+            return settings_from(table)
 
     def state_dir(self) -> str:
         """Skip validation, so that commands can reach a farm even while its config is invalid."""
         given = self.flags.get("state_dir") or os.environ.get("UNFURLD_STATE_DIR")
         return str(given or self._file().get("state_dir") or Settings().state_dir)
 
+    @contextmanager
+    def naming_origins(self) -> Iterator[None]:
+        """To any error about a setting, add where that was set, and a good value."""
+        try:
+            yield
+        except OperatorError as error:
+            if type(error) is OperatorError and (advice := self._advice(str(error))):
+                raise _SettingError(f"{error}\n{advice}") from None
+            raise
+
+    def _advice(self, message: str) -> str:
+        if not (subject := _ERROR_SUBJECT.match(message)):
+            return ""
+        field = f"{subject[1]}.{subject[2]}"
+        name = field if setting_named(field) else subject[1]
+        path = name.partition("[")[0].split(".")  # A list comes from one source as a whole.
+        layers = [layer for layer in self._layers() if _has(layer.table, path)]
+        setting = setting_named(name)
+        if setting:
+            layers = layers[-1:]  # For a table, every source of one of its fields is named.
+        origins = " and ".join(layer.origin for layer in layers)
+        advice = [f"It was set by {origins}."] if layers else []
+        if setting and (example := setting.example(as_toml=all(each.is_toml for each in layers))):
+            advice.append(f"A good value is {example}")
+        return " ".join(advice)
+
+    def _layers(self) -> Iterator[_Layer]:
+        """Yield the sources, weakest first."""
+        if self.reads_port and (port := os.environ.get("PORT", "").strip()):
+            yield _Layer("the variable PORT", {"port": port})
+        yield _Layer(f"the file {self._path()}", _with_files_read(self._file()), is_toml=True)
+        for variable, setting, value in read_variables(os.environ):
+            for part in reversed(setting.name.split(".")):
+                value = {part: value}
+            yield _Layer(f"the variable {variable}", value)
+        for name, value in self.flags.items():
+            flag = "tier" if name == "tiers" else name.replace("_", "-")
+            yield _Layer(f"the flag --{flag}", {name: value})
+
+    def _path(self) -> str | None:
+        return self.config or os.environ.get(CONFIG_VARIABLE)
+
     def _file(self) -> Table:
-        path = self.config or os.environ.get("UNFURLD_CONFIG")
-        return _from_file(path) if path else {}
+        if not (path := self._path()):
+            return {}
+        origin = "--config" if self.config else CONFIG_VARIABLE
+        try:
+            return tomllib.loads(read_text(path, origin))
+        except tomllib.TOMLDecodeError as error:
+            raise OperatorError(f"{origin}: {path} is not valid TOML: {error}") from None
 
 
 def _merged(base: Table, overrides: Table) -> Table:
@@ -55,56 +112,28 @@ def _merged(base: Table, overrides: Table) -> Table:
     }
 
 
-def _from_file(path: str) -> Table:
-    try:
-        content = Path(path).expanduser().read_bytes()
-        return tomllib.loads(content.decode(json.detect_encoding(content)))
-    except OSError as error:
-        raise OperatorError(f"config: cannot read {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise OperatorError(f"config: {path} is not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise OperatorError(f"config: {path} is not valid TOML: {error}") from None
+def _has(table: Any, path: list[str]) -> bool:
+    if not path:
+        return True
+    return isinstance(table, dict) and path[0] in table and _has(table[path[0]], path[1:])
 
 
-def _from_environment(environment: Mapping[str, str]) -> Table:
-    entries = {entry.variable: entry for entry in catalogue() if entry.variable}
-    entries["UNFURLD_TIERS"] = entries["UNFURLD_TIER"]
-    table: Table = {}
-    for variable, text in environment.items():
-        if not variable.startswith("UNFURLD_") or variable == "UNFURLD_CONFIG" or not text.strip():
-            continue
-        if variable not in entries:
-            _report_unknown(variable, [*entries, "UNFURLD_CONFIG"])
-            continue
-        value = _parse_variable(entries[variable], variable, text.strip())
-        for part in reversed(entries[variable].name.split(".")):
-            value = {part: value}
-        table = _merged(table, value)
+def _with_files_read(value: Any, name: str = "") -> Any:
+    """Replace each `NAME_file = PATH` by that setting, so that no secret is in the config file."""
+    if isinstance(value, list):
+        return [_with_files_read(item, f"{name}[]") for item in value]
+    if not isinstance(value, dict):
+        return value
+    table = {}
+    for key, item in value.items():
+        full_name = f"{name}.{key}".lstrip(".")
+        setting = setting_named(full_name.removesuffix("_file"))
+        if setting and setting.name != full_name and isinstance(item, str):
+            text = read_text(item, full_name)
+            table[key.removesuffix("_file")] = parse_value(setting, text, full_name)
+        else:
+            table[key] = _with_files_read(item, full_name)
     return table
-
-
-def _report_unknown(variable: str, known: Iterable[str]) -> None:
-    """A likely typo is an error. Other names may belong to a script or a container runtime."""
-    prefix = len("UNFURLD_")
-    similar = get_close_matches(variable[prefix:], [name[prefix:] for name in known], 1, 0.74)
-    if similar:
-        raise OperatorError(f"{variable}: no such setting; did you mean UNFURLD_{similar[0]}?")
-    log.warning("%s is not a setting, and is ignored", variable)
-
-
-def _parse_variable(entry: SettingInfo, variable: str, text: str) -> Any:
-    if isinstance(entry.kind, inspect.CollectionType | inspect.DictType):
-        if text.startswith(("[", "{")):
-            try:
-                return tomllib.loads(f"value = {text}")["value"]
-            except tomllib.TOMLDecodeError:
-                raise OperatorError(f"{variable}: this is not a TOML list or table") from None
-        items = _TIER_SEPARATOR.split(text) if entry.name == "tiers" else text.split(",")
-        return [item.strip() for item in items if item.strip()]
-    if isinstance(entry.kind, inspect.BoolType):
-        return {"yes": True, "on": True, "no": False, "off": False}.get(text.lower(), text)
-    return text
 
 
 def settings_from(table: Table) -> Settings:
@@ -127,8 +156,7 @@ def _explain(message: str) -> str:
     if unknown := _UNKNOWN_FIELD.fullmatch(problem):
         name = f"{name}.{unknown[1]}".lstrip(".")
         return f"{name}: no such setting{_suggestion(name)}"
-    catalogue_name = re.sub(r"\[\d+]", "[]", name)
-    entry = next((entry for entry in catalogue() if entry.name == catalogue_name), None)
+    entry = setting_named(name)
     if entry and problem.startswith(("Expected", "Invalid enum value")):
         problem = f"must be {entry.expects}"
     return f"{name}: {problem}" if name else problem
