@@ -33,6 +33,17 @@ _REDIS = Scheme(f"{__name__}.redis:Redis", pattern=rf"{_HOST}(?:/\d*)?", example
 _CLUSTER = Scheme(
     f"{__name__}.redis_cluster:RedisCluster", pattern=f"{_HOSTS}(?:/0?)?", example="HOST:6379"
 )
+_SENTINEL = Scheme(
+    f"{__name__}.redis_sentinel:RedisSentinel",
+    pattern=rf"{_HOSTS}/[\w.-]+(?:/\d*)?",
+    example="HOST:26379/SERVICE",
+)
+REDIS_SCHEMES = {
+    server + tls + topology: scheme
+    for server in ("redis", "valkey")
+    for tls in ("", "s")
+    for topology, scheme in (("", _REDIS), ("+cluster", _CLUSTER), ("+sentinel", _SENTINEL))
+}
 _MONGODB = Scheme(
     f"{__name__}.mongodb:MongoDB",
     durable=True,
@@ -45,10 +56,7 @@ _SCHEMES = {
     "sqlite": Scheme(
         f"{__name__}.sqlite:SQLite", False, 10**9, pattern="(/.*[^/])?", example="/PATH"
     ),
-    "redis": _REDIS,
-    "rediss": _REDIS,
-    "redis+cluster": _CLUSTER,
-    "rediss+cluster": _CLUSTER,
+    **REDIS_SCHEMES,
     "memcached": Scheme(
         f"{__name__}.memcached:Memcached",
         requires=("emcache", "memcached"),

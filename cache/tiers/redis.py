@@ -1,9 +1,10 @@
-"""The Redis tier, for a single server with or without TLS."""
+"""The Redis and Valkey tier, for a single server with or without TLS."""
 
 import time
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
 from redis.asyncio import Redis as Client
 from redis.asyncio.retry import Retry
@@ -30,11 +31,26 @@ def redis_key(key: str) -> str:
     return f"unfurld:{{{prefix}}}{key.removeprefix(prefix)}"
 
 
-def connect(url: str) -> Client:
+def client_options() -> dict[str, Any]:
     """The coffer applies the timeouts. One retry replaces a connection that died while idle."""
-    client: Client = Client.from_url(
-        url, socket_timeout=None, retry=Retry(NoBackoff(), 1), protocol=2, socket_keepalive=True
-    )
+    retry = Retry(NoBackoff(), 1)
+    return {"socket_timeout": None, "retry": retry, "protocol": 2, "socket_keepalive": True}
+
+
+def single_server_url(url: str, address: str = "") -> str:
+    """Respell any of our Redis and Valkey URLs for redis-py, optionally for another server."""
+    parts = urlsplit(url)
+    credentials, at, hosts = parts.netloc.rpartition("@")
+    scheme = "rediss" if parts.scheme.partition("+")[0] in ("rediss", "valkeys") else "redis"
+    return parts._replace(scheme=scheme, netloc=credentials + at + (address or hosts)).geturl()
+
+
+def addresses_in(url: str) -> list[str]:
+    return urlsplit(url).netloc.rpartition("@")[2].split(",")
+
+
+def connect(url: str, address: str = "") -> Client:
+    client: Client = Client.from_url(single_server_url(url, address), **client_options())
     return client
 
 
@@ -53,7 +69,10 @@ async def pipelined(client: Client, commands: Sequence[Command]) -> list[Any]:
 
 
 class Redis(Tier):
+    _suits_scheme = False
+
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
+        await self._check_scheme()
         return without_ranks(await self._client.mget([redis_key(key) for key in keys]))
 
     async def put(self, items: Sequence[Item]) -> None:
@@ -69,6 +88,7 @@ class Redis(Tier):
         return int(total)
 
     async def usage(self) -> Usage:
+        await self._check_scheme()
         return await memory_usage(self._client)
 
     async def close(self) -> None:
@@ -76,11 +96,26 @@ class Redis(Tier):
 
     async def run(self, commands: Sequence[Command]) -> list[Any]:
         """Run the commands in one pipeline, and raise if any of them fails."""
+        await self._check_scheme()
         results = await pipelined(self._client, commands)
         for result in results:
             if isinstance(result, Exception):
                 raise result
         return results
+
+    async def _check_scheme(self) -> None:
+        """A cluster's or a sentinel's own errors would not tell the operator what to change."""
+        if not self._suits_scheme:
+            server = await self._client.info("server")
+            mode = server.get("redis_mode") or server.get("server_mode")
+            scheme = urlsplit(self.settings.url).scheme
+            advice = {
+                "cluster": f"this is a cluster: change {scheme}:// to {scheme}+cluster://",
+                "sentinel": f"this is a sentinel: write {scheme}+sentinel://HOST:PORT/SERVICE",
+            }
+            if mode in advice:
+                raise ValueError(advice[mode])
+            self._suits_scheme = True
 
     @cached_property
     def _client(self) -> Client:

@@ -21,7 +21,15 @@ from redis.exceptions import AskError, ClusterDownError, ResponseError, TryAgain
 
 from unfurld.cache.tiers.base import PartialFailure, Usage
 from unfurld.cache.tiers.rank_header import without_ranks
-from unfurld.cache.tiers.redis import Command, Redis, connect, memory_usage, pipelined, redis_key
+from unfurld.cache.tiers.redis import (
+    Command,
+    Redis,
+    addresses_in,
+    connect,
+    memory_usage,
+    pipelined,
+    redis_key,
+)
 from unfurld.settings.cache import TierSettings
 
 _NODE_TIMEOUT = 0.8
@@ -32,7 +40,7 @@ _ROUTING_ERRORS = AskError, ClusterDownError, TryAgainError  # MOVED is an AskEr
 class RedisCluster(Redis):
     def __init__(self, settings: TierSettings, state: Path) -> None:
         super().__init__(settings, state)
-        self._seeds = urlsplit(settings.url).netloc.rpartition("@")[2].split(",")
+        self._seeds = addresses_in(settings.url)
         self._clients: dict[str, Client] = {}
         self._first_slots: list[int] = []
         self._masters: list[str] = []  # Each owns the range that starts at its `_first_slots`.
@@ -120,11 +128,7 @@ class RedisCluster(Redis):
 
     def _node(self, address: str) -> Client:
         if address not in self._clients:
-            url = urlsplit(self.settings.url.replace("+cluster", "", 1))
-            credentials, at, _ = url.netloc.rpartition("@")
-            self._clients[address] = connect(
-                url._replace(netloc=credentials + at + address).geturl()
-            )
+            self._clients[address] = connect(self.settings.url, address)
         return self._clients[address]
 
 

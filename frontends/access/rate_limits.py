@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
+from unfurld.cache.tiers import REDIS_SCHEMES, scheme_name
 from unfurld.errors import Cause, Failure
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
@@ -83,7 +84,7 @@ class RateLimiter:
     async def apply(self, settings: Settings) -> None:
         await self.close()
         # A tier's read and write switches are for cache entries, so they do not apply here.
-        redis = [tier for tier in settings.tiers if tier.url.startswith("redis")]
+        redis = [tier for tier in settings.tiers if scheme_name(tier.url) in REDIS_SCHEMES]
         if redis and any(key.urls_per_second for key in settings.api.keys):
             # The import is deferred so that a farm without Redis never loads its client.
             from unfurld.frontends.access.rate_limit_sync import RateLimitSync

@@ -57,10 +57,28 @@ async def _run(url: str, schemas: Sequence["Schema"], operation: _Operation) -> 
     try:
         database = connect(url, _OPERATION_TIMEOUT_SECONDS)
         async with database.client:
-            with pymongo.timeout(_CONNECT_TIMEOUT_SECONDS):
-                await database.command("ping")
+            await _wait_for_primary(database, url)
             for schema in schemas:
                 summary = await operation(schema, database)
                 click.echo(f"{database.name}.{schema.collection}: {summary}")
     except (pymongo.errors.PyMongoError, ValueError) as error:
         raise OperatorError(f"{redacted(url)}: {without_secrets(str(error), url)}") from None
+
+
+async def _wait_for_primary(database: "Database", url: str) -> None:
+    import pymongo
+
+    try:
+        with pymongo.timeout(_CONNECT_TIMEOUT_SECONDS):
+            await database.command("ping")
+            # With a direct connection, `ping` succeeds on a member that has no replica set yet.
+            uninitiated = (await database.command("hello")).get("isreplicaset")
+    except pymongo.errors.ServerSelectionTimeoutError:
+        servers = database.client.topology_description.server_descriptions().values()
+        if not (uninitiated := any(each.server_type_name == "RSGhost" for each in servers)):
+            raise
+    if uninitiated:
+        raise OperatorError(
+            f"{redacted(url)}: this replica set has not been initiated. "
+            "Run `rs.initiate()` in mongosh on one member, and then try again"
+        )

@@ -7,7 +7,10 @@ import pytest
 
 from tests.cache.conftest import entry, eventually, look, new_key
 from tests.support.farm import UNFURLD
+from tests.support.needs import program
 from unfurld.cache.keys import url_prefix
+from unfurld.ops.local_servers.processes import free_port
+from unfurld.ops.local_servers.stores import StoreServer
 
 pytest.importorskip("pymongo")
 
@@ -155,3 +158,20 @@ async def test_of_boxes_that_write_a_new_key_at_once_none_fails_and_the_best_win
             assert sorted(totals) == [1, 2, 3, 4]
     finally:
         await asyncio.gather(*(box.close() for box in boxes))
+
+
+@pytest.mark.parametrize(
+    "options", ["?directConnection=true", pytest.param("", marks=pytest.mark.slow)]
+)
+def test_setup_says_that_a_replica_set_was_never_initiated(options, own_server):
+    def start_member(folder):
+        flags = f"--bind_ip 127.0.0.1 --nounixsocket --port {port} --replSet set --dbpath ."
+        return StoreServer([program("mongod"), *flags.split()], port, folder, "")
+
+    port = free_port()
+    own_server(start_member)
+    command = [*UNFURLD, "setup", "--tier", f"mongodb://127.0.0.1:{port}/{options}"]
+
+    done = subprocess.run(command, capture_output=True, text=True)
+
+    assert (done.returncode, "Run `rs.initiate()`" in done.stderr) == (1, True), done.stderr
