@@ -1,5 +1,6 @@
 """Measures farms with different numbers of frontends and workers, and picks the best."""
 
+from statistics import median
 from typing import NamedTuple
 
 from unfurld.ops.load.driver import closed_loop
@@ -10,7 +11,8 @@ from unfurld.ops.local_servers.processes import running_farm
 from unfurld.runtime.cores import usable_cores
 from unfurld.settings.farm import FarmSettings
 
-_TIE_RATIO = 0.95  # Repeated runs differ by about 5%, so rates this close count as equal.
+_RUNS = 3  # These follow a warm-up.
+_MIN_NOISE = 0.05  # Runs on a quiet box differ by about this much.
 _MIN_SUCCESS_RATIO = 0.99
 
 
@@ -22,6 +24,11 @@ class FarmLayout(NamedTuple):
         return f"{self.frontends}x{self.workers}"
 
 
+class Trial(NamedTuple):
+    median: Measurement
+    noise: float  # The slowest run fell short of the fastest by this share.
+
+
 def candidate_layouts(cores: int) -> list[FarmLayout]:
     def counts(*per_core: float) -> set[int]:
         return {min(max(round(cores * share), 1), 256) for share in per_core}
@@ -31,7 +38,7 @@ def candidate_layouts(cores: int) -> list[FarmLayout]:
 
 def measure_layout(
     layout: FarmLayout, origin: Origin, hit_ratio: float, delay_ms: float, seconds: float
-) -> Measurement:
+) -> Trial:
     # Most clients wait for the origin, so it takes many to fill the cores. Too many would be shed.
     wanted = usable_cores() * (32 + (delay_ms if hit_ratio < 1 else 0))
     clients = int(min(wanted, layout.workers * FarmSettings().max_jobs * 0.8, 4000))
@@ -39,18 +46,27 @@ def measure_layout(
     requests = iter(lambda: traffic.hit_or_miss(hit_ratio), None)
     with running_farm(frontends=layout.frontends, workers=layout.workers) as farm:
         warm_cache(farm.port, traffic)
-        for duration in seconds / 5, seconds:  # The first run is a warm-up.
-            load = closed_loop(farm.port, requests, clients=clients, seconds=duration)
-            result = measure(farm, origin, load)
-    return result
+        runs = [
+            measure(farm, origin, closed_loop(farm.port, requests, clients=clients, seconds=each))
+            for each in (seconds / 5, *[seconds / _RUNS] * _RUNS)
+        ]
+    slowest, *_, fastest = ranked = sorted(runs[1:], key=lambda run: run.stats.rate())
+    noise = 1 - slowest.stats.rate() / (fastest.stats.rate() or 1)
+    return Trial(ranked[_RUNS // 2], noise)
 
 
-def best_layout(trials: dict[FarmLayout, Measurement]) -> FarmLayout | None:
-    """Among the fastest reliable layouts, pick the smallest, because it needs the least memory."""
+def noise_level(trials: dict[FarmLayout, Trial]) -> float:
+    """Rates that differ by less than this share cannot be told apart."""
+    return max(_MIN_NOISE, median(trial.noise for trial in trials.values()))
+
+
+def fastest_layouts(trials: dict[FarmLayout, Trial]) -> list[FarmLayout]:
+    """List the reliable layouts that tie for the best rate. The smallest comes first."""
     rates = {
-        layout: trial.stats.rate()
+        layout: trial.median.stats.rate()
         for layout, trial in trials.items()
-        if trial.stats.success_ratio >= _MIN_SUCCESS_RATIO
+        if trial.median.stats.success_ratio >= _MIN_SUCCESS_RATIO
     }
-    fastest = [layout for layout, rate in rates.items() if rate >= max(rates.values()) * _TIE_RATIO]
-    return min(fastest, key=lambda layout: (sum(layout), -rates[layout]), default=None)
+    least = max(rates.values(), default=0) * (1 - noise_level(trials))
+    tied = [layout for layout, rate in rates.items() if rate >= least]
+    return sorted(tied, key=lambda layout: (sum(layout), -rates[layout]))

@@ -3,9 +3,15 @@ import re
 import click
 
 from unfurld.errors import OperatorError
-from unfurld.ops.load.measure import Measurement
 from unfurld.ops.load.origin import running_origin
-from unfurld.ops.load.tuning import FarmLayout, best_layout, candidate_layouts, measure_layout
+from unfurld.ops.load.tuning import (
+    FarmLayout,
+    Trial,
+    candidate_layouts,
+    fastest_layouts,
+    measure_layout,
+    noise_level,
+)
 from unfurld.ops.local_servers.processes import prepare_for_load
 from unfurld.ops.terminal_output import bar_chart, format_cell, table
 from unfurld.runtime.cores import usable_cores
@@ -23,19 +29,19 @@ def _layouts(_: click.Context, _option: click.Parameter, text: str | None) -> li
     return [_parse_layout(word) for word in text.split(",")]
 
 
-def _format_report(trials: dict[FarmLayout, Measurement]) -> str:
+def _format_report(trials: dict[FarmLayout, Trial]) -> str:
     headings = ("frontends", "workers", "URLs/s", "UUPS", "hit p99 ms", "miss p99 ms", "failed %")
     rows = [
         (
             *(*layout, stats.rate(), stats.rate("uncached")),
             *(stats.percentile(99, "hit"), stats.percentile(99, "uncached")),
-            *((1 - stats.success_ratio) * 100, farm_cores, megabytes),
+            *((1 - stats.success_ratio) * 100, farm_cores, megabytes, noise * 100),
         )
-        for layout, (stats, farm_cores, _, megabytes) in trials.items()
+        for layout, ((stats, farm_cores, _, megabytes), noise) in trials.items()
     ]
-    rates = {str(layout): trial.stats.rate() for layout, trial in trials.items()}
+    rates = {str(layout): trial.median.stats.rate() for layout, trial in trials.items()}
     bars = bar_chart([(name, rate, f"{format_cell(rate)} URLs/s") for name, rate in rates.items()])
-    return f"\n{table((*headings, 'cores', 'MB'), rows)}\n\n{bars}\n"
+    return f"\n{table((*headings, 'cores', 'MB', 'noise %'), rows)}\n\n{bars}\n"
 
 
 @click.command(context_settings={"show_default": True})
@@ -59,11 +65,18 @@ def command(hit_ratio: float, delay: float, seconds: float, layouts: list[FarmLa
             step = f"frontends={layout.frontends} workers={layout.workers}"
             click.echo(f"[{number}/{len(layouts)}] {step} ... ", nl=False, err=True)
             trials[layout] = measure_layout(layout, origin, hit_ratio, delay, seconds)
-            click.echo(f"{format_cell(trials[layout].stats.rate())} URLs/s", err=True)
+            click.echo(f"{format_cell(trials[layout].median.stats.rate())} URLs/s", err=True)
     click.echo(_format_report(trials))
-    if (best := best_layout(trials)) is None:
+    if not (fastest := fastest_layouts(trials)):
         raise OperatorError("every layout failed more than 1% of its requests")
-    stats, farm_cores, generator_cores, _ = trials[best]
+    best, *tied = fastest
+    stats, farm_cores, generator_cores, _ = trials[best].median
+    if tied:
+        click.echo(
+            f"{', '.join(map(str, fastest))} are tied: they differ by less than the noise of "
+            f"{noise_level(trials):.0%}. {best} is chosen only because it needs the least memory.\n"
+            "To tell them apart, use more --seconds on a box that is doing nothing else.\n"
+        )
     click.echo(
         f"Use:\n\n    frontends = {best.frontends}\n    workers = {best.workers}\n\n"
         f"Expect about {stats.rate():,.0f} URLs/s, of which {stats.rate('uncached'):,.0f} UUPS, "

@@ -29,7 +29,7 @@ from unfurld.ops.load.driver import LoadStats
 from unfurld.ops.load.measure import Measurement
 from unfurld.ops.load.scenarios import SCENARIOS
 from unfurld.ops.load.traffic import LoadRequest
-from unfurld.ops.load.tuning import FarmLayout, best_layout
+from unfurld.ops.load.tuning import FarmLayout, Trial, fastest_layouts
 
 LENIENT = ["--max-hit-ms", "60000", "--max-miss-ms", "60000", "--min-pace", "0"]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="bench needs Linux")
@@ -53,11 +53,11 @@ def test_tune_recommends_a_layout_and_leaves_the_operators_store_alone(tmp_path)
     assert not list(tmp_path.iterdir())
 
 
-def test_tune_takes_the_smallest_of_the_fastest_layouts_that_fail_nothing():
+@pytest.mark.parametrize(("noise", "tied"), [(0, ["1x3", "2x6"]), (0.4, ["1x2", "1x3", "2x6"])])
+def test_tune_takes_the_smallest_reliable_layout_within_the_noise(noise, tied):
     def trial(good, shed=0):
-        return Measurement(
-            LoadStats(1, Counter(good=good, shed=shed), Counter(hit=good)), 1, 1, 100
-        )
+        stats = LoadStats(1, Counter(good=good, shed=shed), Counter(hit=good))
+        return Trial(Measurement(stats, 1, 1, 100), noise)
 
     trials = {
         FarmLayout(1, 1): trial(2000, shed=500),
@@ -66,7 +66,7 @@ def test_tune_takes_the_smallest_of_the_fastest_layouts_that_fail_nothing():
         FarmLayout(2, 6): trial(1000),
     }
 
-    assert best_layout(trials) == FarmLayout(1, 3)
+    assert list(map(str, fastest_layouts(trials))) == tied
 
 
 @pytest.fixture
