@@ -49,5 +49,5 @@ $(VENV)/.installed: $(RECIPE) | $(BIN)/python
 $(VENV)/.installed-dev: $(RECIPE) | $(BIN)/python
 	@echo "Installing unfurld and its development tools into $(VENV)"
 	@$(PIP) "pip>=25.1"
-	@$(PIP) -c constraints.txt --group dev -e ".[heic,load,memcached,mongodb]"
+	@$(PIP) -c constraints.txt --group dev -e ".[browser,heic,load,memcached,mongodb]"
 	@touch $(VENV)/.installed $@

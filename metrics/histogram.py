@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 # The edges are in milliseconds, from 0.01 to about three hours, and each is 9% above the last.
-_EDGES = [0.01 * 2 ** (step / 8) for step in range(240)]
+BUCKETS_PER_DOUBLING = 8
+EDGES = [0.01 * 2 ** (step / BUCKETS_PER_DOUBLING) for step in range(240)]
 
 
 def count_into(buckets: Counter[int], ordered: Sequence[float]) -> None:
     start = 0
     while start < len(ordered):
-        bucket = bisect_left(_EDGES, ordered[start], hi=len(_EDGES) - 1)
-        end = bisect_right(ordered, _EDGES[bucket], lo=start + 1)
+        bucket = bisect_left(EDGES, ordered[start], hi=len(EDGES) - 1)
+        end = bisect_right(ordered, EDGES[bucket], lo=start + 1)
         buckets[bucket] += end - start
         start = end
 
@@ -23,5 +24,5 @@ def percentile(buckets: Mapping[int, int], percent: float) -> float | None:
     for bucket in sorted(buckets):
         remaining -= buckets[bucket]
         if buckets[bucket] and remaining <= 0:
-            return _EDGES[bucket]
+            return EDGES[bucket]
     return None

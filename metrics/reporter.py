@@ -47,6 +47,7 @@ class Reporter:
         self._task: asyncio.Task[None] | None = None
         self._sent: Counter[str] = Counter()
         self._histograms: dict[str, Counter[int]] = defaultdict(Counter)
+        self._timer_sums: dict[str, float] = defaultdict(float)
         # Jitter spreads out the processes' flushes, and avoids statsd's own on the whole second.
         self._jitter = random.uniform(0.1, 0.7)
 
@@ -78,6 +79,7 @@ class Reporter:
             "counters": dict(_counter_totals()),
             "gauges": _gauge_values("sum") | _gauge_values("max"),
             "timers": {name: list(buckets.items()) for name, buckets in self._histograms.items()},
+            "timer_sums": dict(self._timer_sums),
         }
 
     def _open(self) -> None:
@@ -117,6 +119,7 @@ class Reporter:
         timings = {name: values for timer in names.TIMERS for name, values in timer.drain().items()}
         for name, ordered in timings.items():
             histogram.count_into(self._histograms[name], ordered)
+            self._timer_sums[name] += sum(ordered)
         totals = _counter_totals()
         counts: dict[str, float] = dict(totals - self._sent)
         peaks: dict[str, float] = {}

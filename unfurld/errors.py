@@ -13,6 +13,8 @@ class Cause(StrEnum):
     NO_ROUTE = "no_route"
     BAD_METHOD = "bad_method"
     REFUSED = "refused"  # Our own fetch policy forbids the URL.
+    MALWARE = "malware"  # This and the next mean that a blocklist has the URL.
+    PHISHING = "phishing"
     ROBOTS = "robots"
     DNS = "dns"
     NOT_FOUND = "not_found"
@@ -51,8 +53,12 @@ class Cause(StrEnum):
 
     @property
     def is_gone(self) -> bool:
-        """The site has withdrawn the page, so an earlier record of it must not be served."""
-        return self in (Cause.NOT_FOUND, Cause.PRIVATE)
+        """The page was withdrawn or found harmful, so an earlier record must not be served."""
+        return self in (Cause.NOT_FOUND, Cause.PRIVATE) or self.is_unsafe
+
+    @property
+    def is_unsafe(self) -> bool:
+        return self in (Cause.MALWARE, Cause.PHISHING)
 
     @property
     def is_ours(self) -> bool:
@@ -77,6 +83,8 @@ _STATUSES = {
     Cause.FORBIDDEN: 403,
     Cause.NO_ROUTE: 404,
     Cause.REFUSED: 404,
+    Cause.MALWARE: 404,
+    Cause.PHISHING: 404,
     Cause.DNS: 404,
     Cause.NOT_FOUND: 404,
     Cause.BAD_METHOD: 405,

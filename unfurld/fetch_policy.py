@@ -5,6 +5,7 @@ from hashlib import pbkdf2_hmac
 
 from msgspec import json
 
+from unfurld import blocklists
 from unfurld.errors import Cause, Failure
 from unfurld.settings import Settings
 from unfurld.settings.fetch import FetchSettings
@@ -12,6 +13,8 @@ from unfurld.urls import host_matches, host_of
 
 
 def check_host(url: str, settings: FetchSettings) -> None:
+    if settings.malware_lists or settings.phishing_lists:
+        blocklists.check(url, settings)
     if not (settings.deny_hosts or settings.allow_hosts):
         return
     host = host_of(url)
@@ -31,6 +34,7 @@ def fingerprint(settings: Settings) -> str:
     fetch = settings.fetch
     proxy = fetch.proxy, fetch.proxy_is_guard, fetch.proxy_bypass
     policy = sorted(settings.allow_network), fetch.sites, proxy, fetch.obey_robots
-    encoded = json.encode((policy, settings.embeds), order="deterministic")
+    lists = fetch.malware_lists, fetch.phishing_lists
+    encoded = json.encode((policy, lists, settings.embeds), order="deterministic")
     # The hash is slow on purpose: it covers passwords, and readers of a shared tier see the keys.
     return pbkdf2_hmac("sha256", encoded, b"unfurld policy", 20_000, 12).hex()

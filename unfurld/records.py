@@ -8,6 +8,7 @@ Depth = Literal["card", "article"]
 Kind = Literal[
     "html", "text", "image", "video", "audio", "rss", "atom", "xml", "json", "ppt", "link"
 ]
+Safety = Literal["unchecked", "safe", "malware", "phishing"]
 ImageFormat = Literal["jpeg", "png", "webp", "avif"]
 # These are the reasons why a part of a document can be left out of its article.
 Truncation = Literal["max_page_bytes", "max_file_bytes", "max_entries", "syntax_error"]
@@ -134,6 +135,7 @@ class Record(RecordPart, kw_only=True):
     card: Card
     article: Article | None = None
     from_provider: bool = False
+    safety: Safety = "unchecked"  # It is "safe" if there are blocklists, and none has the URL.
     is_shell: bool = False  # The page is drawn by script, so a browser would find more in it.
     max_age: int | None = None  # This is the provider's `cache_age`.
     missing: list[str] = []  # A transient failure kept these parts out of the record.

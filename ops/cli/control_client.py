@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, get_args
 from unfurld.errors import OperatorError
 from unfurld.runtime import control
 from unfurld.runtime.rundir import RoleName, RunDir
+from unfurld.urls import parse_target
 
 ROLES: tuple[RoleName, ...] = get_args(RoleName)
 _RESTORE_WAIT_SECONDS = 2
@@ -99,6 +100,27 @@ class ControlClient:
         raise OperatorError(
             f"These roles run without `unfurld serve`: {command} them where they do"
         )
+
+    async def purge(self, url: str) -> str:
+        """Return the URL as the cache knows it."""
+        url, statuses = parse_target(url).url, await self.statuses()
+        # Frozen frontends are left out, since they read the same tombstones when they resume.
+        frontends = (process for process in statuses if process.role == "frontend")
+        serving = [process for process in frontends if statuses[process]["state"] == "serving"]
+        if not serving:
+            raise OperatorError("No frontend is serving, and only frontends reach the tiers")
+        await self.ask_all(serving, "purge", wait_seconds=10, url=url)
+        return url
+
+
+def status_report(statuses: Statuses) -> dict[str, Any]:
+    """Group the statuses by role, as `unfurld status --json` prints them."""
+    report: dict[str, Any] = {
+        f"{role}s": [status for process, status in statuses.items() if process.role == role]
+        for role in ROLES
+    }
+    report["supervisor"] = next(iter(report.pop("supervisors")), None)
+    return report
 
 
 def tier_reports(statuses: Statuses) -> dict[str, list[dict[str, Any]]]:

@@ -13,7 +13,7 @@ from unfurld.ops.cli.options import with_sources
 from unfurld.ops.process.reload import validated
 from unfurld.ops.process.roles import role_factory
 from unfurld.ops.process.runner import RoleRunner
-from unfurld.ops.process.sockets import address_of, listen, listen_shared
+from unfurld.ops.process.sockets import address_of, listen, listen_admin, listen_shared
 from unfurld.ops.supervisor.supervisor import Supervisor
 from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.settings import Settings
@@ -29,6 +29,8 @@ def run_farm(sources: Sources, hint: str) -> None:
     runner.rundir.lock_farm()
     _remove_stale_files(runner.rundir)
     supervisor = Supervisor(settings, runner.rundir, listen(settings))
+    admin_listeners = listen_admin(settings)
+    _report_ignored_proxy(settings)
 
     async def supervise() -> None:
         await supervisor.wait_until_ready()
@@ -36,7 +38,16 @@ def run_farm(sources: Sources, hint: str) -> None:
             _print_banner(supervisor.address, settings, hint)
         await supervisor.monitor()
 
-    asyncio.run(runner.run(supervisor, until=supervise))
+    async def serve() -> None:
+        if admin_listeners:
+            from unfurld.ops.admin.server import AdminServer  # Tornado is slow to import.
+
+            admin = AdminServer(settings, runner.rundir, lambda: not runner.is_stopping)
+            admin.start(admin_listeners)
+            log.info("The admin port is %s", address_of(admin_listeners[0]))
+        await runner.run(supervisor, until=supervise)
+
+    asyncio.run(serve())
 
 
 def role_command(name: RoleName, help_text: str) -> click.Command:
@@ -55,6 +66,8 @@ def role_command(name: RoleName, help_text: str) -> click.Command:
         if name == "frontend":
             listeners = listen_shared(settings, runner.rundir)
             log.info("Listening on %s", address_of(listeners[0]))
+        if name == "worker":
+            _report_ignored_proxy(settings)
 
         async def serve() -> None:
             await runner.run(create_role(settings, runner.rundir, listeners))
@@ -62,6 +75,16 @@ def role_command(name: RoleName, help_text: str) -> click.Command:
         uvloop.run(serve())
 
     return command
+
+
+def _report_ignored_proxy(settings: Settings) -> None:
+    names = [
+        name
+        for name, value in sorted(os.environ.items())
+        if value and name.lower() in ("http_proxy", "https_proxy", "all_proxy")
+    ]
+    if names and not settings.fetch.proxy:
+        log.warning("Ignoring %s. To use a proxy, set fetch.proxy.", " and ".join(names))
 
 
 def _print_banner(address: str, settings: Settings, hint: str) -> None:

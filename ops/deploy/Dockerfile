@@ -3,7 +3,7 @@ FROM python:3.11-slim-bookworm AS build
 RUN apt-get update && apt-get install -y --no-install-recommends g++
 COPY . /source
 RUN python -m venv /opt/unfurld \
-    && /opt/unfurld/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[memcached,mongodb]"
+    && /opt/unfurld/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[heic,memcached,mongodb]"
 
 FROM python:3.11-slim-bookworm
 RUN useradd --system unfurld && install -d -m 0700 -o unfurld /var/lib/unfurld

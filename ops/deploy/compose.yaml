@@ -8,10 +8,10 @@ services:
       dockerfile: ops/deploy/Dockerfile
     init: true
     restart: unless-stopped
-    stop_grace_period: 40s
+    stop_grace_period: 90s
     ports: ["127.0.0.1:8000:8000"]
     environment:
-      UNFURLD_API_KEYS: '[{name = "first", key = "${API_KEY:?choose an API key}"}]'
+      UNFURLD_API_KEYS: first:${API_KEY:?choose an API key}
       UNFURLD_TIER: memory://,redis://redis
       UNFURLD_STATSD: statsd:8125
     volumes: ["state:/var/lib/unfurld"]

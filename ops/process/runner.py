@@ -16,9 +16,11 @@ from msgspec.structs import replace
 
 from unfurld.errors import OperatorError
 from unfurld.metrics.reporter import Reporter
+from unfurld.ops.blocklists.updater import BlocklistUpdater
 from unfurld.ops.process.reload import changed_names, validated, with_tier_switched
 from unfurld.ops.process.roles import PartlyApplied, ProcessRole
 from unfurld.runtime import control, logs
+from unfurld.runtime.readiness import announce_stop
 from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.settings import Settings
@@ -42,7 +44,13 @@ class RoleRunner:
         self._started_at = time.monotonic()
         self._settings_lock = asyncio.Lock()
         self._stopping = asyncio.Event()
+        self._drain_at_once = asyncio.Event()
+        self._blocklists = BlocklistUpdater(self.rundir.state, refreshes=sources is not None)
         self._tasks = BackgroundTasks()
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopping.is_set()
 
     async def run(
         self, role: ProcessRole, until: Callable[[], Awaitable[object]] | None = None
@@ -52,18 +60,21 @@ class RoleRunner:
         self._install_signal_handlers()
         try:
             await self._reporter.start()
+            await self._blocklists.apply(self._settings)
             await role.start()
             path = self.rundir.path(self._name, os.getpid(), "control")
             server = control.Server(path, self._commands())
             self.rundir.maintain(path, server.bind)
             restoring = self._tasks.start(self._restore_files())
-            _tune_garbage_collection()
+            tune_garbage_collection()
             try:
                 await self._wait_for_stop(until)
+                await self._delay_drain()
             finally:
                 self._stopping.set()
                 await role.drain()
                 await self._reporter.stop()
+                self._blocklists.close()
                 restoring.cancel()
                 server.close()
         finally:
@@ -93,9 +104,24 @@ class RoleRunner:
         loop = asyncio.get_running_loop()
         # In a terminal, SIGHUP means that the window has closed, so it stops the process.
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            loop.add_signal_handler(number, self._stopping.set)
+            loop.add_signal_handler(number, self._on_stop_signal, number)
         if self._sources and not os.isatty(2):
             loop.add_signal_handler(signal.SIGHUP, lambda: self._tasks.start(self._on_sighup()))
+
+    def _on_stop_signal(self, number: int) -> None:
+        if number != signal.SIGTERM:  # A person at a terminal has no load balancer to wait for.
+            self._drain_at_once.set()
+        self._stopping.set()
+
+    async def _delay_drain(self) -> None:
+        """Fail readiness but go on serving, until load balancers have stopped sending requests."""
+        seconds = self._settings.farm.drain_delay_seconds
+        if seconds and self._sources and self._stopping.is_set():
+            log.info("Readiness fails from now on, and the drain begins in %g s", seconds)
+            with suppress(OSError):
+                announce_stop(self.rundir, self._name)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._drain_at_once.wait(), seconds)
 
     async def _on_sighup(self) -> None:
         with suppress(OperatorError):  # `_reload` has logged it, and there is no caller to tell.
@@ -131,7 +157,8 @@ class RoleRunner:
                 loaded = self._sources.load()
                 changed = changed_names(self._last_loaded, loaded)
                 edits = {name: getattr(loaded, name) for name in changed}
-                await self._apply(validated(replace(self._settings, **edits)))
+                with self._sources.naming_origins():
+                    await self._apply(validated(replace(self._settings, **edits)))
             except PartlyApplied:
                 self._last_loaded = loaded
                 raise
@@ -150,6 +177,7 @@ class RoleRunner:
     async def _apply(self, settings: Settings) -> None:
         if self._stopping.is_set():
             return
+        await self._blocklists.apply(settings)
         try:
             await self._role.apply(settings)
         except PartlyApplied as error:
@@ -172,7 +200,7 @@ def raise_open_file_limit() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _tune_garbage_collection() -> None:
+def tune_garbage_collection() -> None:
     """Collect less: objects from start-up are never freed, and requests create few cycles."""
     gc.collect()
     gc.freeze()

@@ -79,12 +79,16 @@ class HttpClient:
         headers: Mapping[str, str],
         large: bool = False,
         *,
+        method: str = "GET",
+        body: bytes = b"",
+        anonymous: bool = False,
         completes_chain: bool = True,
     ) -> Download:
         """Request a normalised URL and wait for the reply's headers. The caller closes it.
 
         A `large` body may have to wait for memory, so it is fetched over HTTP/1.1, where pausing
         stops the sender. For a paused HTTP/2 stream, libcurl goes on buffering up to 10 MB.
+        An `anonymous` request has none of the headers and credentials that `fetch.sites` sets.
         """
         check_host(url, self.settings)
         host, server = _host_and_server(url)
@@ -100,13 +104,16 @@ class HttpClient:
         download = Download(url, self._max_bytes, self._memory, ticket)
         download.loop_budget = self.loop_budget
         intermediates = self._known_intermediates(server) if self._intermediates else None
-        # A handle with certificates of its own is used only once.
-        curl, reuse = (handles.new(), None) if intermediates else (handles.take(), handles)
+        # A handle with certificates or a method of its own is used only once.
+        is_special = intermediates or method != "GET"
+        curl, reuse = (handles.new(), None) if is_special else (handles.take(), handles)
         on_end = partial(self._finish, curl, reuse, download, server, slots, permit)
         try:
             if intermediates:
                 curl.setopt(pycurl.CAINFO_BLOB, intermediates)
                 curl.setopt(pycurl.SSL_OPTIONS, pycurl.SSLOPT_NO_PARTIALCHAIN)
+            if method != "GET":
+                _set_method(curl, method, body)
             curl.setopt(pycurl.RESOLVE, self._pins.pin(server, addresses))
             curl.setopt(pycurl.URL, url)
             curl.setopt(pycurl.REQUEST_TARGET, _request_target(url, handles.proxy))
@@ -114,7 +121,7 @@ class HttpClient:
             curl.setopt(pycurl.HTTP_VERSION, _HTTP_1_1 if large else _ANY_HTTP_VERSION)
             curl.unsetopt(pycurl.SHARE)
             curl.setopt(pycurl.SHARE, self._session_caches[hash(host) % _SESSION_CACHES])
-            site = host if self.settings.sites else ""
+            site = host if self.settings.sites and not anonymous else ""
             curl.setopt(pycurl.HTTPHEADER, self._header_lines(site, *headers.items()))
             curl.setopt(pycurl.HEADERFUNCTION, download.on_header)
             curl.setopt(pycurl.WRITEFUNCTION, download.on_data)
@@ -134,7 +141,8 @@ class HttpClient:
             download.close()
             may_lack_issuer = isinstance(error, UntrustedIssuer) and completes_chain
             if may_lack_issuer and await self._fetch_intermediates(ticket, url, addresses):
-                return await self.open(ticket, url, headers, large, completes_chain=False)
+                again = partial(self.open, method=method, body=body, anonymous=anonymous)
+                return await again(ticket, url, headers, large, completes_chain=False)
             raise
         return download
 
@@ -153,7 +161,7 @@ class HttpClient:
         sent = {"user-agent": agent, "accept-encoding": ACCEPT_ENCODING}
         sent.update(headers)
         for site in self.settings.sites:
-            if host_matches(host.rstrip("."), (site.host,)):
+            if host and host_matches(host.rstrip("."), (site.host,)):
                 if site.user_agent:
                     sent["user-agent"] = site.user_agent
                 if site.credentials:
@@ -243,6 +251,14 @@ def _request_target(url: str, proxy: str) -> str:
     """libcurl would write %c3 as %C3, which some sites redirect back and signatures notice."""
     is_relayed = proxy.startswith("http") and url.startswith("http:")
     return url if is_relayed else url[url.index("/", len("https://")) :]
+
+
+def _set_method(curl: pycurl.Curl, method: str, body: bytes) -> None:
+    if method == "POST":
+        curl.setopt(pycurl.POSTFIELDS, body)
+    else:
+        curl.setopt(pycurl.CUSTOMREQUEST, method)
+        curl.setopt(pycurl.NOBODY, method == "HEAD")
 
 
 def _new_session_cache() -> pycurl.CurlShare:

@@ -39,6 +39,7 @@ class Download:
 
     def __init__(self, url: str, max_bytes: int, memory: FairSemaphore, ticket: Ticket) -> None:
         self.url = url
+        self.redirected_from: tuple[str, ...] = ()  # `RedirectChain` lists the earlier URLs here.
         self.status = 0
         self.headers: dict[str, str] = {}  # Names are in lower case.
         self.body = bytearray()

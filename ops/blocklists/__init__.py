@@ -1,0 +1,1 @@
+"""Downloads blocklists and compiles them into the indexes that `unfurld.blocklists` searches."""
