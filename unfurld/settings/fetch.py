@@ -135,3 +135,7 @@ class FetchSettings(Section, frozen=True, kw_only=True):
         _check_hosts("allow_hosts", self.allow_hosts)
         _check_hosts("deny_hosts", self.deny_hosts)
         _check_headers({"User-Agent": self.user_agent})
+
+    @property
+    def has_blocklists(self) -> bool:
+        return bool(self.malware_lists or self.phishing_lists)
