@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from unfurld.workers.extract import authors
-from unfurld.workers.extract.authors import BY_PREFIX, Bylines, byline_of, split_names
+from unfurld.workers.extract.authors import BY_PREFIX, Byline, Bylines, byline_of, split_names
 from unfurld.workers.extract.dates import parse_date
 from unfurld.workers.extract.dom import (
     Element,
@@ -30,7 +30,7 @@ _PROFILE_URL = re.compile(
 _BY_IN_LINE = re.compile(r"(?:[\d|·•,–-]\.?|Uhr|[ap]m) (?=(?:[Bb]y|[Vv]on|[Pp]ar|[Pp]or) )")
 _NAME_CLASS = re.compile(r"(?<!first.)(?<!last.)name\b|\bfn\b")
 _EXACT_AUTHOR_CLASS = re.compile(r"vcard|(?<!\S)(?:\w+[-_]+)?author(?:[-_]+(?:link|name))?(?!\S)")
-_AUTHOR_LABEL = re.compile(r"\b(?:Author|Autor(?:in)?|Auteur|Text|Redaktion): ?")
+_AUTHOR_LABEL = re.compile(r"\b(?:Author|Autor(?:in)?|Auteur|Text|Redaktion): ?|^Written by ?")
 _SEPARATOR = re.compile(r" [-–|·•/] ")
 _FULL_NAME = re.compile(r"[^\W\d]+(?: [^\W\d]+){1,2}")
 _CONJUNCTION = re.compile(r",|,? ?(?:and|und|et|&)")
@@ -76,7 +76,7 @@ def _prefixed_lines(page: ArticlePage) -> Iterator[Bylines]:
         if prefix := BY_PREFIX.match(line):
             is_certain = bool(inline_by) or len(prefix[0]) > len("von ")
             if _looks_like_names(line, one_word_ok=is_certain):
-                yield [(line, None)]
+                yield [Byline(line)]
 
 
 def _listed_links(parent: Element) -> Iterator[Element]:
@@ -95,13 +95,15 @@ def _beside_date(page: ArticlePage) -> Iterator[Bylines]:
         parts = _SEPARATOR.split(line)
         if len(parts) > 1 and any(map(parse_date, parts)):
             names = (part for part in parts if _FULL_NAME.fullmatch(part) and part.istitle())
-            yield [(name, None) for name in islice(names, 1)]
+            yield [Byline(name) for name in islice(names, 1)]
 
 
 def _labelled_lines(page: ArticlePage) -> Iterator[Bylines]:
     """Find a name in a line such as "Text: Ada Lind", above or below the article."""
     nearby = page.leading_texts(max(0, page.headline_index - 20))
-    labels = ((tag, text) for tag, text in nearby if len(text) < 120 and ":" in text)
+    labels = (
+        (tag, text) for tag, text in nearby if len(text) < 120 and (":" in text or " by" in text)
+    )
     labelled = (tag for tag, text in labels if _AUTHOR_LABEL.search(text))
     for element in filter(page.is_content, islice(labelled, 10)):
         parent = parent_of(element)
@@ -109,14 +111,25 @@ def _labelled_lines(page: ArticlePage) -> Iterator[Bylines]:
         if not line and parent is not None:
             line = _AUTHOR_LABEL.split(visible_text(parent, 200))[-1]
         if _looks_like_names(line, one_word_ok=False):
-            yield [(line, None)]
+            yield [Byline(line)]
+
+
+def _user_names(page: ArticlePage) -> Iterator[Bylines]:
+    """On a forum, the first user below the headline started the thread."""
+    start = page.headline_index
+    links = (tag for tag in page.elements[start : start + 150] if start and tag.tag == "a")
+    users = (tag for tag in links if "username" in attribute(tag, "class").split())
+    for link in islice(filter(page.is_content, users), 1):
+        yield [byline_of(link)._replace(is_one_name=True)]
 
 
 def _bylines_in(elements: Iterable[Element], *, one_word_ok: bool) -> Bylines:
     return [
-        (line, url)
-        for line, url in map(byline_of, elements)
-        if _looks_like_names(line, one_word_ok=one_word_ok or bool(BY_PREFIX.match(line)))
+        byline
+        for byline in map(byline_of, elements)
+        if _looks_like_names(
+            byline.line, one_word_ok=one_word_ok or bool(BY_PREFIX.match(byline.line))
+        )
     ]
 
 
@@ -131,14 +144,19 @@ def _looks_like_names(line: str, *, one_word_ok: bool) -> bool:
     )
 
 
+PROFILE_LINK_RULE = Rule("profile link", _profile_links)
+BY_LINE_RULE = Rule("by line", _prefixed_lines)
+BYLINE_CLASS_RULE = Rule("byline class", _byline_classes)
+USER_NAME_RULE = Rule("user name", _user_names)
 AUTHORS = Field(
     "authors",
     clean=authors.parse_authors,
     rules=(
         *authors.RELIABLE_RULES,
-        Rule("profile link", _profile_links),
-        Rule("by line", _prefixed_lines),
-        Rule("byline class", _byline_classes),
+        PROFILE_LINK_RULE,
+        BY_LINE_RULE,
+        BYLINE_CLASS_RULE,
+        USER_NAME_RULE,
         Rule("signature", _labelled_lines),
         Rule("beside the date", _beside_date),
         *authors.FALLBACK_RULES,

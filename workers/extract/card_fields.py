@@ -2,7 +2,9 @@
 
 from unfurld.records import Card
 from unfurld.workers.extract.authors import DECLARED_AUTHORS
-from unfurld.workers.extract.declared_dates import read_declared_date
+from unfurld.workers.extract.card_bylines import add_byline, may_have_byline
+from unfurld.workers.extract.card_page import CardPage
+from unfurld.workers.extract.declared_dates import DECLARED_DATE, read_date
 from unfurld.workers.extract.descriptions import DESCRIPTION
 from unfurld.workers.extract.embeds import PLAYER
 from unfurld.workers.extract.extraction import Extraction
@@ -12,28 +14,46 @@ from unfurld.workers.extract.language import LANGUAGE_TAG
 from unfurld.workers.extract.links import oembed_url
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.rules import try_read
-from unfurld.workers.extract.titles import SITE_NAME, TITLE
+from unfurld.workers.extract.site_names import SITE_NAME
+from unfurld.workers.extract.titles import TITLE, needs_headline
 
 
 def read_fields(page: Page) -> Extraction:
+    found = _read_main_fields(page)
+    _add_other_fields(page, found)
+    if isinstance(page, CardPage) and may_have_byline(page, found.card):
+        add_byline(page.document, found)
+    return found
+
+
+def read_head_fields(page: Page) -> Extraction:
+    """If this sets `needs_body`, the card is unfinished, because the page will be read again."""
+    found = _read_main_fields(page)
+    title, description = found.card.title, found.card.description
+    if title and description and found.candidates and not needs_headline(page, title):
+        _add_other_fields(page, found)
+    else:
+        found.needs_body = True
+    return found
+
+
+def _read_main_fields(page: Page) -> Extraction:
     title_rule, title = TITLE.best(page) or (None, None)
     rules = {"title": title_rule.name} if title_rule else {}
-    published, offset = read_declared_date(page, rules) or (None, None)
-    card = Card(
-        title=title,
-        description=DESCRIPTION.read(page, rules),
-        site_name=SITE_NAME.read(page, rules),
-        authors=DECLARED_AUTHORS.read(page, rules) or [],
-        published=published,
-        offset=offset,
-        language=LANGUAGE_TAG.read(page, rules),
-        favicon_url=FAVICON.read(page, rules),
-        declared_player=PLAYER.read(page, rules),
-        rules=rules,
-    )
+    description = DESCRIPTION.read(page, rules)
     return Extraction(
-        card=card,
+        card=Card(title=title, description=description, rules=rules, rejected=page.rejected),
         candidates=image_candidates(page, limit=5, body_limit=2),
-        oembed_url=try_read(oembed_url, page, None),
         declares_title=bool(title_rule and title_rule.is_declared),
     )
+
+
+def _add_other_fields(page: Page, found: Extraction) -> None:
+    card, rules = found.card, found.card.rules
+    card.site_name = SITE_NAME.read(page, rules)
+    card.authors = DECLARED_AUTHORS.read(page, rules) or []
+    card.published, card.offset = read_date(DECLARED_DATE, page, rules) or (None, None)
+    card.language = LANGUAGE_TAG.read(page, rules)
+    card.favicon_url = FAVICON.read(page, rules)
+    card.declared_player = PLAYER.read(page, rules)
+    found.oembed_url = try_read(oembed_url, page, None)

@@ -20,10 +20,25 @@ _ABOVE_HEADLINE_BYTES = 3000
 _MAIN = re.compile(rb"<(?:article|main)[\s>]")
 _HEADLINE = re.compile(rb"<h1[\s>]")
 _LONG_PARAGRAPH = re.compile(rb"<p(?:\s[^<>]*+)?>[^<]{100}")
+# An encyclopaedia's lead names its subject in bold, and has too many links to match as long.
+_DEFINITION = re.compile(rb"<p(?:\s[^<>]*+)?>[^<]{0,40}<(?:b|strong|dfn)>[^<]++</\w++>,? [^<]")
+_MAX_TABLE_BYTES, _WRAPPER_BYTES = 50_000, 200
+_HEADLINE_TEXT = re.compile(rb"<h1[^<>]*+>(?:\s*+<[^<>]*+>){0,3}\s*+([^<&]{8,30})")
+_IMAGE = re.compile(rb"<img\s[^<>]{1,4000}+>")
+_MAIN_IMAGE_CLASS = re.compile(
+    rb"""(?:main|product|primary)[-_]{0,2}(?:image|img|photo|gallery|media)|itemprop=["']?image""",
+    re.IGNORECASE,
+)
 _SOME_TAGS, _MORE_TAGS = (re.compile(rb"(?:<[^<]*+){%d}" % count) for count in (200, 400))
 _METADATA = re.compile(
     rb"<(?:meta\s[^<>]*?(?:name|property)=|script[^<>]*?ld[+&]|link[^<>]*?oembed)"
 )
+# JSON-LD is metadata, and a script with a `src` is empty.
+_INLINE_CODE = re.compile(
+    rb"<(s(?:tyle|cript))(?![^<>]{0,300}?(?:src=|(?i:ld)[+&]))(?:\s[^<>]{0,300}+)?>"
+)
+_HEAD_TAG = re.compile(rb"<(?:!|meta|link|/?title|script|style|base|/?noscript)", re.IGNORECASE)
+_LONG_CODE_BYTES = 500
 _UNPARSED = (b"<script", b"</script"), (b"<!--", b"-->")
 
 
@@ -37,6 +52,23 @@ def has_marker(page: Page, name: str) -> bool:
     return any(tag.id == name for tag in page.tree.tags("template"))
 
 
+def without_long_code(head: bytes) -> bytes:
+    """Empty the long inline scripts and styles. They are most of a head, and no card needs them."""
+    kept, copied, position = [], 0, 0
+    while tag := _INLINE_CODE.search(head, position):
+        position = tag.end()
+        end = head.find(b"<", position)
+        if _HEAD_TAG.match(head, end):
+            continue  # The start tag is probably mere text, in a title, a comment or an attribute.
+        if end < 0 or (end := head.find(b"</" + tag[1], end)) < 0:
+            break
+        if end - position > _LONG_CODE_BYTES:
+            kept.append(head[copied:position])
+            copied = end
+        position = end
+    return b"".join((*kept, head[copied:])) if kept else head
+
+
 def excerpt(body: bytes) -> bytes:
     """Return the head, the lead between two markers, and any other part that has metadata."""
     head = HEAD_END.search(body)
@@ -47,26 +79,63 @@ def excerpt(body: bytes) -> bytes:
     start = _search(_HEADLINE, body, main or head_end) or main or head_end
     if main and start - main < _ABOVE_HEADLINE_BYTES:
         start = main  # The lead image is often above the headline.
-    paragraph = _search(_LONG_PARAGRAPH, body, start)
-    lead = _SOME_TAGS.match(body, paragraph) if paragraph else _MORE_TAGS.match(body, start)
-    end = lead.end() if lead else len(body)
+    end = _lead_end(body, start)
 
     keeps_top = body.find(b"<title", 0, head_end) < 0 or _METADATA.search(body, head_end, start)
-    top = body[:start] if keeps_top else body[:head_end] + b"<body>"
+    top = without_long_code(body[:head_end]) + (body[head_end:start] if keeps_top else b"<body>")
     bottom = body[late:] if (late := _search(_METADATA, body, end)) else b""
-    return b"".join((top, marker(LEAD_START), body[start:end], marker(CUT), bottom))
+    lead = _main_image(body, head_end, start) + body[start:end]
+    return b"".join((top, marker(LEAD_START), lead, marker(CUT), bottom))
+
+
+def is_markup(body: bytes, start: int, at: int) -> bool:
+    """Tell whether an offset seems to be outside every script and comment that follows `start`."""
+    for opening, closing in _UNPARSED:
+        if (opened := body.rfind(opening, start, at)) >= 0 and body.find(closing, opened, at) < 0:
+            return False
+    return True
 
 
 def _search(pattern: re.Pattern[bytes], body: bytes, start: int) -> int | None:
     """Return the offset of the first match that does not seem to be in a script or a comment."""
     for match in islice(pattern.finditer(body, start), 10):
-        at = match.start()
-        if not any(
-            (opened := body.rfind(opening, start, at)) >= 0 and body.find(closing, opened, at) < 0
-            for opening, closing in _UNPARSED
-        ):
-            return at
+        if is_markup(body, start, match.start()):
+            return match.start()
     return None
+
+
+def _lead_end(body: bytes, start: int) -> int:
+    paragraph = _search(_LONG_PARAGRAPH, body, start) or _search(_DEFINITION, body, start)
+    if not paragraph:
+        lead = _MORE_TAGS.match(body, start)
+        return lead.end() if lead else len(body)
+    # A table of facts may have a long paragraph too, and the lead then follows that table.
+    if body.rfind(b"<table", start, paragraph) > body.rfind(b"</table", start, paragraph):
+        paragraph = max(paragraph, body.find(b"</table", paragraph, paragraph + _MAX_TABLE_BYTES))
+    lead = _SOME_TAGS.match(body, paragraph)
+    return lead.end() if lead else len(body)
+
+
+def _main_image(body: bytes, head_end: int, start: int) -> bytes:
+    """Find a product's photo, which a shop may put far above its headline. Return its tag."""
+    if body.find(b"og:image", 0, head_end) >= 0:
+        return b""
+    headline = _HEADLINE_TEXT.search(body, start, start + _ABOVE_HEADLINE_BYTES * 2)
+    name, by_class = headline[1].strip() if headline else None, b""
+    previous_end = head_end
+    for image in islice(_IMAGE.finditer(body, head_end, start), 100):
+        at = image.start()
+        if name and name in image[0] and is_markup(body, head_end, at):
+            return image[0]
+        # The class may be that of the image or that of a wrapper just before it.
+        wrapper, previous_end = max(previous_end, at - _WRAPPER_BYTES), image.end()
+        if not by_class and _MAIN_IMAGE_CLASS.search(body, wrapper, image.end()):
+            in_menu = any(
+                body.rfind(b"<" + tag, head_end, at) > body.rfind(b"</" + tag, head_end, at)
+                for tag in (b"nav", b"header", b"aside", b"script")
+            )
+            by_class = b"" if in_menu else image[0]
+    return by_class
 
 
 class CardPage(Page):

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 
-from unfurld.workers.extract.dates import Timestamp, parse_date
+from unfurld.workers.extract.dates import Timestamp, parse_date, parse_iso_time
 from unfurld.workers.extract.page import Page
-from unfurld.workers.extract.rules import Field, Rule, json_ld, meta, microdata
+from unfurld.workers.extract.rules import Field, PageT, Rule, Unusable, json_ld, meta, microdata
 
 _PUBLISHED_KEY = r"publi\w*[-_.:]?(?:date|time|at)|pub[-_]?date|date[-_.]?publi|issued|published$"
 _GENERIC_DATE_KEY = (
@@ -15,6 +15,7 @@ _GENERIC_DATE_KEY = (
     r"|created(?:[_-]?(?:at|time|date))?$|creation[_-]?date$"
 )
 _MINUTE_MS, _DAY_MS = 60_000, 86_400_000
+_YEAR_2100_MS = 4_102_444_800_000
 
 
 def _meta_matching(name: str, pattern: str) -> Rule[Page, str]:
@@ -29,12 +30,21 @@ def _meta_matching(name: str, pattern: str) -> Rule[Page, str]:
 
 
 def clean_date(page: Page, text: str) -> Timestamp | None:
+    timestamp = parse_iso_time(text) or parse_date(text, day_first=_day_first(page))
+    if not timestamp:
+        if not text or text.isspace():
+            return None
+        raise Unusable(text, "It is not a whole date, or its day and month are ambiguous.")
+    # Templates print 1 January 1970 when they have no date.
+    if abs(timestamp[0]) <= _DAY_MS or timestamp[0] > _YEAR_2100_MS:
+        raise Unusable(text, "It is a template's placeholder.")
+    return timestamp
+
+
+def _day_first(page: Page) -> bool | None:
     language = page.root_attributes.get("lang") or page.first_meta("og:locale", "content-language")
     language = (language or "").lower().replace("_", "-")
-    day_first = None if language in ("", "en") else language != "en-us"
-    timestamp = parse_date(text, day_first=day_first)
-    # Templates print 1 January 1970 when they have no date.
-    return timestamp if timestamp and abs(timestamp[0]) > _DAY_MS else None
+    return None if language in ("", "en") else language != "en-us"
 
 
 def with_local_offset(timestamp: Timestamp, others: Iterable[Timestamp]) -> Timestamp:
@@ -69,8 +79,11 @@ FALLBACK_RULES = (
 DECLARED_DATE = Field("published", clean_date, RELIABLE_RULES + FALLBACK_RULES)
 
 
-def read_declared_date(page: Page, winners: dict[str, str]) -> Timestamp | None:
-    matches = DECLARED_DATE.matches(page)
+def read_date(
+    field: Field[PageT, str, Timestamp], page: PageT, winners: dict[str, str]
+) -> Timestamp | None:
+    """Read a card's date. Like `Field.read`, it records the winning rule."""
+    matches = field.matches(page)
     for rule, timestamp in matches:
         winners["published"] = rule.name
         if timestamp[1] != 0:

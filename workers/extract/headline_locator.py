@@ -20,15 +20,15 @@ from unfurld.workers.extract.dom import (
     visible_text,
 )
 from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.noscript import parse_content
 from unfurld.workers.extract.page import Page, looks_like_boilerplate
-from unfurld.workers.extract.parser import parse
-from unfurld.workers.extract.text import words
-from unfurld.workers.extract.titles import TITLE, headings, strip_site_name
+from unfurld.workers.extract.site_names import split_title, strip_site_name
+from unfurld.workers.extract.text import comparison_key, words
+from unfurld.workers.extract.titles import TITLE, headings
 
 MAX_ELEMENTS = 60_000
 _WEAK_SCORE = 0.45  # This is the score of an `h1` that shares no word with the title.
 _MAX_LINE_CHARS = 160
-_MIN_FALLBACK_CHARS, _MAX_EMPTY_PAGE_CHARS = 2000, 500
 _LINES_BEFORE, _LINES_AFTER = 6, 25
 _NON_TEXT_TAGS = ("script", "style", "title", "option", "iframe", "noscript")
 _UNRELATED_CLASS = re.compile(r"(?<!\S)(?:comment|kommentar)|related|widget(?!\S)|recent|popular")
@@ -40,8 +40,8 @@ class ArticlePage(Page):
 
     LINK_SELECTOR = "link"
 
-    def __init__(self, document: Document) -> None:
-        super().__init__(document, _parse_content(document))
+    def __init__(self, document: Document, tree: LexborHTMLParser | None = None) -> None:
+        super().__init__(document, parse_content(document) if tree is None else tree)
         self._unrelated_cache: dict[Element, bool] = {}
         self.elements = self.tree.css("*")[:MAX_ELEMENTS]
         self._classes: list[str | None] = [None] * len(self.elements)
@@ -64,8 +64,11 @@ class ArticlePage(Page):
     def headline(self) -> Element | None:
         """The heading that is most similar to a declared title, or else the first `h1`."""
         titles = {self.title, strip_site_name(self, self.title_tag)}
+        candidates = [*headings(self, "h1"), *headings(self, "h2", "h3", "h4")]
+        if chapter := _chapter_heading(self.title, candidates):
+            return chapter
         best, best_score = None, 0.0
-        for element, text in (*headings(self, "h1"), *headings(self, "h2", "h3", "h4")):
+        for element, text in candidates:
             overlap = max(similarity(text, title) for title in titles)
             if element.tag == "h1":
                 score = max(overlap, 0.2) + (0 if self.is_boilerplate(element) else 0.25)
@@ -115,6 +118,13 @@ class ArticlePage(Page):
             if self._unrelated_cache[node]:
                 return False
         return True
+
+    def contains_headline(self, element: Element) -> bool:
+        return element in self._headline_ancestors
+
+    def is_above_text(self, element: Element) -> bool:
+        """Tell whether it is near the headline, and before the first paragraph of body text."""
+        return element in self._header_elements
 
     @cached_property
     def lines_near_headline(self) -> list[tuple[Element, str]]:
@@ -169,13 +179,21 @@ class ArticlePage(Page):
         return set(nearby[: paragraphs[0]] if paragraphs else nearby)
 
 
-def _parse_content(document: Document) -> LexborHTMLParser:
-    """`<noscript>` is mostly for notices and tracking, but some forums put their posts there."""
-    tree = parse(document, scripting=True)
-    has_fallback = any(len(tag.text()) > _MIN_FALLBACK_CHARS for tag in tree.tags("noscript"))
-    if has_fallback and tree.body and len(visible_text(tree.body)) < _MAX_EMPTY_PAGE_CHARS:
-        return parse(document, scripting=False)
-    return tree
+def _chapter_heading(title: str, candidates: list[tuple[Element, str]]) -> Element | None:
+    """Under the title "Chapter - Book", the first `h1` may name the book and not the page."""
+    *start, last = split_title(title)
+    if not start or not candidates or comparison_key(candidates[0][1]) != comparison_key(last):
+        return None
+    chapter = comparison_key("".join(start))
+    # The heading may also have the chapter's number.
+    return next(
+        (
+            tag
+            for tag, text in candidates[1:]
+            if comparison_key(text).lstrip("0123456789") == chapter
+        ),
+        None,
+    )
 
 
 def _is_prose(element: Element) -> bool:

@@ -14,8 +14,8 @@ from unfurld.workers.extract.dom import (
 )
 from unfurld.workers.extract.headline_locator import ArticlePage, similarity
 from unfurld.workers.extract.rules import Field, Rule
+from unfurld.workers.extract.site_names import MAX_TITLE_CHARS, is_site_name, split_title
 from unfurld.workers.extract.text import comparison_key, one_line
-from unfurld.workers.extract.titles import MAX_TITLE_CHARS, is_site_name
 
 _MIN_SIMILARITY = 0.5
 _CLAUSE_SEPARATOR = re.compile(r": | [-–—|] ")
@@ -46,10 +46,14 @@ def _similar_headline(page: ArticlePage) -> Iterator[str]:
     if similarity(part, declared) > similarity(text, declared) or _has_kicker(page.headline):
         text = part
     visible_key, declared_key = comparison_key(text), comparison_key(declared)
+    start = split_title(declared)[:-2]
+    if visible_key == declared_key and parts:
+        text = declared  # A heading in several parts lacks the punctuation between them.
     clauses = [comparison_key(clause) for clause in _CLAUSE_SEPARATOR.split(declared)]
     overlaps = visible_key in clauses and len(visible_key) > 10
     overlaps |= visible_key in declared_key and len(visible_key) * 2 > len(declared_key)
     overlaps |= declared_key in visible_key and len(declared_key) * 3 > len(visible_key)
+    overlaps |= bool(start) and visible_key == comparison_key("".join(start))
     if similarity(text, declared) >= _MIN_SIMILARITY or overlaps or is_site_name(page, declared):
         yield text
 

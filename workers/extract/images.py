@@ -12,13 +12,15 @@ from unfurld.workers.extract.dom import (
     Element,
     ancestors,
     attribute,
+    children,
     class_and_id,
+    leading_text,
     subtree,
     visible_text,
 )
 from unfurld.workers.extract.extraction import ImageCandidate
 from unfurld.workers.extract.page import Page
-from unfurld.workers.extract.rules import Field, Rule
+from unfurld.workers.extract.rules import Field, Rule, Unusable
 from unfurld.workers.extract.text import one_line, parse_pixels
 
 _MIN_SIDE_PIXELS = 120
@@ -30,6 +32,22 @@ _DECORATIVE = re.compile(
     r"|emoji|smil(?:ey|ies)|spinner|load(?:er|ing)\.gif|placeholder|banner|flags?|(?<![0-9])ads?(?![0-9]))(?![a-z])"
     r"|\.svg(?:$|\?)"
 )
+# This matches a whole file name, so a picture called "placeholder-text-in-forms" is kept.
+_PLACEHOLDER_FILE = re.compile(
+    r"(?:(?:[a-z]+[-_]){0,2}placeholder|blank|spacer|transparent|pixel|missing|1x1"
+    r"|no[-_]?(?:image|img|photo|picture|thumb(?:nail)?)(?:[-_]available)?"
+    r"|(?:image|photo)[-_](?:not[-_](?:found|available)|unavailable|coming[-_]soon))"
+    r"(?:[-_](?:image|img|small|medium|large|\d+(?:x\d+)?))*\.\w+"
+)
+_ADVERT_CLASS = re.compile(
+    r"(?<![a-z0-9])(?:ads?(?![a-z0-9])|ad(?:vert|slot|unit|box|sense)|promoted|sponsor|anzeige|werbung)"
+)
+_ADVERT_LABEL = re.compile(
+    r"(?:ad|advert|advertisement|promoted|sponsored|anzeige|werbung|publicité|publicidade?|реклама"
+    r"|广告|広告)(?: (?:by .*|content|post|link))?:?",
+    re.IGNORECASE,
+)
+_MAX_ADVERT_NODES = 30
 
 
 class RawImage(Struct):
@@ -93,7 +111,32 @@ def _microdata(page: Page) -> Iterator[RawImage]:
 def _img_tags(page: Page) -> Iterator[RawImage]:
     for image in page.images()[:150]:
         if (source := content_image_url(image)) and not page.is_boilerplate(image):
-            yield RawImage(source, caption=_caption(image))
+            if _is_advert(image):
+                page.reject("thumbnail", "img", source, "It is an advertisement.")
+            else:
+                yield RawImage(source, caption=_caption(image))
+
+
+def _is_advert(image: Element) -> bool:
+    """Look for a small box around the image that is marked or labelled as paid for."""
+    for box in ancestors(image, 4):
+        # A larger box is the post or its layout, even if the post is sponsored or has adverts.
+        if box.tag in ("article", "main", "body") or any(
+            islice(box.traverse(), _MAX_ADVERT_NODES, None)
+        ):
+            return False
+        if box.css_first("h1, p + p") is not None:
+            return False
+        if _ADVERT_CLASS.search(class_and_id(box)) or "sponsored" in attribute(box, "rel"):
+            return True
+        labels = (
+            attribute(box, "aria-label"),
+            leading_text(box),
+            *map(leading_text, children(box, 6)),
+        )
+        if any(_ADVERT_LABEL.fullmatch(label.strip()[:60]) for label in labels if label):
+            return True
+    return False
 
 
 def content_image_url(image: Element) -> str | None:
@@ -128,13 +171,16 @@ def _clean(page: Page, image: RawImage) -> RawImage | None:
     url = page.resolve((image.url or "").replace("&amp;", "&"))
     if not url or url.partition("#")[0] == page.url or url.endswith(_NON_IMAGE_SUFFIXES):
         return None
-    has_size = image.width and image.height
-    width, height = (image.width, image.height) if has_size else (None, None)
-    return RawImage(url, width, height, one_line(image.caption, 500))
+    if _PLACEHOLDER_FILE.fullmatch(url.partition("?")[0].rpartition("/")[2][:80].lower()):
+        raise Unusable(url, "It is a placeholder for a missing image.")
+    if not (image.width and image.height):
+        image.width = image.height = None
+    image.url, image.caption = url, image.caption and one_line(image.caption, 500)
+    return image
 
 
 IMAGE = Field(
-    "image",
+    "thumbnail",
     clean=_clean,
     rules=(
         _meta_rule("og:image", "url", "secure_url"),

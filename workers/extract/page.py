@@ -6,6 +6,7 @@ from itertools import chain
 
 from selectolax.lexbor import LexborHTMLParser
 
+from unfurld.records import Rejection
 from unfurld.urls import web_url
 from unfurld.workers.extract.dom import (
     Attributes,
@@ -21,6 +22,7 @@ from unfurld.workers.extract.dom import (
 )
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.json_ld import JsonLd
+from unfurld.workers.extract.rejections import add_rejection
 from unfurld.workers.extract.text import MAX_URL_LENGTH, one_line
 
 _MAX_TAGS = 2000  # A search for tags stops after this many matches.
@@ -53,6 +55,7 @@ class Page:
         self.links: dict[str, list[Attributes]] = {}  # The keys are relations, such as "icon".
         self.microdata: dict[str, list[Element]] = {}  # The keys are lower-case properties.
         self.site_name_keys: set[str] | None = None  # `is_site_name` fills this in when first used.
+        self.rejected: list[Rejection] = []
         self._index_meta_tags()
         scripts = []
         selector = f'{self.LINK_SELECTOR}, script[type*="ld+json" i], [itemprop]'
@@ -87,6 +90,9 @@ class Page:
             url = web_url(self._base_url, reference)
             self._resolved[reference] = url if url and len(url) <= MAX_URL_LENGTH else None
         return self._resolved[reference]
+
+    def reject(self, field: str, rule: str, value: str, reason: str) -> None:
+        add_rejection(self.rejected, field, rule, value, reason)
 
     def paragraphs(self) -> list[Element]:
         """Return the paragraphs that may describe the page. A head alone has none."""

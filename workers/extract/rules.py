@@ -1,6 +1,7 @@
 """Fallback chains: a field tries its rules in order, because no one source is on every page."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -14,9 +15,22 @@ from unfurld.workers.extract.text import decode_entities
 
 log = logging.getLogger(__name__)
 
+# Text that was escaped twice has no bare angle bracket left, and does not speak of escaping.
+_ABOUT_ESCAPING = re.compile(
+    r"[<>]|\b(?:x?html|xml|(?:un)?escap\w+|entit(?:y|ies)|encod\w+|(?:less|greater).than)\b",
+    re.IGNORECASE,
+)
+
 PageT = TypeVar("PageT", bound=Page, contravariant=True)
 Raw = TypeVar("Raw")
 Value = TypeVar("Value")
+
+
+class Unusable(Exception):
+    """A field's `clean` function raises this to reject a value, if the reason is worth showing."""
+
+    def __init__(self, value: str, reason: str) -> None:
+        self.value, self.reason = value, reason
 
 
 @dataclass(frozen=True)
@@ -30,7 +44,7 @@ class Rule(Generic[PageT, Raw]):
 @dataclass(frozen=True)
 class Field(Generic[PageT, Raw, Value]):
     name: str
-    clean: Callable[[PageT, Raw], Value | None]  # It returns None to reject a value.
+    clean: Callable[[PageT, Raw], Value | None]  # It returns None or raises `Unusable` to reject.
     rules: tuple[Rule[PageT, Raw], ...]
 
     def read(self, page: PageT, winners: dict[str, str]) -> Value | None:
@@ -51,7 +65,12 @@ class Field(Generic[PageT, Raw, Value]):
                 continue
             try:
                 for raw in rule.find(page):
-                    if value := self.clean(page, raw):
+                    try:
+                        value = self.clean(page, raw)
+                    except Unusable as unusable:
+                        page.reject(self.name, rule.name, unusable.value, unusable.reason)
+                        continue
+                    if value:
                         yield rule, value
             except Exception:
                 log.exception("The %s rule %r failed", self.name, rule.name)
@@ -79,7 +98,8 @@ def meta(key: str, *, is_declared: bool = True) -> Rule[Page, str]:
 def json_ld(*path: str) -> Rule[Page, str]:
     def find(page: Page) -> Iterator[str]:
         for node in page.json_ld.subjects:
-            yield from page.json_ld.texts(node, *path)
+            if path[0] in node:
+                yield from page.json_ld.texts(node, *path)
 
     return Rule("json-ld:" + path[0], find)
 
@@ -98,4 +118,7 @@ def microdata(
 
 def _unescape_again(page: Page, content: str) -> str:
     """Undo a template's double escaping. An entity that `<title>` also shows is literal text."""
-    return decode_entities(content[:10_000], keep=f"&lt;&gt;{page.title_tag}")
+    content, keep = content[:10_000], page.title_tag
+    if ("&lt;" in content or "&gt;" in content) and _ABOUT_ESCAPING.search(content):
+        keep += "&lt;&gt;"
+    return decode_entities(content, keep)

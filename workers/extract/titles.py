@@ -1,117 +1,34 @@
-"""Rules for the title and the site name. They go together because titles often contain both."""
+"""Rules for the title. It loses the site's name, and a brand or a tagline is rejected."""
 
-import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 
-from unfurld.urls import host_of
-from unfurld.workers.extract.dom import (
-    Element,
-    visible_text,
-)
+from unfurld.workers.extract.dom import Element, visible_text
 from unfurld.workers.extract.page import Page
-from unfurld.workers.extract.rules import Field, Rule, json_ld, meta, microdata
-from unfurld.workers.extract.text import comparison_key, one_line
-
-MAX_TITLE_CHARS = 400
-# Each alternative starts with a literal, which lets `re` skip quickly to the next candidate.
-SEPARATOR = re.compile(r"( (?:(?:[-–—·•»«›‹>/~]|::|--|//) |[|｜]+ ?)|\|[|｜]* ?|｜[|｜]* ?)")
-
-# Templates print these when they have no value.
-_PLACEHOLDER = re.compile(
-    r"undefined|null|untitled(?: document)?|\[object object]|\{\{.*}}|\$\{.*}|%%?\w+%%?|[-|.…:]+",
-    re.IGNORECASE,
+from unfurld.workers.extract.placeholders import real_value
+from unfurld.workers.extract.rules import Field, Rule, Unusable, json_ld, meta, microdata
+from unfurld.workers.extract.site_names import (
+    MAX_TITLE_CHARS,
+    SEPARATOR,
+    SITE_NAME,
+    is_home_page,
+    is_site_name,
+    split_title,
+    strip_site_name,
 )
-_ASCII_FORMS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "é": "e", "è": "e"})
-_SITE_WORDS = "blog online news magazine magazin docs documentation wiki forum shop store".split()
-_SITE_SUFFIXES = {"", *_SITE_WORDS}
-_MAX_PARTS = 15
-_SITE_NAME_TAGS = ("og:site_name", "application-name", "twitter:site", "apple-mobile-web-app-title")
+from unfurld.workers.extract.text import comparison_key, words
 
+__all__ = [
+    "SEPARATOR",
+    "SITE_NAME",
+    "TITLE",
+    "headings",
+    "is_home_page",
+    "is_site_name",
+    "needs_headline",
+]
 
-def real_value(text: str, limit: int) -> str | None:
-    line = one_line(text, limit)
-    return None if not line or _PLACEHOLDER.fullmatch(line) else line
-
-
-@lru_cache(maxsize=256)
-def _name_key(name: str) -> str:
-    key = comparison_key(name).removeprefix("www").removeprefix("the")
-    return key if key.isascii() else key.translate(_ASCII_FORMS)
-
-
-@lru_cache(maxsize=16)
-def _host_keys(url: str) -> tuple[str, ...]:
-    *labels, tld = map(_name_key, host_of(url).split(".")[-5:])
-    return (*filter(None, labels), *("".join(labels[index:]) + tld for index in range(len(labels))))
-
-
-def _matches_host(page: Page, name: str) -> bool:
-    """Tell whether the name matches the host name, allowing a suffix such as "Blog"."""
-    key = _name_key(name)
-    for host in _host_keys(page.url):
-        if key.startswith(host) and key[len(host) :] in _SITE_SUFFIXES:
-            return True
-    return False
-
-
-def is_site_name(page: Page, name: str) -> bool:
-    if page.site_name_keys is None:
-        in_meta = filter(None, map(page.first_meta, _SITE_NAME_TAGS))
-        declared = {site[:200] for site in (*in_meta, *islice(_json_ld_site_names(page), 5))}
-        parts = {part for site in declared for part in SEPARATOR.split(site)[::2]}
-        page.site_name_keys = set(map(_name_key, declared | parts))
-    key = _name_key(name)
-    return bool(key) and (key in page.site_name_keys or _matches_host(page, name))
-
-
-def _resembles_site_name(page: Page, name: str) -> bool:
-    """The last part of a title needs only a loose match: a few words that start like the name."""
-    key, site = _name_key(name), _name_key((page.first_meta("og:site_name") or "")[:200])
-    return name.count(" ") < 4 and any(
-        len(known) > 3 and (key.startswith(known) or (len(key) > 3 and known.startswith(key)))
-        for known in (site, *_host_keys(page.url))
-        if known not in _SITE_SUFFIXES
-    )
-
-
-def strip_site_name(page: Page, title: str) -> str:
-    parts = SEPARATOR.split(title)  # The separators are at the odd indexes.
-    if not 1 < len(parts) <= _MAX_PARTS:
-        return title
-    # A slogan may follow the name, so cut from the first part that names the site.
-    for index in range(2, len(parts), 2):
-        if is_site_name(page, parts[index]) or is_site_name(page, "".join(parts[index:])):
-            return "".join(parts[: index - 1]) or title
-    if is_site_name(page, parts[0]):
-        # On a home page, the site name is the title and the rest is its slogan.
-        return title if is_home_page(page) else "".join(parts[2:]) or title
-    if _resembles_site_name(page, parts[-1]):
-        return "".join(parts[:-2]) or title
-    return title.strip(" |") or title
-
-
-def is_home_page(page: Page) -> bool:
-    return not page.url.split("/", 3)[-1]
-
-
-def _clean_title(page: Page, text: str) -> str | None:
-    title = real_value(text, MAX_TITLE_CHARS)
-    if not title:
-        return None
-    site = page.first_meta("og:site_name")
-    if site and title == site.strip() and _has_better_title_tag(page, title):
-        return None
-    if site and title.startswith(f"{site}: "):
-        title = title.removeprefix(f"{site}: ")
-    return strip_site_name(page, title)
-
-
-def _has_better_title_tag(page: Page, site: str) -> bool:
-    """Some themes declare the site name as every page's title, while `<title>` has the real one."""
-    title = page.title_tag
-    return title != site and title.endswith(site) and not is_home_page(page)
+_MAX_BRAND_WORDS = 5
 
 
 def headings(page: Page, *levels: str) -> Iterator[tuple[Element, str]]:
@@ -120,19 +37,134 @@ def headings(page: Page, *levels: str) -> Iterator[tuple[Element, str]]:
             yield element, text
 
 
-def _title_tag(page: Page) -> Iterator[str]:
-    """Yield the likely titles within `<title>`. The `h1` shows which part of it is the title."""
+def needs_headline(page: Page, title: str) -> bool:
+    """Tell whether the title may be a brand or a tagline, so that the `h1` is worth reading."""
+    if "og:title" not in page.meta and title not in page.title_tag:
+        own = _own_title_tag(page)
+        if own and not _share_a_word(own, title):
+            return True
+    return _may_be_brand(page, title)
+
+
+def _may_be_brand(page: Page, title: str) -> bool:
+    if title.count(" ") >= _MAX_BRAND_WORDS:
+        return False
+    return (is_site_name(page, title) or _signs_title_tag(page, title)) and not is_home_page(page)
+
+
+def _clean(page: Page, text: str) -> str | None:
+    if not (title := real_value(text, MAX_TITLE_CHARS)):
+        return None
+    stripped = strip_site_name(page, title)
+    if _is_brand(page, stripped):
+        raise Unusable(title, "It is the site's name, and the page has a title of its own.")
+    if not page.title_tag.startswith(stripped) and _is_tagline(page, title, stripped):
+        raise Unusable(title, "It is the site's tagline, and the page has a title of its own.")
+    return _confirmed_start(page, stripped)
+
+
+def _is_brand(page: Page, title: str) -> bool:
+    """Some themes declare the site's name as the title of every page."""
+    if not _may_be_brand(page, title):
+        return False
+    own, key = _own_title_tag(page), comparison_key(title)
+    if not is_site_name(page, title):
+        start = comparison_key("".join(split_title(page.title_tag)[:-2]))
+        h1_keys = set(map(comparison_key, _h1_texts(page)))
+        return start in h1_keys and key not in h1_keys
+    # In "Site - a few words", the rest may be a slogan, so only a headline can vouch for it.
+    if own and not comparison_key(page.title_tag).startswith(key):
+        return True
+    h1 = next(_h1_texts(page), "")
+    if not h1 or key in comparison_key(h1) or is_site_name(page, h1):
+        return False
+    return not own or _share_a_word(own, h1)
+
+
+def _signs_title_tag(page: Page, title: str) -> bool:
+    """Tell whether the title is the last part of `<title>`, where sites put their name."""
+    if page.title_tag == title or not page.title_tag.endswith(title):
+        return False
+    parts = split_title(page.title_tag[:MAX_TITLE_CHARS])
+    return parts[-1] == title and not is_site_name(page, parts[0])
+
+
+def _is_tagline(page: Page, title: str, stripped: str) -> bool:
+    """A title may differ from `<title>` on purpose, so it must also look like the site's own."""
+    data = page.json_ld
+    slogans = [data.text(node, "description") for node in data.of_type("website")[:2]]
+    follows_name = stripped != title and title.endswith(stripped)
+    if not (follows_name or stripped in slogans or stripped in split_title(_site_line(page))):
+        return False
+    own = _own_title_tag(page)
+    return bool(own) and not _share_a_word(own, stripped) and not is_home_page(page)
+
+
+def _site_line(page: Page) -> str:
+    return (page.first_meta("og:site_name") or "")[:MAX_TITLE_CHARS]
+
+
+def _own_title_tag(page: Page) -> str:
+    """Return `<title>` without the site's name, or "" if it says nothing about this page."""
+    try:
+        title = strip_site_name(page, real_value(page.title_tag, MAX_TITLE_CHARS) or "")
+    except Unusable:
+        return ""
+    return "" if is_site_name(page, title) else title
+
+
+def _share_a_word(one: str, other: str) -> bool:
+    """Short words are left out, because any two lines may share "a" or "the"."""
+    if comparison_key(one) == comparison_key(other):
+        return True
+    return any(len(word) > 3 for word in set(words(one)).intersection(words(other)))
+
+
+def _confirmed_start(page: Page, title: str) -> str:
+    """Drop trailing parts, such as a section, if the page gives its title without them too."""
+    parts = split_title(title)
+    if len(parts) == 1:
+        return title
+    h1_keys = set(map(comparison_key, islice(_h1_texts(page), 5)))
+    if comparison_key(title) in h1_keys:
+        return title  # The headline that readers see has all of these parts.
+    data = page.json_ld
+    others = [data.text(node, key) for node in data.subjects[:3] for key in ("headline", "name")]
+    others.append(page.first_meta("twitter:title"))
+    keys = h1_keys | {comparison_key(other[:MAX_TITLE_CHARS]) for other in others if other}
+    for end in range(len(parts) - 2, 0, -2):
+        start = "".join(parts[:end])
+        is_short = len(start) * 3 <= len(title) and "|" not in parts[end]
+        if comparison_key(start) in keys and not is_short and not is_site_name(page, start):
+            return start
+    return title
+
+
+def _title_tag(page: Page) -> list[str]:
+    """After a bar, the last part of `<title>` is the site's name even if nothing else says so."""
     title = page.title_tag[:MAX_TITLE_CHARS]
-    parts = SEPARATOR.split(title)
-    if 1 < len(parts) <= _MAX_PARTS and strip_site_name(page, title) == title:
-        h1_keys = {comparison_key(text) for _, text in headings(page, "h1")}
-        for end in range(len(parts), 0, -2):
-            start = "".join(parts[:end])
-            if comparison_key(start) in h1_keys and len(start) * 3 > len(title):
-                yield start
-        if "|" in parts[-2] and len(parts[-1]) < len(title) * 0.6:
-            yield "".join(parts[:-2])
-    yield title
+    parts = split_title(title)
+    is_signed = len(parts) > 1 and "|" in parts[-2] and len(parts[-1]) < len(title) * 0.6
+    if is_signed and _confirmed_start(page, strip_site_name(page, title)) == title:
+        return ["".join(parts[:-2]), title]
+    return [title]
+
+
+def _json_ld_headlines(page: Page) -> Iterator[str]:
+    """Some sites put a short description in `headline`. Then the other sources all disagree."""
+    data = page.json_ld
+    for node in data.subjects:
+        for headline in data.texts(node, "headline"):
+            own = "" if headline in page.title_tag else _own_title_tag(page)
+            rivals = (data.text(node, "name") or "", next(_h1_texts(page), "")) if own else ()
+            starts = {comparison_key(own), comparison_key(split_title(own)[0])} - {""}
+            is_outvoted = not starts.isdisjoint(map(comparison_key, rivals))
+            # A description reads on from the name, so it starts in lower case.
+            if is_outvoted and (headline[:1].islower() or not _share_a_word(own, headline)):
+                reason = "It disagrees with the title that the rest of the page gives."
+                page.reject("title", "json-ld:headline", headline, reason)
+            else:
+                yield headline
 
 
 def _is_only_headline(page: Page, element: Element) -> bool:
@@ -144,32 +176,13 @@ def _h1_texts(page: Page) -> Iterator[str]:
     return (text for element, text in headings(page, "h1") if not page.is_boilerplate(element))
 
 
-def _json_ld_site_names(page: Page) -> Iterator[str]:
-    data = page.json_ld
-    for node in data.subjects:
-        yield from data.texts(node, "publisher", "name")
-    for node in data.of_type("website"):
-        yield from data.texts(node, "name")
-
-
-def _site_name_in_title(page: Page) -> Iterator[str]:
-    parts = SEPARATOR.split(page.title_tag[:MAX_TITLE_CHARS])
-    if len(parts) > 1:
-        yield from (part for part in (parts[-1], parts[0]) if _matches_host(page, part))
-
-
-def _clean_site_name(page: Page, text: str) -> str | None:
-    name = real_value(text, 200)
-    return None if not name or "://" in name or name.startswith("@") else name
-
-
 TITLE = Field(
     "title",
-    clean=_clean_title,
+    clean=_clean,
     rules=(
         meta("og:title"),
         meta("twitter:title"),
-        json_ld("headline"),
+        Rule("json-ld:headline", _json_ld_headlines),
         meta("citation_title"),
         meta("dc.title"),
         meta("dcterms.title"),
@@ -178,16 +191,5 @@ TITLE = Field(
         Rule("title", _title_tag, is_declared=False),  # It often includes the site name.
         json_ld("name"),
         Rule("h1", _h1_texts, is_declared=False),
-    ),
-)
-
-SITE_NAME = Field(
-    "site_name",
-    clean=_clean_site_name,
-    rules=(
-        meta("og:site_name"),
-        Rule("json-ld:publisher", _json_ld_site_names),
-        meta("application-name"),
-        Rule("title", _site_name_in_title),
     ),
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 
 from unfurld.workers.extract.authors import BY_PREFIX
 from unfurld.workers.extract.dates import Timestamp, parse_date
@@ -12,9 +12,12 @@ from unfurld.workers.extract.dom import (
     attribute,
     children,
     class_and_id,
+    closest,
     leading_text,
+    leaves_page,
     parent_of,
     previous_element,
+    subtree,
     tail_text,
     visible_text,
 )
@@ -44,6 +47,9 @@ _DATELINE = re.compile(
 _YEAR = re.compile(r"\d[./]\d\d|\d{4}")
 _FULL_STOP = re.compile(r"(?<![ .][mMr])(?<!hrs|Uhr)[.!?]$")  # The stop in "p.m." does not count.
 _LABEL = re.compile(r"[^\d:]{3,}: ")
+_CLOCK = re.compile(r"\d:\d\d")
+_PROFILE_PATH = re.compile(r"auth?or|member|user|profile|tag|categor")
+_MAX_TEASER_NODES = 25
 _MAX_WORDS = 12  # A longer line is a sentence that merely mentions a date.
 
 
@@ -55,7 +61,7 @@ def _date_rule(
     def find_dates(page: ArticlePage) -> Iterator[str]:
         if not _is_event(page):
             for element in islice(filter(page.is_content, islice(find(page), 100)), 20):
-                if not (_is_in_link_list(element) or _is_in_sentence(element)):
+                if not (_is_in_teaser(page, element) or _is_in_sentence(element)):
                     yield from _date_texts(element, check_class)
 
     return Rule(name, find_dates)
@@ -95,13 +101,44 @@ def _label(element: Element) -> str:
     return label if len(label) < 30 and not _YEAR.search(label) else ""
 
 
+def _is_in_teaser(page: ArticlePage, element: Element) -> bool:
+    """Beside a link to another page that has that page's title, a date is the linked page's."""
+    for box in (element, *ancestors(element, 3)):
+        if page.contains_headline(box):
+            break
+        if box.tag == "a":
+            date_words = 0 if box is element else len(visible_text(element, 200).split())
+            link_words = visible_text(box, 200, spaced=True).split()
+            if box is element and sum(map(str.isalpha, link_words)) > 5:
+                return True
+            if date_words and len(link_words) - date_words > 1 and _is_titled_link(box, element):
+                return True
+        elif box is not element and _starts_with_linked_heading(box):
+            return True
+    return _is_in_link_list(element)
+
+
+def _is_titled_link(link: Element, date: Element) -> bool:
+    """A post's link to itself has only a label or a time beside its date."""
+    rest = visible_text(link, 200).replace(visible_text(date, 200), "")
+    is_label = _PUBLISHED_LABEL.search(rest) or _OTHER_DATE.search(rest) or _CLOCK.search(rest)
+    return leaves_page(link) and not is_label and len(link.css("time")) < 2
+
+
+def _starts_with_linked_heading(box: Element) -> bool:
+    inner = subtree(box, _MAX_TEASER_NODES + 1)
+    heading = next((tag for tag in inner if tag.tag in ("h2", "h3", "h4")), None)
+    link = heading and (heading.css_first("a") or closest(heading, "a"))
+    if not link or not leaves_page(link) or any(islice(box.traverse(), _MAX_TEASER_NODES, None)):
+        return False
+    return not _PROFILE_PATH.search(attribute(link, "href"))
+
+
 def _is_in_link_list(element: Element) -> bool:
-    """In a link with a long text, or a list item with a link, a date is the linked page's."""
-    if element.tag == "a" and sum(map(str.isalpha, visible_text(element, 200).split())) > 5:
-        return True
     item = next((tag for tag in ancestors(element, 3) if tag.tag == "li"), element)
     links = item.css("a")[:3] if item.tag == "li" else ()
-    texts = (visible_text(link, 100) for link in links if "author" not in attribute(link, "href"))
+    others = (link for link in links if "author" not in attribute(link, "href"))
+    texts = (visible_text(link, 100) for link in others if link.css_first("time") is None)
     return any(" " in text and not _YEAR.search(text) for text in texts)
 
 
@@ -143,10 +180,17 @@ def _below_headline(page: ArticlePage) -> list[Element]:
 
 
 def _near_headline(page: ArticlePage) -> Iterator[Element]:
+    """A `time` below the start of the text ranks last, because it may be another post's."""
+    times = _times_near_headline(page)
+    yield from filter(page.is_above_text, times)
+    yield from (element for element, line in page.lines_near_headline if _YEAR.search(line))
+    yield from filterfalse(page.is_above_text, times)
+
+
+def _times_near_headline(page: ArticlePage) -> list[Element]:
     start = page.headline_index
     near = page.elements[max(0, start - 3) : start + 60] if start else ()
-    yield from (tag for tag in near if tag.tag == "time")
-    yield from (element for element, line in page.lines_near_headline if _YEAR.search(line))
+    return [tag for tag in near if tag.tag == "time"]
 
 
 def _time_tags(page: ArticlePage) -> Iterator[Element]:
@@ -193,6 +237,9 @@ def _dateline(page: ArticlePage) -> Iterator[str]:
 
 
 NEAR_HEADLINE_RULE = _date_rule("near headline", _near_headline)
+TIME_TAG_RULE = _date_rule(
+    "near headline", lambda page: filter(page.is_above_text, _times_near_headline(page))
+)
 ELSEWHERE_RULES = (
     Rule("dateline", _dateline),
     _date_rule("date class", lambda page: page.find_by_class(_DATE_CLASS)),

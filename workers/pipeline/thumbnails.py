@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
-from unfurld.records import Image
+from unfurld.records import Image, Rejection
 from unfurld.settings import Settings
 from unfurld.workers.extract.extraction import ImageCandidate
+from unfurld.workers.extract.rejections import add_rejection
 from unfurld.workers.pipeline.image_probe import ImageProber, KeptDownloads
 from unfurld.workers.pipeline.job_context import JobContext
 
@@ -21,6 +22,7 @@ class ImagePicker:
     ) -> None:
         self.kept = KeptDownloads() if keep_files else None
         self._settings, self._prober, self._job = settings, prober, job
+        self.rejected: list[Rejection] = []  # These are the candidates that could not be used.
         self._early_probes: dict[str, asyncio.Task[Image]] = {}
 
     def probe_early(self, candidates: Sequence[ImageCandidate]) -> None:
@@ -59,21 +61,34 @@ class ImagePicker:
             job.mark_lost([url], failure)
             # An image that is only slow, or whose host asks us to wait, keeps its declared size.
             is_slow = failure.cause is Cause.TIMEOUT or failure.retry_after is not None
-            return self.unverified(candidate) if is_slow and has_size(candidate) else None
-        if not _fits(replace(candidate, width=image.width, height=image.height)):
+            if is_slow and has_size(candidate):
+                return self.unverified(candidate)
+            self._reject(candidate, f"It could not be loaded. {failure.message.rstrip('.')}.")
+            return None
+        if not self._check_size(replace(candidate, width=image.width, height=image.height)):
             return None
         return replace(image, caption=candidate.caption)
 
     def unverified(self, candidate: ImageCandidate) -> Image | None:
         """Take the page's word for an image. A size that it does not give is 0."""
-        if not (_fits(candidate) if has_size(candidate) else candidate.declared):
+        if not (self._check_size(candidate) if has_size(candidate) else candidate.declared):
             return None
         if not self._prober.client.may_be_permitted(candidate.url):
+            self._reject(candidate, "The fetch policy does not allow its host.")
             return None
         width, height = (candidate.width, candidate.height) if has_size(candidate) else (0, 0)
         return Image(
             url=candidate.url, width=width or 0, height=height or 0, caption=candidate.caption
         )
+
+    def _check_size(self, candidate: ImageCandidate) -> bool:
+        if not (fits := _fits(candidate)):
+            size = f"{candidate.width}×{candidate.height}"
+            self._reject(candidate, f"At {size} pixels, it is too small or too narrow.")
+        return fits
+
+    def _reject(self, candidate: ImageCandidate, reason: str) -> None:
+        add_rejection(self.rejected, "thumbnail", candidate.rule, candidate.url, reason)
 
     def close(self) -> None:
         for probe in self._early_probes.values():

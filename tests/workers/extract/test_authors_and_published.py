@@ -202,3 +202,62 @@ def test_no_author_or_date_is_invented(html):
 def test_the_date_in_a_link_to_another_story_is_ignored():
     link = '<div><a href="/other">19.01.2021 - The Best Pears Of The Year Are Here</a></div>'
     assert article(story(top=link)).published is None
+
+
+def meta(name, *contents):
+    return "".join(f'<meta name="{name}" content="{content}">' for content in contents)
+
+
+def written_by(*nodes):
+    return linked(f'{{"@type": "Article", "author": [{", ".join(nodes)}]}}')
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        (meta("citation_author", "Lind Ek, Ada Luz", "Ek, Bo"), ["Ada Luz Lind Ek", "Bo Ek"]),
+        (meta("citation_author", "Ada Lind; Bo Ek"), ["Ada Lind", "Bo Ek"]),
+        (meta("DC.creator", "van der Lind, Ada Luz"), ["Ada Luz van der Lind"]),
+        (meta("DC.creator", "Lind Ek, Ada"), ["Ada Lind Ek"]),
+        (meta("DC.creator", "Ada Lind, Bo Ek"), ["Ada Lind", "Bo Ek"]),
+        (meta("authors", "Ada Lind, Bo Ek"), ["Ada Lind", "Bo Ek"]),
+        (meta("twitter:label1", "Written by") + meta("twitter:data1", "Ada Lind"), ["Ada Lind"]),
+        (meta("twitter:label1", "Reading time") + meta("twitter:data1", "One minute"), []),
+        (meta("author", "Mary Ann (Molly) Lind"), ["Mary Ann (Molly) Lind"]),
+        (meta("author", "Ada “Addie” Lind"), ["Ada “Addie” Lind"]),
+        (meta("author", "Ada Lind (Reuters)"), ["Ada Lind"]),
+        (meta("author", "Ada Lind (dpa), Bo Ek (AFP)"), ["Ada Lind", "Bo Ek"]),
+        (meta("author", "Ada Lind for Fruit Weekly"), ["Ada Lind"]),
+        (meta("author", "Ada Lind at the Centre for Pears"), ["Ada Lind"]),
+        (
+            meta("author", "Royal Society for Pears and Plums"),
+            ["Royal Society for Pears and Plums"],
+        ),
+        (
+            meta("author", "Ada Lind, Fruit Weekly") + tags(og_site__name="Fruit Weekly"),
+            ["Ada Lind"],
+        ),
+        (written_by('{"@type": "Organization", "name": "Women in Fruit"}'), ["Women in Fruit"]),
+        (written_by('{"@type": "NGO", "name": "Pears for All"}'), ["Pears for All"]),
+        (written_by('{"@type": "Organization", "name": "Ada Lind, Bo Ek"}'), ["Ada Lind", "Bo Ek"]),
+        (written_by('{"@type": "Person", "name": "Ada Lind for Fruit Weekly"}'), ["Ada Lind"]),
+    ],
+)
+def test_names_are_neither_cut_nor_joined(head, expected):
+    assert names(story(head)) == expected
+
+
+@pytest.mark.parametrize(
+    "teaser",
+    [
+        f'<a href="/plums"><div>New plums</div>{STAMP}</a>',
+        f'<div><h3><a href="/plums">Plums</a></h3><span>{STAMP}</span></div>',
+    ],
+)
+def test_a_teasers_date_is_not_the_pages(teaser):
+    assert article(story(bottom=teaser)).published is None
+    assert article(story(top="<p>5 May 2023</p>", bottom=teaser)).published == MAY_4 + 24 * HOUR
+
+
+def test_a_date_that_links_to_its_own_post_counts():
+    assert article(story(top=f'<a href="/pears">Posted on {STAMP}</a>')).published == MAY_4

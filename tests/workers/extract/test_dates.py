@@ -54,3 +54,54 @@ def test_day_and_month_are_not_guessed():
     assert parse_date("01/02/2024") is None
     assert parse_date("01/02/2024", day_first=True) == moment("2024-02-01T00:00")
     assert parse_date("01/02/2024", day_first=False) == moment("2024-01-02T00:00")
+
+
+@pytest.mark.parametrize(
+    ("text", "hours"),
+    [
+        ("Sat, 15 Jun 2024 20:21:00 America/Los_Angeles", -7),
+        ("Mon, 15 Jan 2024 20:21:00 US/Pacific", -8),
+        ("2024-06-15T20:21:00[Asia/Kolkata]", 5.5),
+        ("Sat, 15 Jun 2024 20:21:00 NZST", 12),
+        ("Sat, 15 Jun 2024 20:21:00 Moon/Tycho", None),
+    ],
+)
+def test_a_time_zone_may_be_named(text, hours):
+    assert parse_date(text)[1] == (hours and hours * 3_600_000)
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        ("2567-02-29T10:00:00+07:00", "2024-02-29T10:00+07:00"),
+        ("25/03/2567", "2024-03-25T00:00"),
+        ("๙ มีนาคม พ.ศ. ๒๕๖๗ เวลา 10:00", "2024-03-09T10:00"),
+        ("9 มี.ค. 67", "2024-03-09T00:00"),
+        ("السبت، ٩ مارس ٢٠٢٤", "2024-03-09T00:00"),
+        ("۱۹ اسفند ۱۴۰۲", "2024-03-09T00:00"),
+        ("30 اسفند 1403", "2025-03-20T00:00"),
+        ("1 فروردین 1404", "2025-03-21T00:00"),
+        ("2 تير 1399", "2020-06-22T00:00"),
+        ("令和6年3月9日", "2024-03-09T00:00"),
+        ("民國113年3月9日", "2024-03-09T00:00"),
+    ],
+)
+def test_other_calendars_and_digits_are_converted(text, iso):
+    assert parse_date(text) == moment(iso)
+
+
+@pytest.mark.parametrize(
+    ("text", "day_first", "iso"),
+    [
+        ("Tue, 03/05/2024 - 09:15", None, "2024-03-05T09:15"),
+        ("Friday 03/05/2024", None, "2024-05-03T00:00"),
+        ("Di., 03/05/2024", True, "2024-03-05T00:00"),
+        ("Mon, 03/05/2024", True, "2024-05-03T00:00"),
+        ("Mon, 03/05/2024", None, None),
+        ("Thu, 01/02/2024", None, "2024-02-01T00:00"),
+        ("Sun, 01/07/2024", None, "2024-01-07T00:00"),
+        ("Wed, 01/05/2024", False, "2024-05-01T00:00"),
+    ],
+)
+def test_a_weekday_settles_the_order_of_day_and_month(text, day_first, iso):
+    assert parse_date(text, day_first=day_first) == (iso and moment(iso))

@@ -82,3 +82,54 @@ def test_an_article_lists_declared_images_first_and_captions_the_rest():
         (False, "A Comice pear"),
         (False, None),
     ]
+
+
+@pytest.mark.parametrize(
+    "name", ["placeholder.png", "post-placeholder-1200x630.jpg?v=2", "blank.jpg", "No_Image.gif"]
+)
+def test_a_declared_placeholder_gives_way_to_the_lead_image(name):
+    found = card(page(tags(og_title="Pears", og_description="Cut.", og_image=f"/i/{name}"), BODY))
+    assert images(found)[0][0] == "/lead.jpg"
+    assert [each.field for each in found.card.rejected] == ["thumbnail"]
+
+
+@pytest.mark.parametrize("name", ["placeholder-text-in-forms.png", "point-blank.jpg", "logo.png"])
+def test_a_declared_image_with_a_similar_name_stays(name):
+    assert images(card(page(tags(og_image=f"/{name}")))) == [(f"/{name}", None, None)]
+
+
+PICTURE = '<img src="/m/1.jpg" width=600 height=600>'
+
+
+@pytest.mark.parametrize(
+    ("body", "is_offered"),
+    [
+        (f'<div class="promotedlink"><a href="/c">{PICTURE}</a></div>', False),
+        (f'<div id="ad-slot-2">{PICTURE}</div>', False),
+        (f'<a rel="sponsored nofollow" href="https://shop.test/">{PICTURE}</a>', False),
+        (f'<div><small>Advertisement</small><a href="/c">{PICTURE}</a></div>', False),
+        (f'<div class="lead-media head">{PICTURE}</div>', True),
+        (f'<div class="node--promoted has-ads">{PICTURE}{PROSE}</div>', True),
+        (f"<figure>{PICTURE}<figcaption>An advertisement from 1920</figcaption></figure>", True),
+    ],
+)
+def test_an_advertisement_is_no_thumbnail(body, is_offered):
+    assert (
+        bool(card(page("", f"<main><h1>Pears</h1>{PROSE}{body}</main>")).candidates) == is_offered
+    )
+
+
+OPTIONS = '<div class="row"><span>An option</span><a href="/o">Choose</a></div>' * 120
+
+
+@pytest.mark.parametrize(
+    ("top", "urls"),
+    [
+        ('<img src="/sale.jpg"><img alt="Pruning saw, 30 cm" src="/saw.jpg">', ["/saw.jpg"]),
+        ('<div class="product-gallery"><img src="/saw.jpg"></div>', ["/saw.jpg"]),
+        ('<nav><img class="product-image" src="/rake.jpg"></nav><img src="/sale.jpg">', []),
+    ],
+)
+def test_a_products_photo_is_found_far_above_its_headline(top, urls):
+    body = f"{top}{OPTIONS}<h1><span>Pruning saw, 30 cm</span></h1>{OPTIONS}"
+    assert [url for url, *_ in images(card(page("<title>Saw</title>", body)))] == urls
