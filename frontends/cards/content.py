@@ -1,8 +1,5 @@
 """Chooses what a record's card shows: its text, its picture, its player and its layout."""
 
-import re
-from datetime import date, timedelta
-from html import unescape
 from typing import TYPE_CHECKING
 
 from unfurld.frontends.cards.template import (
@@ -22,9 +19,6 @@ PLAYER_PATH = "/1/card/player"
 
 _MIN_LARGE_PICTURE_WIDTH = 400
 _DEFAULT_PLAYER_HEIGHT = 420
-_IFRAME_SOURCE = re.compile(r"""<iframe\b[^<>]*?\ssrc=["'](https?://[^"'<>]+)""", re.IGNORECASE)
-# Only entities with a semicolon are decoded, because `&copy=1` is a query argument.
-_ENTITY = re.compile(r"&#?\w+;")
 
 
 def card_content(view: "RecordView", embed: Embed | None) -> CardContent:
@@ -49,9 +43,9 @@ def card_content(view: "RecordView", embed: Embed | None) -> CardContent:
         title=card.title or _readable_url(view.record.url),
         description=view.shorten(card.description),
         author=", ".join(author.name for author in card.authors),
-        day=publication_day(card.published, card.offset),
+        day=published.date() if (published := view.published) else None,
         language=card.language,
-        icon_url=card.favicon_url and view.image_url(card.favicon_url, resized=False),
+        icon_url=view.favicon_url,
         picture=picture,
         player=player,
         large=large,
@@ -77,23 +71,16 @@ def _readable_url(url: str) -> str:
     return f"{host_of(url).removeprefix('www.')}/{path}".rstrip("/")
 
 
-def publication_day(published: int | None, offset: int | None) -> date | None:
-    """Return the day that the page itself states. A date with no time zone is stored as UTC."""
-    if published is None:
-        return None
-    try:
-        return date(1970, 1, 1) + timedelta(milliseconds=published + (offset or 0))
-    except OverflowError:
-        return None
-
-
 def _player(view: "RecordView", embed: Embed) -> Player | None:
-    """An embed's one iframe is framed directly. Other HTML gets a page with an opaque origin."""
+    """An embed's iframe is framed directly. Other HTML gets a page with an opaque origin."""
+    # The import is deferred because the render package imports this module.
+    from unfurld.frontends.render.apps.player import first_player
+
     width = embed.width if embed.type == "video" and embed.height else None
     height = embed.height or _DEFAULT_PLAYER_HEIGHT
-    sources = _IFRAME_SOURCE.findall(embed.html or "")
-    if len(sources) == 1:
-        source = _ENTITY.sub(lambda entity: unescape(entity[0]), sources[0])
+    tag, attributes = first_player(embed.html or "") or ("", {})
+    source = attributes.get("src") or ""
+    if tag == "iframe" and source.startswith(("http://", "https://")):
         return Player(url=source, keeps_origin=True, width=width, height=height)
     options = view.options
     arguments: dict[str, object] = {"url": view.original_url, "lang": options.lang}

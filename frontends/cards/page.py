@@ -12,8 +12,10 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.web.formats import Format
 from unfurld.frontends.web.reply import HTML, Reply
 
-PLAYER_SCRIPT = (files(__package__) / "static" / "player.js").read_text("utf-8")
+_STATIC = files(__package__) / "static"
+PLAYER_SCRIPT = (_STATIC / "player.js").read_text("utf-8")
 
+_STYLE = (_STATIC / "page.css").read_text("utf-8")
 _SCRIPT = f'{PLAYER_SCRIPT}document.querySelectorAll("article").forEach(enablePlayButton);'
 _SCRIPT_HASH = b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 _HEADERS = {
@@ -26,16 +28,6 @@ _HEADERS = {
     # Browsers otherwise look up the host of the card's link before anyone clicks it.
     "X-DNS-Prefetch-Control": "off",
 }
-_STYLE = (
-    "html{color-scheme:light dark}body{margin:0}"
-    "main{display:grid;grid-template:100vh/100%;--unfurld-max-width:none}"
-    # A frame with the height of a compact card has room for either the player or the text.
-    "@media (max-height:280px){.playing>:first-child{display:none!important}}"
-    # A page that is opened by itself is far taller than a card.
-    "@media (min-height:700px){main{grid-template-rows:auto;max-width:900px}}"
-    "#failure{margin:0;padding:14px 16px;font:14px/20px system-ui,sans-serif;"
-    "overflow-wrap:anywhere}#failure small{display:block;opacity:.75}"
-)
 _WEB_URL = re.compile(r"https?://", re.IGNORECASE)
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:  # The render package imports this module.
 
 def card_fields(view: "RecordView", embed: Embed | None) -> dict[str, Any]:
     card = card_content(view, embed)
-    fields = {"url": card.url, "title": card.title, "layout": "large" if card.large else "compact"}
+    fields = {"url": card.url, "title": card.title, "layout": card.layout}
     return fields | _html_and_size(view, card)
 
 

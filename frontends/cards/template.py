@@ -103,6 +103,10 @@ class CardContent(Struct, frozen=True, kw_only=True):
     large: bool = False
     width: int = DEFAULT_WIDTH  # The card shrinks to fit a narrower space.
 
+    @property
+    def layout(self) -> Layout:
+        return "large" if self.large else "compact"
+
 
 def card_html(card: CardContent, theme: Theme = "auto") -> str:
     """A card with a player holds, in a `template`, the card that replaces it after a click."""
@@ -128,7 +132,8 @@ def _article(card: CardContent, media: str, theme: Theme) -> str:
     direction = _direction(f"{card.title} {card.description or ''}")
     # The text comes first for screen readers. A large card's style moves its picture above it.
     return (
-        f'<article class="unfurld-card" dir="{direction}"{language} style="{style}">'
+        f'<article class="unfurld-card" data-layout="{card.layout}" dir="{direction}"{language} '
+        f'style="{style}">'
         f'<div style="{_TEXT};flex:{"none" if card.large else "1"}">'
         f'{_site(card)}<div style="{_FOUR_LINES}">{_title(card)}{_description(card)}</div>'
         f"{_byline(card)}</div>{media}</article>"

@@ -1,12 +1,12 @@
 """The `/1/explain` endpoint, which reports the redirects, rules and tier behind a result."""
 
 import time
+from datetime import date, timedelta
 from typing import Any
 
 from msgspec.structs import asdict
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.cards.content import publication_day
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.render import RENDERERS
 from unfurld.frontends.render.options import ARTICLE_ENDPOINTS, Endpoint
@@ -23,7 +23,7 @@ _ENDPOINTS: dict[str, tuple[Endpoint, ...]] = {
     "card": ("card", "oembed"),
     "article": ("card", "oembed", "extract", "preview", "objectify"),
 }
-_MAX_VALUE_LENGTH = 2000
+_EPOCH = date(1970, 1, 1)
 
 
 async def explain(embeds: EmbedEndpoints, request: Request) -> Reply:
@@ -81,10 +81,10 @@ def _describe(view: RecordView) -> dict[str, Any]:
 
 def _chosen_values(part: Card | Article) -> dict[str, str]:
     """Return, as text, the value that each rule gave before any of the caller's options."""
-    values = asdict(part)
-    if day := publication_day(part.published, part.offset):
-        values["published"] = day
-    return {name: _as_text(values.get(name))[:_MAX_VALUE_LENGTH] for name in part.rules}
+    values = asdict(part) | {"favicon": part.favicon_url}
+    if part.published is not None:  # It is shown as the day that the page states.
+        values["published"] = _EPOCH + timedelta(milliseconds=part.published + (part.offset or 0))
+    return {name: _as_text(values.get(name)) for name in part.rules}
 
 
 def _as_text(value: object) -> str:

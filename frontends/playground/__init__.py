@@ -8,51 +8,47 @@ from string import Template
 
 import msgspec
 
+from unfurld.frontends.access.origin_policy import OriginPolicy
 from unfurld.frontends.router import Route
 from unfurld.frontends.web.reply import HTML, Reply
 from unfurld.frontends.web.request import Request
 from unfurld.settings.api import ApiSettings
+from unfurld.urls import origin_of, parse_target
 
 _STATIC = files(__name__) / "static"
 _ASSET_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
-# No remote images are allowed, because the playground loads them all through /1/display.
-_PLAYGROUND_CSP = (
-    "style-src 'self'; img-src 'self' blob:; connect-src 'self'; frame-src http: https:; "
-    "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types inert"
-)
-# The frame that shows embed HTML gets an opaque origin, and runs no script but its own.
-_FRAME_CSP = (
-    "style-src 'unsafe-inline'; img-src http: https: data:; media-src http: https:; "
-    "frame-ancestors 'self'; sandbox allow-scripts allow-popups allow-popups-to-escape-sandbox"
+_CSP = (
+    "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'self'; "
+    "connect-src 'self'; worker-src 'self'; frame-src http: https:; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types unfurld live-worker"
 )
 
 
-def playground_routes(settings: ApiSettings, force_interval_seconds: float = 5) -> dict[str, Route]:
-    farm = msgspec.json.encode(
-        {
-            "needsKey": bool(settings.keys),
-            "samples": settings.sample_urls,
-            "forceIntervalSeconds": force_interval_seconds,
-            "maxBatchUrls": settings.max_batch_urls,
-        }
-    )
-    handlers = {
-        "/": partial(_page, "index.html", _PLAYGROUND_CSP, farm=escape(farm.decode())),
-        "/playground/frame": partial(_page, "frame.html", _FRAME_CSP),
+def playground_routes(settings: ApiSettings, force_interval_seconds: float) -> dict[str, Route]:
+    public_url = parse_target(settings.public_url).url if settings.public_url else ""
+    farm = {
+        "needsKey": bool(settings.keys),
+        "allowsOtherSites": OriginPolicy(settings).cors,
+        "publicUrl": public_url,
+        "samples": settings.sample_urls,
+        "forceIntervalSeconds": force_interval_seconds,
+        "maxBatchUrls": settings.max_batch_urls,
     }
+    # No other host's images are allowed, because a card loads them all through /1/display.
+    csp = f"{_CSP}; img-src 'self' {origin_of(public_url)}".rstrip()
+    handlers = {"/": partial(_page, csp, escape(msgspec.json.encode(farm).decode()))}
     for file in _STATIC.iterdir():
         if content_type := _ASSET_TYPES.get(file.name.rpartition(".")[2]):
             handlers[f"/playground/{file.name}"] = partial(_asset, file.name, content_type)
     return {path: Route(handler, needs_key=False) for path, handler in handlers.items()}
 
 
-def _page(name: str, csp: str, _: Request, **values: str) -> Reply:
+def _page(csp: str, farm: str, _: Request) -> Reply:
     nonce = secrets.token_urlsafe(16)  # Allowing scripts from 'self' would also allow our JSONP.
-    html = Template((_STATIC / name).read_text("utf-8")).substitute(values, nonce=nonce)
+    html = Template((_STATIC / "index.html").read_text("utf-8")).substitute(farm=farm, nonce=nonce)
     headers = {
-        "Content-Security-Policy": f"default-src 'none'; script-src 'nonce-{nonce}'; "
-        f"base-uri 'none'; form-action 'none'; {csp}",
+        "Content-Security-Policy": f"script-src 'nonce-{nonce}'; {csp}",
         # Players and referrer allow-lists need the origin, but the query would reveal the lookup.
         "Referrer-Policy": "strict-origin",
     }

@@ -13,8 +13,8 @@ from unfurld.ops.demo.pictures import seascape
 
 HOST = "127.0.0.1"
 
-# These are an article, a photo, a video, a feed, a PDF, a page that changes, a redirect,
-# a dead link and a bot challenge.
+# These are an article, a photo, a video, a feed, a PDF, a page that changes, a page that
+# is written right to left, a page that script draws, a redirect, a dead link and a bot challenge.
 SAMPLE_PATHS = (
     "/tides",
     "/pictures/dusk.jpg",
@@ -22,6 +22,8 @@ SAMPLE_PATHS = (
     "/feed.xml",
     "/almanac.pdf",
     "/now",
+    "/arabic",
+    "/app",
     "/latest",
     "/broken-link",
     "/bot-wall",
@@ -32,6 +34,9 @@ _DOCUMENTS = {
     "/tides": ("article.html", _HTML),
     "/watch/harbour": ("video.html", _HTML),
     "/now": ("now.html", _HTML),
+    "/arabic": ("arabic.html", _HTML),
+    "/app": ("app.html", _HTML),
+    "/app.js": ("app.js", "text/javascript"),
     "/player": ("player.html", _HTML),
     "/bot-wall": ("bot-challenge.html", _HTML),
     "/oembed.json": ("oembed.json", "application/json"),

@@ -3,7 +3,7 @@
 
 const script = document.currentScript;
 const key = script.dataset.key ?? new URL(script.src).searchParams.get("key");
-const LEGACY_ELEMENTS = "a.embedly-card[href], oembed[url]";
+const LEGACY_ELEMENTS = "a.embedly-card[href], blockquote.embedly-card:has(a[href]), oembed[url]";
 // Each of these attributes is sent to /1/card as the argument of the same name.
 const ARGUMENTS = `layout theme lang words chars width maxwidth maxheight videosrc frame secure render
   image_method image_width image_height image_grow image_color image_error_url`.split(/\s+/);
@@ -44,7 +44,7 @@ function parseCard(html) {
 
 const openBatches = new Map(); // It maps a query's arguments to the batch that can take more URLs.
 
-/** Returns the card's HTML, or nothing. URLs that are asked for together share one request. */
+/** Returns the card's HTML. URLs that are asked for together share one request. */
 async function fetchCard(url, options) {
   const encoded = encodeURIComponent(url);
   let batch = openBatches.get(options);
@@ -59,7 +59,10 @@ async function fetchCard(url, options) {
     });
   }
   if (!batch.urls.includes(encoded)) batch.urls.push(encoded);
-  return (await batch.replies)[batch.urls.indexOf(encoded)]?.html;
+  const replies = await batch.replies;
+  const reply = replies[batch.urls.indexOf(encoded)] ?? replies; // A refused batch is one error.
+  if (!reply.html) throw new Error(reply.error_message);
+  return reply.html;
 }
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -127,7 +130,9 @@ class UnfurldCard extends HTMLElement {
       const value = name === "layout" ? this.#layout : this.getAttribute(name);
       if (value) options.set(name, value);
     }
-    const html = await fetchCard(url, String(options)).catch(() => {});
+    const html = await fetchCard(url, String(options)).catch((error) => {
+      console.warn(`unfurld has no card for ${url}: ${error.message}`);
+    });
     if (version !== this.#version) return;
     if (html) this.show(html);
     else this.#box.className = "failed";
@@ -162,12 +167,13 @@ function upgradeLegacyElements() {
     // An editor would save our element into its document.
     if (old.isContentEditable || old.closest("unfurld-card")) continue;
     const card = document.createElement("unfurld-card");
-    const isLink = old.localName === "a";
-    card.setAttribute("url", isLink ? old.href : old.getAttribute("url"));
+    const link = old.href ? old : old.querySelector("a[href]");
+    const theme = old.dataset.cardTheme;
+    card.setAttribute("url", old.getAttribute("url") ?? link.href);
     card.setAttribute("layout", "auto");
-    if (/^(light|dark)$/.test(old.dataset.cardTheme)) card.setAttribute("theme", old.dataset.cardTheme);
+    if (/^(light|dark)$/.test(theme)) card.setAttribute("theme", theme);
     old.replaceWith(card);
-    if (isLink) card.append(old);
+    if (link) card.append(old); // It is shown until the card comes, and if the card fails.
   }
 }
 

@@ -1,127 +1,163 @@
 // The playground's entry point. It handles the form, the browser history and the page's state.
 
-import { farm } from "./api.js";
-import { Card } from "./card.js";
+import { apiKey, farm, lookUp, PATHS } from "./api.js";
 import { byId, el, fill, link, set, skeleton, webUrl } from "./dom.js";
-import { failureCard } from "./failure.js";
-import { currentTime, queryString } from "./format.js";
-import { subscribe } from "./live.js";
-import { Lookup } from "./lookup.js";
-import { showResponse } from "./response.js";
 import { explanationDetails, explanationSummary } from "./explanation.js";
+import { failureCard } from "./failure.js";
+import { currentTime, formatDuration, queryString } from "./format.js";
+import { follow } from "./live.js";
+import { onOptionsChange, readOptions, writeOptions } from "./options.js";
+import { showPlaceholder, showPreview } from "./preview.js";
+import { showResponse } from "./response.js";
+import { showSnippet, SNIPPETS } from "./snippet.js";
+import { Tabs } from "./tabs.js";
 
-let abortController; // It aborts the lookup in progress.
 let url = "";
-let currentResult; // It holds the latest result of `Lookup.read`.
-let card;
-let subscription;
+let params; // These are the arguments of the lookup that is shown or awaited.
+let result; // It is missing while the user waits for a lookup.
+let abortController; // It aborts the lookup in progress.
+let hasUnreadChange = false; // A live event came while the user waited for a lookup.
+let ignoreChangesUntil = 0;
+const refreshedAt = new Map(); // It maps each URL to the time of its latest Refresh.
 
-const isKeyMissing = () => farm.needsKey && !byId("key").value.trim();
+const responseTabs = new Tabs(byId("tabs"), byId("response-body"), Object.keys(PATHS), onTab);
+const snippetTabs = new Tabs(byId("snippet-tabs"), byId("snippet-body"), Object.keys(SNIPPETS), onTab);
+
+const isKeyMissing = () => farm.needsKey && !apiKey();
+const isLive = () => byId("live").ariaChecked === "true";
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 function setPageState(state) {
   document.body.dataset.state = state;
   byId("preview").ariaBusy = state === "loading";
 }
 
-function startLookup(force) {
+function abortLookup() {
   abortController?.abort();
   abortController = new AbortController();
-  const lookup = new Lookup(url, force, abortController.signal);
-  showResponse(lookup);
-  return lookup;
+  return abortController.signal;
 }
 
-async function openUrl(newUrl) {
+function openUrl(newUrl) {
   byId("url").value = newUrl;
   url = byId("url").value.trim();
-  card = currentResult = undefined;
-  syncLiveStream();
-  fill(byId("preview"), el("div.card", skeleton(4)));
+  follow("");
   for (const sample of byId("samples").children) sample.ariaCurrent = sample.title === url && !!url;
   if (!url) {
-    abortController?.abort();
+    abortLookup();
     byId("url").focus();
     return setPageState("empty");
   }
+  showPlaceholder();
   fill(byId("message-url"), link(url));
   fill(byId("message-time"), currentTime("short"));
-  fill(byId("kind"));
   fill(byId("why"), skeleton(3));
-  await unfurl(false);
+  unfurl(false);
 }
 
 async function unfurl(force) {
+  const signal = abortLookup();
+  params = { url, ...readOptions(), ...(force && { force }) };
+  result = undefined;
   setPageState("loading");
+  showTabPanels();
+  if (force) await waitForForceInterval(signal);
   fill(byId("summary"), el("span.status.busy", force ? "Refreshing" : "Unfurling"));
-  const result = await startLookup(force).read();
-  card = undefined;
-  showResult(result, force);
+  showResult(await lookUp(params, signal));
+  if (force) refreshedAt.set(url, performance.now());
   if (isKeyMissing() || result.explanation.failure?.cause === "wrong_key") byId("key").select();
-  syncLiveStream();
+  follow(isLive() ? url : "", showLiveChange);
+  if (hasUnreadChange) showLiveChange();
 }
 
-function showResult(result, force) {
-  currentResult = result;
-  const { explanation, oembed, article } = result;
-  setPageState(explanation.failure ? "failed" : "shown");
-  fill(byId("summary"), explanationSummary(explanation));
-  fill(byId("why"), explanationDetails(explanation, oembed, article));
-  fill(byId("kind"), result.feed ? "feed" : oembed?.type);
-  if (explanation.failure) {
-    card = undefined;
-    return fill(
-      byId("preview"),
-      failureCard(isKeyMissing() ? { cause: "no_key" } : explanation.failure),
+/** The farm would answer an earlier `force=true` from its cache, so the request is held back. */
+async function waitForForceInterval(signal) {
+  const interval = farm.forceIntervalSeconds;
+  const allowedAt = (refreshedAt.get(url) ?? -Infinity) + interval * 1000;
+  for (let left; (left = allowedAt - performance.now()) > 0; signal.throwIfAborted()) {
+    fill(
+      byId("summary"),
+      el("span.status.busy", `Refreshing in ${formatDuration(left / 1000)}`),
+      el("span", `A URL is refreshed at most once in ${formatDuration(interval)}`),
     );
+    await sleep(left % 1000 || 1000);
   }
-  if (!card) {
-    card = new Card(force);
-    fill(byId("preview"), card.node);
+}
+
+/** An event only prompts a lookup, so that the panels still come from one reply. */
+async function showLiveChange() {
+  hasUnreadChange = !result;
+  if (hasUnreadChange || performance.now() < ignoreChangesUntil) return;
+  const signal = abortLookup();
+  const { force: _, ...unforced } = params;
+  const latest = await lookUp(unforced, signal);
+  const { failure, source } = latest.explanation;
+  if (failure?.cause === "rate_limited") {
+    await sleep(failure.retry_after * 1000);
+    return signal.aborted || showLiveChange();
   }
-  const { favicon_url, published, entries, title, description } = article;
-  card.show({
-    ...oembed,
-    favicon_url,
-    published,
-    entries,
-    ...(result.feed && entries && { title, description }),
+  // With no cache, this lookup's own fetch can cause an event, and the two would never end.
+  if (source === "origin") ignoreChangesUntil = performance.now() + 1000;
+  // The event may be about what is shown already, whose summary then names the right tier.
+  if (content(latest) === content(result)) return;
+  params = unforced;
+  showResult(latest);
+}
+
+const content = ({ replies: { explain: _, ...others } }) =>
+  JSON.stringify(others, (name, value) => (name === "cache_age" ? undefined : value));
+
+function showResult(latest) {
+  result = latest;
+  const { explanation, replies } = result;
+  const { failure } = explanation;
+  setPageState(failure ? "failed" : "shown");
+  fill(byId("summary"), explanationSummary(explanation, params.force));
+  fill(byId("why"), explanationDetails(explanation));
+  if (failure) showPlaceholder(failureCard(isKeyMissing() ? { cause: "no_key" } : failure));
+  else showPreview(replies);
+  showTabPanels();
+}
+
+function showTabPanels() {
+  showResponse(responseTabs.selected, params, result);
+  showSnippet(snippetTabs.selected, params, result?.replies.card);
+}
+
+function onTab() {
+  showTabPanels();
+  updateAddress();
+}
+
+/** The address may be shared or kept in history, so it holds no key and no password. */
+function addressFor(target) {
+  const query = queryString({
+    ...(target && { url: target.replace(/^([a-z]+:\/\/)[^/?#]*@/i, "$1") }),
+    ...readOptions(),
+    ...(!responseTabs.isDefault && { tab: responseTabs.selected }),
+    ...(!snippetTabs.isDefault && { snippet: snippetTabs.selected }),
+    ...(isLive() && { live: true }),
   });
+  return query ? `?${query}` : location.pathname;
 }
 
-/** Starts or stops the live stream, so that it matches the Live switch and the current URL. */
-function syncLiveStream() {
-  const isLive = Boolean(currentResult) && byId("live").ariaChecked === "true";
-  byId("updates").hidden = !isLive;
-  // The card is built from oEmbed, but a feed's entries come only from extract.
-  const endpoint = currentResult?.feed ? "extract" : "oembed";
-  const canReuse = subscription?.endpoint === endpoint || currentResult?.explanation.failure;
-  if (isLive && subscription && canReuse && !subscription.isClosed()) return;
-  subscription?.stop();
-  subscription = isLive ? subscribe(url, endpoint, onLiveUpdate) : undefined;
-}
-
-async function onLiveUpdate({ fields, failure }) {
-  const lookup = startLookup(false);
-  if (failure) return showResult({ explanation: { failure } });
-  showResult(await lookup.read({ [subscription.endpoint]: fields }));
-  syncLiveStream();
+function updateAddress() {
+  history.replaceState(null, "", addressFor(url));
 }
 
 function navigate(newUrl) {
-  // The page's address may be shared or kept in history, so any password is removed from it.
-  const search = `?${queryString({ url: newUrl.replace(/^([a-z]+:\/\/)[^/?#]*@/i, "$1") })}`;
-  if (search !== location.search) history.pushState(null, "", search);
+  if (addressFor(newUrl) !== location.search) history.pushState(null, "", addressFor(newUrl));
   openUrl(newUrl);
 }
 
 function openFromLocation() {
-  const urlParam = new URLSearchParams(location.search).get("url");
-  history.replaceState(
-    null,
-    "",
-    urlParam ? `?${queryString({ url: urlParam })}` : location.pathname,
-  );
-  openUrl(urlParam ?? "");
+  const query = new URLSearchParams(location.search);
+  writeOptions(query);
+  responseTabs.select(query.get("tab"));
+  snippetTabs.select(query.get("snippet"));
+  byId("live").ariaChecked = query.get("live") === "true";
+  openUrl(query.get("url") ?? "");
+  updateAddress();
 }
 
 function sampleButton(sample, _, all) {
@@ -137,9 +173,14 @@ byId("lookup-form").onsubmit = (event) => {
 };
 byId("refresh").onclick = () => unfurl(true);
 byId("live").onclick = ({ currentTarget: toggle }) => {
-  toggle.ariaChecked = toggle.ariaChecked !== "true";
-  syncLiveStream();
+  toggle.ariaChecked = !isLive();
+  updateAddress();
+  follow(isLive() ? url : "", showLiveChange);
 };
+onOptionsChange(() => {
+  updateAddress();
+  if (url) unfurl(false);
+});
 addEventListener("popstate", openFromLocation);
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input") || event.ctrlKey || event.metaKey) return;

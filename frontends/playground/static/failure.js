@@ -4,6 +4,7 @@ import { el } from "./dom.js";
 import { formatDuration } from "./format.js";
 
 const TEXT_BY_CAUSE = {
+  bad_request: ["An option is not valid"],
   bad_url: ["That is not a URL we can fetch", "Give an http or https address."],
   no_key: ["This farm needs an API key", "Enter yours above. It stays in this tab."],
   wrong_key: ["That key was not accepted", "Check it against api.keys in the farm's settings."],
@@ -21,6 +22,7 @@ const TEXT_BY_CAUSE = {
     "A wall stands in front of the page",
     "A bot check, consent form or login came back in its place.",
   ],
+  needs_browser: ["The page needs a browser"],
   connect: ["The site could not be reached", "It may be down, or the port may be wrong."],
   tls: [
     "The secure connection failed",
@@ -39,7 +41,7 @@ const TEXT_BY_CAUSE = {
 export function failureCard({ cause, message, retry_after }) {
   const [headline, advice] = TEXT_BY_CAUSE[cause] ?? ["This URL could not be unfurled"];
   const node = el(
-    cause === "no_key" ? "div.card.failure.mild" : "div.card.failure",
+    cause === "no_key" ? "div.box.failure.mild" : "div.box.failure",
     el("h3", headline),
     advice && el("p", advice),
     retry_after > 0 && el("p", `Try again in ${formatDuration(retry_after)}.`),

@@ -13,12 +13,13 @@ export function formatDuration(seconds) {
   return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
 }
 
-export const formatDate = (epochMs) =>
-  epochMs == null ? "" : new Date(epochMs).toLocaleDateString([], { dateStyle: "medium" });
+/** A date with no time zone is stored as UTC, so the reader's own zone could change its day. */
+export const formatDay = (epochMs) =>
+  epochMs == null
+    ? ""
+    : new Date(epochMs).toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" });
 
 export const currentTime = (timeStyle) => new Date().toLocaleTimeString([], { timeStyle });
-
-export const authorNames = (authors) => authors?.map((author) => author.name).join(", ");
 
 export const plural = (number, one, many) => `${number} ${number === 1 ? one : many}`;
 

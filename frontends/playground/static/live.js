@@ -1,80 +1,98 @@
-// Subscribes to the server-sent events of /1/live, and shows them in a log.
+// Follows a URL's events from /1/live, and shows them as a status and a log.
 
-import { apiUrl, callApi } from "./api.js";
+import { apiKey, farm } from "./api.js";
 import { bidiText, byId, el, fill } from "./dom.js";
 import { currentTime, formatDuration, plural } from "./format.js";
 
-const PATH = "1/live";
+const WORKER_URL = "playground/live-worker.js";
 const MAX_EVENTS = 30;
 const MODES = { tail: "tailing the store", poll: "polling the store" };
 
-/** Calls `onUpdate` with the endpoint's whole reply as `{fields}`, or with `{failure}`. */
-export function subscribe(url, endpoint, onUpdate) {
-  const params = { url, endpoint };
-  const stream = new EventSource(apiUrl(PATH, params));
-  const abortController = new AbortController();
-  const on = (name, handle) =>
-    stream.addEventListener(name, ({ data }) => handle(JSON.parse(data)));
-  let fields, schedule;
-  const update = (name, text, state) => {
-    logEvent(name, text);
-    onUpdate(state);
-  };
+let port;
+let subscription;
 
+/** Follows `url`, or stops if it is empty. `onChange` is called when the page may have changed. */
+export function follow(url, onChange) {
+  byId("updates").hidden = !url;
+  const key = apiKey();
+  if (!url && !subscription) return;
+  if (url === subscription?.url && key === subscription.key && !subscription.stopped) return;
+  subscription = url ? { url, key, onChange } : undefined;
   fill(byId("events"));
-  showConnection("waiting", "Connecting");
-  on("ready", ({ mode, interval }) => {
-    schedule = `Fetched every ${formatDuration(interval)}, ${MODES[mode]}`;
-    showConnection("open", schedule);
-  });
-  on("failing", ({ cause }) => {
-    const text =
-      cause === "robots" ? "The site's robots.txt forbids refreshes" : `Refreshes fail: ${cause}`;
-    showConnection("waiting", text);
-    logEvent("failing", text);
-  });
-  on("recovered", () => {
-    showConnection("open", schedule);
-    logEvent("recovered", "Refreshes work again");
-  });
-  on("added", (event) => {
-    fields = event.fields;
-    update("added", fields.title ?? url, { fields });
-  });
-  on("changed", (event) => {
-    fields = applyDiff(fields, event);
-    update("changed", describeDiff(event), { fields });
-  });
-  on("removed", ({ error }) => update("removed", error.message, { failure: error }));
-  stream.onerror = async () => {
-    if (stream.readyState !== EventSource.CLOSED) return showConnection("waiting", "Reconnecting");
-    showConnection("closed", "Stopped");
-    // EventSource hides the error reply, so the request is repeated to read it.
-    const { failure } = await callApi(PATH, params, abortController.signal);
-    showConnection("closed", `Stopped: ${failure.message}`);
-  };
-  return {
-    endpoint,
-    isClosed: () => stream.readyState === EventSource.CLOSED,
-    stop() {
-      stream.close();
-      abortController.abort();
-    },
-  };
+  showStatus();
+  tellWorker(url);
 }
 
-function applyDiff(old, { fields, cleared = [], entries }) {
-  const next = { ...old, ...fields };
-  for (const name of cleared) delete next[name];
-  if (entries) {
-    const { added = [], changed = [], removed = [], order } = entries;
-    const entriesById = new Map(
-      [...old.entries, ...added, ...changed].map((entry) => [entry.id, entry]),
-    );
-    for (const id of removed) entriesById.delete(id);
-    next.entries = order ? order.map((id) => entriesById.get(id)) : [...entriesById.values()];
-  }
-  return next;
+function tellWorker(url) {
+  port ??= startWorker();
+  port.postMessage({ url, key: subscription?.key ?? "", maxBatchUrls: farm.maxBatchUrls });
+}
+
+function startWorker() {
+  const policy = globalThis.trustedTypes?.createPolicy("live-worker", {
+    createScriptURL: () => WORKER_URL,
+  });
+  const url = policy?.createScriptURL("") ?? WORKER_URL;
+  // Some mobile browsers have no shared workers, but they suspend background tabs anyway.
+  const started = globalThis.SharedWorker ? new SharedWorker(url).port : new Worker(url);
+  started.onmessage = ({ data: message }) => {
+    if (message.url !== subscription?.url) return;
+    HANDLERS[message.name](message.data);
+    showStatus();
+  };
+  // A shared worker is not told when a tab closes, or when it returns from the back-forward cache.
+  addEventListener("pagehide", () => tellWorker(""));
+  addEventListener("pageshow", () => subscription && tellWorker(subscription.url));
+  return started;
+}
+
+// The state is repeated whenever the stream reopens, so an event is logged only if it is news.
+const HANDLERS = {
+  ready({ mode, interval }) {
+    subscription.schedule = `Fetched every ${formatDuration(interval)}, ${MODES[mode]}`;
+    subscription.failing = subscription.reconnecting = undefined;
+  },
+  added({ fields }) {
+    if (!subscription.exists) logEvent("added", fields.title ?? subscription.url);
+    subscription.exists = true;
+    subscription.removed = undefined;
+    subscription.onChange();
+  },
+  changed(event) {
+    logEvent("changed", describeDiff(event));
+    subscription.onChange();
+  },
+  removed({ error }) {
+    if (subscription.removed !== error.message) logEvent("removed", error.message);
+    subscription.exists = false;
+    subscription.removed = error.message;
+    subscription.onChange();
+  },
+  failing({ cause }) {
+    subscription.failing =
+      cause === "robots" ? "The site's robots.txt forbids refreshes" : `Refreshes fail: ${cause}`;
+    if (subscription.loggedCause !== cause) logEvent("failing", subscription.failing);
+    subscription.loggedCause = cause;
+  },
+  recovered() {
+    subscription.failing = subscription.loggedCause = undefined;
+    logEvent("recovered", "Refreshes work again");
+  },
+  reconnecting: () => (subscription.reconnecting = true),
+  stopped: ({ message }) => (subscription.stopped = `Stopped: ${message}`),
+};
+
+/** The status and the switch are green only while the page is there and its refreshes work. */
+function showStatus() {
+  const { stopped, reconnecting, failing, removed, schedule } = subscription ?? {};
+  const [health, text] =
+    (stopped && ["bad", stopped]) ||
+    (reconnecting && ["waiting", "Reconnecting"]) ||
+    (failing && ["bad", failing]) ||
+    (removed && ["bad", `The page fails: ${removed}`]) ||
+    (schedule ? ["good", schedule] : ["waiting", "Connecting"]);
+  fill(byId("connection"), text);
+  byId("connection").dataset.health = byId("live").dataset.health = health;
 }
 
 function describeDiff({ fields = {}, cleared = [], entries = {} }) {
@@ -82,10 +100,6 @@ function describeDiff({ fields = {}, cleared = [], entries = {} }) {
     .filter((verb) => entries[verb]?.length)
     .map((verb) => `${plural(entries[verb].length, "entry", "entries")} ${verb}`);
   return [...Object.keys(fields), ...cleared, ...counts].join(", ") || "the order of entries";
-}
-
-function showConnection(state, text) {
-  fill(byId("connection"), text).className = state;
 }
 
 function logEvent(name, text) {

@@ -1,42 +1,22 @@
-// The Response panel, which has a tab for each endpoint with its JSON and its curl command.
+// The Response panel, which shows one endpoint's JSON and the curl command that gets it.
 
 import { farm, PATHS } from "./api.js";
-import { byId, el, fill, set, skeleton } from "./dom.js";
+import { fillCopyable } from "./copy.js";
+import { el, skeleton } from "./dom.js";
 import { queryString } from "./format.js";
 
 const TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*":?|-?\d[\d.e+-]*|true|false|null)/;
 
-const endpoints = Object.keys(PATHS);
-const tabs = endpoints.map((name, index) =>
-  set(el("button", name), { id: `tab-${name}`, role: "tab", onclick: () => selectTab(index) }),
-);
-let selected = 0;
-let lookup;
-let latestReply;
-
-export function showResponse(latest) {
-  lookup = latest;
-  return selectTab(selected);
+/** `result` is missing while the lookup is under way. */
+export function showResponse(endpoint, params, result) {
+  const body = result?.replies[endpoint];
+  const message = result?.explanation.failure?.message;
+  fillCopyable("curl", curlCommand(PATHS[endpoint], params));
+  fillCopyable("json", body && highlight(body), result ? el("span.muted", message) : skeleton(7));
 }
 
-async function selectTab(index) {
-  selected = index;
-  tabs.forEach((tab, position) =>
-    set(tab, { ariaSelected: position === index, tabIndex: position === index ? 0 : -1 }),
-  );
-  byId("response-body").setAttribute("aria-labelledby", tabs[index].id);
-  byId("curl").textContent = curlCommand(PATHS[endpoints[index]], lookup.url);
-  const reply = lookup.reply(endpoints[index]);
-  if (reply === latestReply) return;
-  latestReply = reply;
-  fill(byId("json"), skeleton(7));
-  const { body, failure } = await reply;
-  if (reply !== latestReply) return;
-  fill(byId("json"), body ? highlight(body) : el("span.muted", failure.message));
-}
-
-function curlCommand(path, url) {
-  const target = new URL(`${path}?${queryString({ url })}`, location).href.replaceAll("'", "%27");
+function curlCommand(path, params) {
+  const target = new URL(`${path}?${queryString(params)}`, location).href.replaceAll("'", "%27");
   return `curl '${target}'${farm.needsKey ? ' -G --data-urlencode "key=$API_KEY"' : ""}`;
 }
 
@@ -54,27 +34,4 @@ function highlight(value) {
       node.style.setProperty("--indent", `${line.search(/\S/) + 2}ch`);
       return node;
     });
-}
-
-fill(byId("tabs"), tabs).onkeydown = (event) => {
-  const to = { ArrowLeft: selected - 1, ArrowRight: selected + 1, Home: 0, End: -1 }[event.key];
-  if (to === undefined || event.altKey || event.metaKey) return;
-  event.preventDefault();
-  selectTab((to + tabs.length) % tabs.length);
-  tabs[selected].focus();
-};
-
-for (const button of document.querySelectorAll("[data-copies]")) {
-  button.onclick = async () => {
-    const source = byId(button.dataset.copies);
-    try {
-      await navigator.clipboard.writeText(source.textContent);
-      button.textContent = "Copied";
-    } catch {
-      // There is no clipboard over plain HTTP, except on localhost.
-      getSelection().selectAllChildren(source);
-      button.textContent = "Selected";
-    }
-    setTimeout(() => (button.textContent = "Copy"), 1500);
-  };
 }

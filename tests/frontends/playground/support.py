@@ -16,7 +16,11 @@ class Playground:
         self.url = page.get_by_label("URL", exact=True)
         self.key = page.get_by_label("API key")
         self.card = page.get_by_role("article")
-        self.title = self.card.get_by_role("heading")
+        self.title = self.card.get_by_role("link")
+        self.picture = self.card.locator("div > img")
+        self.entries = page.locator(".entries li")
+        self.live = page.get_by_role("switch", name="Live")
+        self.connection = page.locator("#connection")
         self.failure = page.get_by_role("alert")
         self.why = page.get_by_role("region", name="Why")
         self.summary = page.locator("#summary")
@@ -31,6 +35,20 @@ class Playground:
 
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
+
+    def choose(self, **options):
+        self.page.locator("#options").evaluate("details => details.open = true")
+        for name, value in options.items():
+            control = self.page.locator(f"[name={name}]")
+            if value is True:
+                control.check()
+            elif control.evaluate("control => control.localName") == "select":
+                control.select_option(value)
+            else:
+                control.fill(value)
+
+    def lookups(self):
+        return [url for url in self.requests if "/1/explain" in url]
 
     def json(self, endpoint):
         self.page.get_by_role("tab", name=endpoint).click()

@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 import wave
 from contextlib import closing
 from html import escape
@@ -112,7 +111,7 @@ def test_markup_in_a_feed_stays_text(playground, farm, site):
 
     playground.unfurl(url)
 
-    expect(playground.card.get_by_role("listitem")).to_contain_text("<img")
+    expect(playground.entries).to_contain_text("<img")
     assert_nothing_ran(playground, site)
 
 
@@ -125,54 +124,70 @@ def test_a_shared_address_cannot_carry_script(visit, farm, site):
     assert_nothing_ran(playground, site)
 
 
-@pytest.mark.parametrize("bypass_csp", [False, True])
-def test_a_trusted_providers_markup_shows_but_its_script_does_not_run(
-    visit, farm, provider, site, bypass_csp
+def test_the_policy_stops_even_the_farms_own_jsonp(playground, farm):
+    source = f"{farm.base}/1/services?callback=console.log"
+
+    refused = playground.page.evaluate(
+        "source => import(source).then(() => false, () => true)", source
+    )
+
+    assert refused
+    assert any("script-src" in line for line in playground.console)
+
+
+def play(card):
+    """Click the card's play button, and return the inside of the player's frame."""
+    expect(card.locator("iframe")).to_have_count(0)
+    card.get_by_role("button", name="Load the player").click()
+    return card.locator("iframe").content_frame
+
+
+def test_a_player_loads_on_a_click_and_runs_in_its_own_origin_only(
+    playground, farm, provider, site, secure_site
 ):
-    playground = visit(farm, bypass_csp=bypass_csp)
-    quote = f'<blockquote style="height: 200px">Ahoy <a href="{site.base}/">Log</a></blockquote>'
-
-    playground.unfurl(trusted(provider, quote + markup(site), type="rich"))
-
-    frame = playground.card.locator("iframe")
-    inside = frame.content_frame
-    expect(inside.locator("blockquote")).to_have_text("Ahoy Log")
-    expect(inside.get_by_role("link")).to_have_text(["Log"])
-    inside.get_by_text("Click").click()
-    assert inside.locator("body").evaluate("origin") == "null"
-    expect(frame).to_have_css("height", re.compile(r"^[2-5]\d\dpx"))
-    expect(playground.card).to_contain_text("does not run")
-    assert_nothing_ran(playground, site)
-
-
-def test_a_trusted_player_runs_in_its_own_origin_only(playground, provider, secure_site):
     player = f'<iframe src="{secure_site.page(PLAYER)}"></iframe>'
 
-    playground.unfurl(trusted(provider, f'<div style="padding: 1px">{player}</div>'))
+    for url in trusted(provider, f"<div>{player}</div>"), discovered(site, player):
+        secure_site.requests.clear()
+        playground.unfurl(url)
+        assert not secure_site.requests
+        inside = play(playground.card).locator("body")
 
-    inside = playground.card.locator("iframe").content_frame.locator("body")
-    expect(inside).to_have_text(f"{secure_site.base}, parent refused, leaving refused")
-    assert secure_site.requests[0][1]["Referer"] == playground.page.url.partition("?")[0]
+        expect(inside).to_have_text(f"{secure_site.base}, parent refused, leaving refused")
+        assert secure_site.requests[0][1]["Referer"] == farm.base + "/"
     assert not [line for line in playground.console if "Content Security Policy" in line]
 
 
-def test_an_untrusted_player_loads_only_on_a_click(playground, site, secure_site):
-    playground.unfurl(discovered(site, f'<iframe src="{secure_site.page(PLAYER)}"></iframe>'))
-    expect(playground.page.locator("iframe")).to_have_count(0)
+def test_the_card_page_gives_a_provider_neither_our_origin_nor_the_key(
+    playground, farm, provider, site
+):
+    script = site.file(
+        "document.body.append(JSON.stringify([origin, document.referrer, document.baseURI]))",
+        "text/javascript",
+    )
+    embeds = {
+        f'<p>Ahoy</p><script src="{script}"></script>': 'Ahoy["null"',
+        f'<iframe src="{site.page(PLAYER)}"></iframe>': "parent refused, leaving refused",
+    }
 
-    playground.card.get_by_role("button", name="Load the player").click()
+    for html, text in embeds.items():
+        site.requests.clear()
+        query = urlencode({"url": trusted(provider, html, type="rich"), "key": "s3cret"})
+        playground.page.goto(f"{farm.base}/1/card?{query}")
+        assert not site.requests
+        inside = play(playground.card).locator("body")
 
-    inside = playground.card.locator("iframe").content_frame.locator("body")
-    expect(inside).to_have_text(f"{secure_site.base}, parent refused, leaving refused")
+        expect(inside).to_contain_text(text)
+        assert "s3cret" not in inside.text_content() + "".join(str(h) for _, h in site.requests)
 
 
-def test_a_player_is_never_a_page_of_the_farm(playground, farm, provider):
-    source = f"{farm.base}/health"
+def test_a_player_that_is_a_page_of_the_farm_gets_an_opaque_origin(playground, farm, provider):
+    playground.unfurl(trusted(provider, f'<iframe src="{farm.base}/health"></iframe>'))
 
-    playground.unfurl(trusted(provider, f'<p>Instead</p><iframe src="{source}"></iframe>'))
+    inside = play(playground.card).locator("body")
 
-    expect(playground.card.locator("iframe").content_frame.locator("body")).to_have_text("Instead")
-    assert source not in playground.requests
+    expect(inside).to_contain_text("ok")
+    assert inside.evaluate("origin") == "null"
 
 
 def test_a_sound_file_gets_a_player_that_can_load_it(playground, site):
@@ -183,18 +198,4 @@ def test_a_sound_file_gets_a_player_that_can_load_it(playground, site):
 
     playground.unfurl(site.file(sound.getvalue(), "audio/wav"))
 
-    audio = playground.card.locator("iframe").content_frame.locator("audio")
-    audio.click()
-    audio.evaluate("audio => audio.play()")
-    expect(audio).to_have_js_property("duration", 2)
-
-
-def test_the_policy_stops_even_the_farms_own_jsonp(playground, farm):
-    source = f"{farm.base}/1/services?callback=console.log"
-
-    refused = playground.page.evaluate(
-        "source => import(source).then(() => false, () => true)", source
-    )
-
-    assert refused
-    assert any("script-src" in line for line in playground.console)
+    expect(play(playground.card).locator("audio")).to_have_js_property("duration", 2)

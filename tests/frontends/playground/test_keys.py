@@ -24,8 +24,8 @@ key = "no lists & no limit"
 
 [[api.keys]]
 name = "slow"
-key = "two-a-second"
-urls_per_second = 2
+key = "one-lookup-only"
+urls_per_second = 0.001
 """
 
 
@@ -54,7 +54,7 @@ def test_the_key_outlasts_a_reload_but_is_never_in_the_address_or_the_page(playg
 
     playground.page.reload()
 
-    expect(playground.card.locator(".media img")).to_have_js_property("naturalWidth", 800)
+    expect(playground.picture).to_have_js_property("naturalWidth", 800)
     assert "s3cret" not in playground.page.url + playground.page.content()
 
 
@@ -77,9 +77,15 @@ def test_the_curl_line_takes_the_key_from_the_environment(playground, site):
     assert json.loads(output)["title"] == "Tides"
 
 
-def test_a_low_rate_limit_only_slows_the_card(playground, site):
-    playground.key.fill("two-a-second")
+def test_a_rate_limited_key_gets_a_whole_result_or_a_429(playground, site):
+    url = site.page(tagged(title="Tides", image=site.image()))
+    playground.key.fill("one-lookup-only")
 
-    playground.unfurl(site.page(tagged(title="Tides", image=site.image())))
+    playground.unfurl(url)
+    expect(playground.picture).to_have_js_property("naturalWidth", 800)
+    assert playground.json("extract")["title"] == "Tides"
 
-    expect(playground.card.locator(".media img")).to_have_js_property("naturalWidth", 800)
+    playground.unfurl(url)
+    expect(playground.summary).to_have_text("429 Failed")
+    expect(playground.failure).to_contain_text("over its rate limit")
+    assert playground.json("extract")["error_code"] == 429

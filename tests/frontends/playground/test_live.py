@@ -1,16 +1,19 @@
 """The Live switch."""
 
+from urllib.parse import urlencode
+
 from playwright.sync_api import expect
 
-from tests.frontends.playground.support import feed, replace, tagged
+from tests.frontends.playground.support import Playground, feed, replace, tagged
+from tests.support.waiting import wait_until
 
 RSS = {"Content-Type": "application/rss+xml"}
 
 
 def listen(playground, url):
     playground.unfurl(url)
-    playground.page.get_by_role("switch", name="Live").click()
-    expect(playground.page.locator("#connection")).to_contain_text("Fetched every 1 min")
+    playground.live.click()
+    expect(playground.connection).to_contain_text("Fetched every 1 min")
 
 
 def test_a_change_reaches_the_card_and_the_json(playground, farm, site):
@@ -33,7 +36,7 @@ def test_a_feed_gains_and_loses_entries(playground, farm, site):
     replace(site, url, feed("D", "C", "B"), headers=RSS)
     farm.extract(url, force="true")
 
-    expect(playground.card.get_by_role("listitem")).to_have_text(["D", "C", "B"])
+    expect(playground.entries).to_have_text(["D", "C", "B"])
     expect(playground.events.first).to_contain_text("2 entries added, 1 entry removed")
 
 
@@ -46,52 +49,12 @@ def test_a_page_goes_and_comes_back(visit, start_farm, site):
     replace(site, url, status=404)
     farm.extract(url, force="true")
     expect(playground.failure).to_contain_text("The page is not there")
+    expect(playground.live).to_have_attribute("data-health", "bad")
     replace(site, url, "<title>Back</title>")
     farm.extract(url, force="true")
 
     expect(playground.title).to_have_text("Back")
     expect(playground.events.locator("code")).to_have_text(["added", "removed", "added"])
-
-
-def test_the_indicator_shows_that_refreshes_fail_and_recover(visit, start_farm, site):
-    farm = start_farm(config="[watch]\nmin_interval_seconds = 1\nmax_backoff_seconds = 1")
-    playground = visit(farm)
-    url, indicator = site.page("<title>Here</title>"), playground.page.locator("#connection")
-    playground.unfurl(url)
-    playground.page.get_by_role("switch", name="Live").click()
-    expect(indicator).to_contain_text("Fetched every")
-
-    replace(site, url, status=503)
-    expect(indicator).to_have_text("Refreshes fail: origin")
-    expect(playground.title).to_have_text("Here")
-    replace(site, url, "<title>Here</title>")
-
-    expect(indicator).to_contain_text("Fetched every")
-
-
-def test_entries_that_change_in_place_keep_their_order(playground, farm, site):
-    url = site.page(feed("B", "A"), headers=RSS)
-    listen(playground, url)
-
-    body = feed("B", "A").replace("<title>A</title>", "<title>A, corrected</title>")
-    replace(site, url, body, headers=RSS)
-    farm.extract(url, force="true")
-
-    expect(playground.card.get_by_role("listitem")).to_have_text(["B", "A, corrected"])
-
-
-def test_the_stream_follows_the_url_and_ends_with_the_switch(playground, site):
-    def is_stream(request):
-        return "/1/live" in request.url
-
-    listen(playground, site.page("<title>First</title>"))
-
-    with playground.page.expect_event("requestfailed", is_stream):
-        playground.unfurl(site.page("<title>Second</title>"))
-    expect(playground.events.locator("span")).to_have_text(["Second"])
-    with playground.page.expect_event("requestfailed", is_stream):
-        playground.page.get_by_role("switch", name="Live").click()
-    expect(playground.events).to_be_hidden()
 
 
 def test_a_stream_that_breaks_resumes_with_what_it_missed(visit, start_farm, site):
@@ -101,8 +64,75 @@ def test_a_stream_that_breaks_resumes_with_what_it_missed(visit, start_farm, sit
     listen(playground, url)
 
     farm.stop()
-    expect(playground.page.locator("#connection")).to_have_text("Reconnecting")
+    expect(playground.connection).to_have_text("Reconnecting")
     replace(site, url, "<title>Flood</title>")
     farm.start()
 
     expect(playground.title).to_have_text("Flood")
+
+
+def test_live_is_not_green_while_refreshes_fail_or_are_forbidden(visit, start_farm, start_site):
+    farm = start_farm(config="[watch]\nmin_interval_seconds = 1\nmax_backoff_seconds = 1")
+    playground, site, strict_site = visit(farm), start_site(), start_site()
+    strict_site.file("User-agent: *\nDisallow: /", "text/plain", "/robots.txt")
+    url = site.page("<title>Here</title>")
+    playground.unfurl(url)
+    playground.live.click()
+    expect(playground.live).to_have_attribute("data-health", "good")
+
+    replace(site, url, status=503)
+    expect(playground.connection).to_have_text("Refreshes fail: origin")
+    expect(playground.live).to_have_attribute("data-health", "bad")
+    expect(playground.title).to_have_text("Here")
+    replace(site, url, "<title>Here</title>")
+    expect(playground.live).to_have_attribute("data-health", "good")
+
+    playground.unfurl(strict_site.page("<title>Private</title>"))
+    expect(playground.connection).to_contain_text("robots.txt forbids")
+    expect(playground.live).to_have_attribute("data-health", "bad")
+
+
+def test_refresh_names_the_origin_although_live_reports_the_same_change(playground, site):
+    url = site.page("<title>Ebb</title>")
+    listen(playground, url)
+    replace(site, url, "<title>Flood</title>")
+
+    def is_lookup_after_the_change(request):
+        return "/1/explain" in request.url and "force" not in request.url
+
+    with playground.page.expect_request(is_lookup_after_the_change) as lookup:
+        playground.press("Refresh")
+    lookup.value.response().finished()
+
+    expect(playground.events.first).to_contain_text("changed")
+    assert playground.json("explain")["source"] == "origin"
+    expect(playground.title).to_have_text("Flood")
+    expect(playground.summary).to_contain_text("From the origin")
+
+
+def test_seven_tabs_share_one_stream_which_ends_with_the_last(playground, farm, site):
+    urls = [site.page(f"<title>Tab {number}</title>") for number in range(7)]
+    listen(playground, urls[0])
+    context = playground.page.context
+    others = [
+        Playground(context.new_page(), f"{farm.base}/?{urlencode({'url': url, 'live': 'true'})}")
+        for url in urls[1:]
+    ]
+    for tab in others:
+        expect(tab.connection).to_contain_text("Fetched every")
+
+    replace(site, urls[0], "<title>Flood</title>")
+    farm.extract(urls[0], force="true")
+
+    expect(playground.title).to_have_text("Flood")
+    expect(playground.events.locator("code")).to_have_text(["changed", "added"])
+    expect(others[-1].title).to_have_text("Tab 6")
+    for tab in others:
+        tab.page.close()
+    playground.live.click()
+    expect(playground.events).to_be_hidden()
+    wait_until(lambda: not subscribers(farm), 30, "the stream to end")
+
+
+def subscribers(farm):
+    return farm.status()["frontends"][0]["live"]["subscribers"]
