@@ -74,7 +74,7 @@ def _readable_url(url: str) -> str:
 def _player(view: "RecordView", embed: Embed) -> Player | None:
     """An embed's iframe is framed directly. Other HTML gets a page with an opaque origin."""
     # The import is deferred because the render package imports this module.
-    from unfurld.frontends.render.apps.player import first_player
+    from unfurld.frontends.render.embed_html import first_player
 
     width = embed.width if embed.type == "video" and embed.height else None
     height = embed.height or _DEFAULT_PLAYER_HEIGHT

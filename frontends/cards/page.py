@@ -9,13 +9,14 @@ from importlib.resources import files
 from typing import Any
 
 from unfurld.errors import Cause, Failure
+from unfurld.frontends.cards.template import TEXT_HEIGHT
 from unfurld.frontends.web.formats import Format
 from unfurld.frontends.web.reply import HTML, Reply
 
 _STATIC = files(__package__) / "static"
 PLAYER_SCRIPT = (_STATIC / "player.js").read_text("utf-8")
 
-_STYLE = (_STATIC / "page.css").read_text("utf-8")
+_STYLE = f":root {{ --text-height: {TEXT_HEIGHT}px; }}" + (_STATIC / "page.css").read_text("utf-8")
 _SCRIPT = f'{PLAYER_SCRIPT}document.querySelectorAll("article").forEach(enablePlayButton);'
 _SCRIPT_HASH = b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 _HEADERS = {
