@@ -3,6 +3,7 @@
 import logging
 import socket
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any
 
 from tornado.httputil import HTTPMessageDelegate
@@ -22,6 +23,7 @@ from unfurld.frontends.web.connection import ClientConnection
 from unfurld.frontends.web.parser import HeadParser
 from unfurld.frontends.web.request import Request
 from unfurld.frontends.web.server import HttpServer
+from unfurld.runtime.readiness import is_stopping
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 from unfurld.wire import MAX_WAIT_SECONDS
@@ -89,5 +91,6 @@ class Frontend:
         reply_bytes = int(settings.api.ready_bytes * _REPLY_CACHE_SHARE)
         self._render_cache = RenderCache(settings.api.ready_bytes - reply_bytes)
         embeds = EmbedEndpoints(settings.api, self._resolver, auth, signer, self._render_cache)
-        routes = build_routes(settings, self._resolver, auth, embeds, self._watch.routes)
+        stopping = partial(is_stopping, self._rundir)
+        routes = build_routes(settings, self._resolver, auth, embeds, self._watch.routes, stopping)
         self._router = Router(routes, auth, reply_bytes, log_requests=settings.log.access)

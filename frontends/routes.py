@@ -1,6 +1,6 @@
 """The routing table: every path, with its handler and its OpenAPI description."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from unfurld.errors import Cause, Failure
@@ -33,6 +33,7 @@ def build_routes(
     auth: ApiKeyAuth,
     embeds: EmbedEndpoints,
     watch_routes: Mapping[str, Route],
+    is_stopping: Callable[[], bool],
 ) -> dict[str, Route]:
     display = DisplayEndpoint(settings.api, resolver, auth)
     services = ServicesEndpoint(settings.embeds, auth.origins)
@@ -56,6 +57,8 @@ def build_routes(
         return Route(partial(display.handle, method), needs_key=False, spec=spec)
 
     def health(_: Request) -> Reply:
+        if is_stopping():
+            raise Failure(Cause.UNAVAILABLE, "This service is about to stop")
         if not resolver.ready:
             raise Failure(Cause.UNAVAILABLE, "No worker is running")
         return json_reply({"status": "ok"})

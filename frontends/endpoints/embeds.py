@@ -15,6 +15,7 @@ from unfurld.frontends.render.options import (
     for_request,
     parse_options,
 )
+from unfurld.frontends.render.safety import empty_if_unsafe
 from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
 from unfurld.frontends.resolve.resolver import Resolver
@@ -171,6 +172,8 @@ class EmbedEndpoints:
         urls = [target.url for _, target in misses.values()]
         results = await self._resolver.records(urls, options.lookup, self._auth.caller(request))
         for (raw_url, (url, target)), resolved in zip(misses.items(), results, strict=True):
+            if options.lookup.depth == "article":
+                resolved = empty_if_unsafe(resolved, target.url)
             if isinstance(resolved, Failure):
                 fail(raw_url, resolved)
                 continue

@@ -49,9 +49,12 @@ _COMMON_FIELDS: dict[str, Schema] = (
         "embeds": list_of(ref("Media")),
     }
 )
-_TRUNCATED = {
+_SAFE_TYPE: Schema = {"enum": [cause for cause in Cause if cause.is_unsafe]}
+_OPTIONAL_FIELDS = {
+    "safe_type": _SAFE_TYPE,
+    "safe_message": STRING,
     "truncated": list_of({"enum": list(get_args(Truncation))})
-    | {"description": "Why a part of the document was left out. It is absent if none was."}
+    | {"description": "Why a part of the document was left out. It is absent if none was."},
 }
 _EXTRACTED_IMAGE = _IMAGE | {
     "size": _nullable(INTEGER),
@@ -69,7 +72,10 @@ _FAILURE: dict[str, Schema] = {
     "retry_after": _nullable(NUMBER),
 }
 _ERROR = {"type": {"const": "error"}, "error_code": INTEGER, "error_message": STRING}
-_ERROR_URLS = _fields(STRING, "url original_url")
+_OPTIONAL_ERROR_FIELDS = _fields(STRING, "url original_url") | {
+    "safe": BOOLEAN,
+    "safe_type": _SAFE_TYPE,
+}
 _IFRAMELY_LINKS = list_of(
     _object(
         {"type": STRING, "rel": list_of(STRING)},
@@ -79,7 +85,7 @@ _IFRAMELY_LINKS = list_of(
 )
 
 SCHEMAS = {
-    "Error": _object(_ERROR, _ERROR_URLS),
+    "Error": _object(_ERROR, _OPTIONAL_ERROR_FIELDS),
     "Media": _object(
         {},
         _fields(STRING, "url html")
@@ -106,7 +112,7 @@ SCHEMAS = {
             "keywords": list_of(_object({"name": STRING, "score": INTEGER})),
             "entries": list_of(_object(_ENTRY)),
         },
-        _TRUNCATED,
+        _OPTIONAL_FIELDS,
     ),
     "Preview": _object(
         _COMMON_FIELDS
@@ -116,13 +122,13 @@ SCHEMAS = {
             "images": list_of(_object(_IMAGE | {"size": _nullable(INTEGER)})),
             "object": ref("Media"),
         },
-        _TRUNCATED,
+        _OPTIONAL_FIELDS,
     ),
     "Objectify": _object(
         _COMMON_FIELDS
         | _fields(OBJECT, "place event meta open_graph microformats entry payload")
         | {"images": list_of(_object(_IMAGE)), "oembed": ref("Oembed")},
-        _TRUNCATED,
+        _OPTIONAL_FIELDS,
     ),
     "Iframely": _object(
         {
@@ -164,7 +170,7 @@ SCHEMAS = {
             ),
         }
     ),
-    "EditorjsError": _object({"success": {"const": 0}} | _ERROR, _ERROR_URLS),
+    "EditorjsError": _object({"success": {"const": 0}} | _ERROR, _OPTIONAL_ERROR_FIELDS),
     "Service": _object(
         _fields(STRING, "name displayname provider_name domain favicon about type")
         | _fields(list_of(STRING), "subdomains regex")

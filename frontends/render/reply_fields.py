@@ -8,6 +8,7 @@ from typing import Any
 from unfurld.frontends.cards.replies import card_fields, rich_fields
 from unfurld.frontends.render.content import article_content
 from unfurld.frontends.render.embeds import adapt, main_embed
+from unfurld.frontends.render.safety import safety_fields
 from unfurld.frontends.render.view import RecordView
 from unfurld.records import Author, Color, Embed, FeedEntry, Image
 from unfurld.urls import host_of
@@ -114,8 +115,7 @@ def _common_fields(view: RecordView) -> Fields:
         "original_url": view.original_url,
         "url": view.url,
         "type": view.record.kind,
-        "safe": True,
-        "safe_checked": False,
+        **safety_fields(view.record.safety),
         "provider_name": article.site_name or view.provider_name,
         "provider_url": view.provider_url,
         "provider_display": host_of(view.record.url),

@@ -95,6 +95,8 @@ def without_credentials(url: str) -> str:
 
 def error_fields(failure: Failure, url: str | None = None) -> dict[str, Any]:
     fields = {"type": "error", "error_code": failure.status, "error_message": failure.message}
+    if failure.cause.is_unsafe:
+        fields |= {"safe": False, "safe_type": failure.cause.value}
     if url is not None:
         fields["url"] = fields["original_url"] = without_credentials(url)
     return fields
