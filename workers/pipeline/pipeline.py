@@ -1,5 +1,6 @@
 """Runs one task from start to end. It knows nothing of frontends or sockets."""
 
+from collections.abc import Awaitable, Callable
 from functools import cached_property
 
 from unfurld.errors import Failure
@@ -23,6 +24,7 @@ from unfurld.workers.pipeline.thumbnails import ImagePicker
 from unfurld.workers.providers import Providers
 from unfurld.workers.queueing.ticket import Ticker, Ticket
 
+UrlCheck = Callable[[Ticket, str], Awaitable[None]]
 _ACCEPT_PAGES = {"accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"}
 
 
@@ -67,6 +69,7 @@ class Pipeline:
         try:
             if isinstance(task, Display):
                 return await self._transformer.transform(job, task)
+            assert isinstance(task, Unfurl)  # Screenshots are sent only to browser workers.
             return await self._unfurl(job, task)
         finally:
             for stage, milliseconds in job.timings.items():
@@ -76,10 +79,16 @@ class Pipeline:
         await self._client.close()
         await self.pool.close()
 
+    def _new_chain(
+        self, job: JobContext, task: Unfurl, headers: dict[str, str], check: UrlCheck | None
+    ) -> RedirectChain:
+        """A browser worker overrides this, so that the same steps read a rendered page."""
+        return RedirectChain(self._client, job.ticket, task.url, headers, task.conditional, check)
+
     async def _unfurl(self, job: JobContext, task: Unfurl) -> Unfurled | Unchanged:
         headers = _ACCEPT_PAGES | {"accept-language": task.lang} if task.lang else _ACCEPT_PAGES
         check = self._robots.check if task.obey_robots or self._limits.obey_robots else None
-        chain = RedirectChain(self._client, job.ticket, task.url, headers, task.conditional, check)
+        chain = self._new_chain(job, task, headers, check)
         will_analyse = task.depth == "article" and self._settings.embeds.analyse_images
         images = ImagePicker(self._settings, self._prober, job, keep_files=will_analyse)
         try:
