@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import cached_property
 
 from unfurld.errors import Failure
-from unfurld.fetch_policy import fingerprint
+from unfurld.fetch_policy import check_hosts, fingerprint
 from unfurld.metrics.names import STAGE_TIME
 from unfurld.records import Depth
 from unfurld.settings import Settings
@@ -92,9 +92,14 @@ class Pipeline:
         will_analyse = task.depth == "article" and self._settings.embeds.analyse_images
         images = ImagePicker(self._settings, self._prober, job, keep_files=will_analyse)
         try:
-            return await RecordBuilder(
+            outcome = await RecordBuilder(
                 job, task, chain, self._reader, self._providers, images, self._article_images
             ).run()
+            if self._limits.has_blocklists and isinstance(outcome, Unfurled):
+                # A provider's reply must not stand in for a page that a blocklist has.
+                check_hosts([task.url, *chain.hops], self._limits)
+                outcome.record.safety = "safe"
+            return outcome
         except Failure as failure:
             raise Failure(
                 failure.cause, failure.message, failure.retry_after, tuple(chain.hops)

@@ -107,6 +107,7 @@ class RecordBuilder:
         card, article = found.card, None
         began = time.monotonic()
         card.thumbnail = await self._images.thumbnail(found.candidates)
+        card.rejected += self._images.rejected
         for candidate in reversed(found.candidates):
             if card.thumbnail and card.thumbnail.url == candidate.url:
                 card.rules["thumbnail"] = candidate.rule
