@@ -12,6 +12,7 @@ from unfurld.workers.extract.content_html import content_html, paragraph_texts, 
 from unfurld.workers.extract.descriptions import DECLARED_DESCRIPTION
 from unfurld.workers.extract.embeds import body_embeds
 from unfurld.workers.extract.extraction import Document, Extraction
+from unfurld.workers.extract.favicons import FAVICON
 from unfurld.workers.extract.headline_locator import ArticlePage
 from unfurld.workers.extract.headlines import HEADLINE
 from unfurld.workers.extract.images import image_candidates
@@ -38,7 +39,7 @@ def read_article(document: Document) -> Extraction:
         published=published,
         offset=offset,
         language=LANGUAGE.read(page, rules),
-        favicon_url=try_read(raw_metadata.favicon_url, page, None),
+        favicon_url=FAVICON.read(page, rules),
         embeds=try_read(body_embeds, page, []),
         app_links=try_read(raw_metadata.app_links, page, []),
         meta=try_read(raw_metadata.meta_tags, page, {}),
@@ -65,10 +66,10 @@ def _add_text(page: ArticlePage, article: Article) -> None:
     headline_rule, headline = HEADLINE.best(page) or (None, None)
     has_description = DECLARED_DESCRIPTION.read(page, {}) is not None
     is_declared = _declares_article(page, article)
-    body = find_body(page)
+    body = find_body(page, is_declared)
     if body is None or not _is_article(page, body, is_declared):
         return
-    article.content = content_html(page, body.parts)
+    article.content = content_html(page, body.parts, body.edits)
     if headline_rule:
         article.title, article.rules["title"] = headline, headline_rule.name
     if lead := _lead_paragraph(article.content):
@@ -89,7 +90,7 @@ def _declares_article(page: ArticlePage, article: Article) -> bool:
 
 
 def _is_article(page: ArticlePage, body: ArticleBody, is_declared: bool) -> bool:
-    if is_declared:
+    if is_declared or body.is_thread:
         return body.prose >= _MIN_PROSE_IF_DECLARED
     # Even a home page has a paragraph or two about its site.
     return body.prose >= _MIN_PROSE * (3 if is_home_page(page) else 1)

@@ -16,12 +16,16 @@ Attributes = dict[str, str | None]  # An attribute with no value has None.
 
 INLINE_TAGS = frozenset(
     "a abbr acronym b bdi bdo big br cite code data del dfn em font i img ins kbd mark nobr q s"
-    " samp small span strike strong sub sup time tt u var wbr picture source ruby rb rt rp".split()
+    " samp small span strike strong sub sup time tt u var wbr picture source ruby rb rt rp"
+    " rtc math button".split()
 )
 HEADING_TAGS = frozenset("h1 h2 h3 h4 h5 h6".split())
 _LINE_BREAK_TAGS = frozenset("br p div li h1 h2 h3 h4 h5 h6 td dd dt time".split())
 _INVISIBLE_TAGS = frozenset(
     "script style svg noscript template button select title iframe noembed noframes".split()
+)
+_NON_TEXT_TAGS = _INVISIBLE_TAGS | frozenset(
+    "-comment head meta link object canvas map video audio input textarea label".split()
 )
 _MAX_ANCESTORS = 512
 
@@ -39,6 +43,13 @@ def class_and_id(element: Element) -> str:
 def leaves_page(link: Element) -> bool:
     """Tell a link to another page from an anchor or a link to a fragment."""
     return not (link.attributes.get("href", "#") or "").startswith("#")
+
+
+def is_non_text(element: Element, tag: str) -> bool:
+    """Tell whether an article leaves the element out. An accordion's heading may be a button."""
+    if tag not in _NON_TEXT_TAGS:
+        return False
+    return tag != "button" or (parent := element.parent) is None or parent.tag not in HEADING_TAGS
 
 
 def is_same(one: Element | None, other: Element | None) -> bool:

@@ -6,16 +6,17 @@ from selectolax.lexbor import LexborHTMLParser
 
 from unfurld.workers.extract.dom import visible_text
 from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.notices import is_notice_text
 from unfurld.workers.extract.parser import parse
 
 _MIN_FALLBACK_CHARS = 250
-_MAX_SAMPLE_CHARS = 5000
+_MAX_EMPTY_PAGE_CHARS, _MAX_SHOWN_CHARS = 500, 2500  # The second applies if it shows a notice.
 _PARAGRAPH = re.compile(r"<(?:p|article|h1)[ >]")
 _TAG = re.compile(r"<[^<>]*+>")
 
 
 def parse_content(document: Document) -> LexborHTMLParser:
-    """`<noscript>` is mostly for notices and tracking, so it counts only if it has most of the text.
+    """`<noscript>` mostly holds notices, so it counts only if the page is empty without it.
 
     Its elements are in the tree only in that case. Otherwise its markup is mere text.
     """
@@ -24,7 +25,9 @@ def parse_content(document: Document) -> LexborHTMLParser:
     chars = sum(len(" ".join(_TAG.sub("", markup).split())) for markup in fallbacks)
     if chars < _MIN_FALLBACK_CHARS or tree.body is None:
         return tree
-    if len(visible_text(tree.body, _MAX_SAMPLE_CHARS)) >= min(chars, _MAX_SAMPLE_CHARS // 2):
+    shown = visible_text(tree.body, _MAX_SHOWN_CHARS * 2)
+    is_empty = len(shown) < _MAX_EMPTY_PAGE_CHARS or is_notice_text(shown)
+    if not is_empty or len(shown) > min(chars, _MAX_SHOWN_CHARS):
         return tree
     tree = parse(document, scripting=False)
     for tag in tree.css("body noscript"):

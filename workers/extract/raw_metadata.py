@@ -41,13 +41,6 @@ def drop_empty(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value or value == 0}
 
 
-def favicon_url(page: Page) -> str | None:
-    links = page.links.get("icon", []) or page.links.get("apple-touch-icon", [])
-    # SVG icons rank last, because some clients cannot show them and they have no pixel size.
-    ranked = sorted(links, key=lambda link: "svg" in f"{link.get('type')}{link.get('href')}")
-    return _first_url(page, ranked)
-
-
 def meta_tags(page: Page) -> dict[str, Any]:
     alternates = page.links.get("alternate", [])
     feeds = [link for link in alternates if re.search("rss|atom", link.get("type") or "")]

@@ -35,10 +35,11 @@ def test_the_content_keeps_structure_links_and_pictures():
         <table><tr><td>Age</td><td>Cuts</td></table>"""
     content = article(story(PROSE + rich + PROSE)).content
     for part in (
-        "<h2>Tools</h2><ul><li>A <em>sharp</em> saw</li></ul><pre>cut()\n  rest()</pre>",
+        "<h2>Tools</h2><ul><li>A <em>sharp</em> saw</li></ul>",
+        "<pre><code>cut()\n  rest()</code></pre>",
         '<a href="https://orchard.test/saws">saws</a>',
-        '<img src="https://orchard.test/saw.jpg">',
-        "Age Cuts",
+        '<img src="https://orchard.test/saw.jpg" alt="x">',
+        "<td>Age</td><td>Cuts</td>",
     ):
         assert part in content
 

@@ -50,6 +50,13 @@ BODIES = {
     "circular json": linked(
         '{"@type": "Article", "@id": "a", "author": "a", "name": "a", "image": "a"}'
     ),
+    "nested suspects": "<h1>Hostile</h1>" + PROSE + f"<div class=share>{PROSE}" * 3000,
+    "nested sections": "<section id=sharing><h2>Sharing</h2><p>A few words of a section." * 3000,
+    "nested tables": "<table><tr><th>A heading<td>Some words that run on for long enough" * 3000,
+    "nested code": PROSE + "<pre><span class=lineno>1" * 3000,
+    "nested formulas": PROSE + "<math><mrow>" * 3000 + "<mi>x",
+    "nested posts": "<div class=post><b class=user>Al</b><time>1</time><p class=text>Some words "
+    "that run on for long enough.</p>" * 3000,
     "controls": "<h1>Hostile\x01</h1><div>\x00\x0b&#1;&#xFFFF;&#xD800;" + PROSE + "<x:y\x02>",
 }
 

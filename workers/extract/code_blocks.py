@@ -1,0 +1,64 @@
+"""Reads the text and the language of a code block, without its syntax highlighter's markup."""
+
+import re
+
+from unfurld.workers.extract.dom import (
+    INLINE_TAGS,
+    Element,
+    ancestors,
+    attribute,
+    children,
+    is_non_text,
+)
+
+_LANGUAGE = r"([a-z][a-z0-9+#_-]{0,29})"
+_LANGUAGE_NAME = re.compile(_LANGUAGE)
+_LANGUAGE_CLASS = re.compile(
+    r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?|sourcecode (?!sourcecode))"
+    + _LANGUAGE
+)
+_NO_LANGUAGE = ("none", "default", "plain", "plaintext", "undefined", "auto")
+_LINE_NUMBER_CLASS = re.compile(r"lineno|line-?number(?!s)|gutter|^lnt?$")
+
+
+def code_text(block: Element) -> str:
+    """Return the code as a browser would copy it, or "" if the block is only line numbers."""
+    pieces: list[str] = []
+    pending: list[Element | None] = [block]  # None stands for the end of a line's element.
+    while pending:
+        if (node := pending.pop()) is None:
+            if pieces and not pieces[-1].endswith("\n"):
+                pieces.append("\n")
+        elif text := node.text_content:
+            pieces.append(text)
+        elif (tag := node.tag or "") == "br":
+            pieces.append("\n")
+        elif node.is_element_node and not is_non_text(node, tag) and not _is_line_number(node):
+            if tag not in INLINE_TAGS and tag != "td" and node is not block:
+                pending.append(None)
+            pending += reversed(list(node.iter(include_text=True)))
+    return "".join(pieces).strip("\n")
+
+
+def code_language(block: Element) -> str | None:
+    inner = [child for child in children(block, 5) if child.tag == "code"]
+    for element in (*inner[:1], block, *ancestors(block, 3)):
+        get = element.attributes.get
+        declared = _LANGUAGE_NAME.fullmatch(
+            (get("data-language") or get("data-lang") or "").lower()
+        )
+        found = declared or _LANGUAGE_CLASS.search((get("class") or "")[:500].lower())
+        if found and found[1] not in _NO_LANGUAGE:
+            return found[1]
+    return None
+
+
+def is_line_number_column(cell: Element) -> bool:
+    """Some highlighters put the numbers in a table cell beside the code."""
+    return cell.tag == "td" and _is_line_number(cell)
+
+
+def _is_line_number(element: Element) -> bool:
+    if not _LINE_NUMBER_CLASS.search(attribute(element, "class")):
+        return False
+    return "".join(element.text().split()).isdigit()

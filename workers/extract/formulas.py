@@ -1,0 +1,65 @@
+"""Reduces each formula to one MathML element, because typesetting tools publish several copies."""
+
+import re
+from html import escape
+
+from selectolax.lexbor import LexborHTMLParser
+
+from unfurld.workers.extract.dom import Element, attribute, children, class_and_id, parent_of
+
+_MAX_FORMULAS = 2000
+_WRAPPER_NAME = re.compile(r"katex|math|mjx")
+_TEX_SOURCES = "script[type^='math/tex'], img.latex[alt], img.tex[alt], img.math[alt]"
+
+
+def normalise_formulas(tree: LexborHTMLParser) -> None:
+    for formula in tree.tags("math")[:_MAX_FORMULAS]:
+        _remove_copies(formula)
+    # MathJax 2 keeps its TeX in a script, and older tools keep it in the `alt` of an image.
+    sources = [tag for tag in tree.css(_TEX_SOURCES)[:_MAX_FORMULAS] if not _follows_mathml(tag)]
+    if sources:
+        formulas = LexborHTMLParser("".join(map(_mathml, sources))).tags("math")
+        for source, formula in zip(sources, formulas, strict=True):
+            if (preview := source.prev) and _is_preview(preview):
+                preview.decompose(recursive=False)
+            source.insert_before(formula)
+            source.decompose(recursive=False)
+
+
+def tex_source(formula: Element) -> str:
+    """Return the TeX that a MathML element was made from, or "" if it does not say."""
+    annotation = formula.css_first("annotation[encoding*=tex]")
+    return (annotation.text() if annotation else attribute(formula, "alttext")).strip()
+
+
+def _remove_copies(formula: Element) -> None:
+    """KaTeX, MathJax and MediaWiki hide the MathML, and put a visual copy of it in the wrapper."""
+    node = formula
+    for _ in range(4):
+        wrapper = parent_of(node)
+        if wrapper is None or not _WRAPPER_NAME.search(f"{wrapper.tag} {class_and_id(wrapper)}"):
+            return
+        inner = children(wrapper, 5)
+        copies = [tag for tag in inner if attribute(tag, "aria-hidden") == "true"]
+        copies = [tag for tag in copies if tag.mem_id != node.mem_id]
+        if len(inner) - len(copies) > 1 or wrapper.text(deep=False, strip=True):
+            return
+        if wrapper.tag != "span" and not (wrapper.tag or "").startswith("mjx-"):
+            return
+        for copy in copies:
+            copy.decompose(recursive=False)
+        wrapper.unwrap()
+
+
+def _follows_mathml(source: Element) -> bool:
+    return source.prev is not None and source.prev.tag == "math"
+
+
+def _is_preview(node: Element) -> bool:
+    return node.is_element_node and "mathjax" in class_and_id(node)
+
+
+def _mathml(source: Element) -> str:
+    tex = escape(attribute(source, "alt") or source.text())
+    display = ' display="block"' if "display" in attribute(source, "type") else ""
+    return f'<math alttext="{tex}"{display}><mtext>{tex}</mtext></math>'
