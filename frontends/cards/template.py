@@ -41,7 +41,8 @@ _TEXT = (
     "min-width:0;padding:14px 16px"
 )
 _SMALL_ROW = f"all:revert;display:flex;align-items:center;font-size:12.5px;height:18px;{_MUTED}"
-_ONE_LINE = "overflow:hidden;text-overflow:ellipsis;white-space:nowrap"
+_ONE_LINE = "all:revert;overflow:hidden;text-overflow:ellipsis;white-space:nowrap"
+_DATE = "all:revert;flex:none"
 # The title and the description share four lines, so a short title leaves more to the description.
 _FOUR_LINES = (
     "all:revert;display:-webkit-box;-webkit-box-orient:vertical;-webkit-line-clamp:4;"
@@ -150,8 +151,8 @@ def _title(card: CardContent) -> str:
     # The span extends the link over the whole card, while the link's name stays just the title.
     return (
         f'<header style="all:revert"><a href="{escape(card.url)}" target="_blank" '
-        f'rel="noopener noreferrer" style="{_LINK}"><bdi dir="{_direction(card.title)}">'
-        f'{escape(card.title)}</bdi><span style="{_FILL};z-index:1"></span></a></header>'
+        f'rel="noopener noreferrer" dir="{_direction(card.title)}" style="{_LINK}">'
+        f'{escape(card.title)}<span style="{_FILL};z-index:1"></span></a></header>'
     )
 
 
@@ -170,7 +171,7 @@ def _byline(card: CardContent) -> str:
         parts.append(f'<bdi style="{_ONE_LINE}">{escape(card.author)}</bdi>')
     if card.day:
         text = _day_text(card.day, card.language)
-        parts.append(f'<time datetime="{card.day}" dir="ltr" style="flex:none">{text}</time>')
+        parts.append(f'<time datetime="{card.day}" dir="ltr" style="{_DATE}">{text}</time>')
     row = '<span aria-hidden="true" style="all:revert">·</span>'.join(parts)
     return row and f'<footer style="{_SMALL_ROW};gap:6px">{row}</footer>'
 
@@ -222,9 +223,9 @@ def _play_button(card: CardContent) -> str:
     return (
         f'<button type="button" data-unfurld-play aria-label="{label}" title="{label}" lang="en" '
         f'style="{_BUTTON}"><svg viewBox="0 0 64 64" aria-hidden="true" '
-        f'style="width:{size}px;height:{size}px"><circle cx="32" cy="32" r="31" fill="#0d1117c7" '
-        'stroke="#fff6" stroke-width="1.5"/><path d="M26 21v22l18-11z" fill="#fff" stroke="#fff" '
-        'stroke-width="2" stroke-linejoin="round"/></svg></button>'
+        f'style="all:revert;width:{size}px;height:{size}px"><circle cx="32" cy="32" r="31" '
+        'fill="#0d1117c7" stroke="#fff6" stroke-width="1.5"/><path d="M26 21v22l18-11z" '
+        'fill="#fff" stroke="#fff" stroke-width="2" stroke-linejoin="round"/></svg></button>'
     )
 
 

@@ -115,7 +115,7 @@ function showResult(latest) {
   fill(byId("summary"), explanationSummary(explanation, params.force));
   fill(byId("why"), explanationDetails(explanation));
   if (failure) showPlaceholder(failureCard(isKeyMissing() ? { cause: "no_key" } : failure));
-  else showPreview(replies);
+  else showPreview(replies, params);
   showTabPanels();
 }
 

@@ -14,7 +14,7 @@ export function showPlaceholder(node = el("div.box", skeleton(4))) {
   fill(byId("kind"));
 }
 
-export function showPreview({ card, oembed, extract }) {
+export function showPreview({ card, oembed, extract }, params) {
   // An unchanged card is left alone, so that a lookup does not interrupt its player.
   if (card.html !== shownHtml) {
     const element = el("unfurld-card");
@@ -24,7 +24,7 @@ export function showPreview({ card, oembed, extract }) {
     shownHtml = card.html;
   }
   fill(byId("kind"), extract.entries.length ? "feed" : oembed.type);
-  fill(byId("extras"), entryList(extract.entries), screenshot(oembed.screenshot_url));
+  fill(byId("extras"), entryList(extract.entries), params.screenshot && screenshot(oembed.screenshot_url));
 }
 
 function entryList(all) {
@@ -49,7 +49,7 @@ function entryList(all) {
 }
 
 function screenshot(url) {
-  if (!url) return;
+  if (!url) return el("p.note", "A screenshot needs browser workers. Start the farm with --browsers 1.");
   const image = set(el("img"), { src: url, alt: "A screenshot of the page" });
   const caption = el("figcaption.note", "From ", link(url, "/1/screenshot"), ", by screenshot_url");
   image.onerror = async () => {

@@ -36,8 +36,8 @@ def publish(visit, farm, start_site):
     """Open a page of another website, which has loaded /embed.js."""
     website = start_site()
 
-    def open_page(body, key="public-key", headers=None, **options):
-        script = f'<script src="{farm.base}/embed.js?key={key}"></script>'
+    def open_page(body, source="embed.js?key=public-key", headers=None, **options):
+        script = f'<script src="{farm.base}/{source}"></script>'
         url = website.page(f"<!doctype html><meta charset=utf-8>{script}{body}", headers=headers)
         return visit(website, url.removeprefix(website.base), **options)
 
@@ -94,6 +94,7 @@ def test_older_markup_is_upgraded_and_themed_under_a_strict_policy(publish, farm
         f'<a class="embedly-card" data-card-theme="dark" href="{url}">Old</a>'
         f'<figure><oembed url="{url}"></oembed></figure>'
         f'<blockquote class="embedly-card"><h4><a href="{url}">Old</a></h4></blockquote>',
+        "key/public-key/embed.js",
         headers={"Content-Security-Policy": policy},
     )
 
@@ -125,7 +126,7 @@ def test_a_failure_leaves_a_plain_link(publish, site, key):
     reader = publish(
         f'<unfurld-card url="{url}"></unfurld-card><a class="embedly-card" href="{url}">Mine</a>'
         '<unfurld-card url="javascript:alert(1)"></unfurld-card>',
-        key,
+        f"embed.js?key={key}",
     )
 
     expect(reader.page.locator(".failed")).to_have_count(3)
