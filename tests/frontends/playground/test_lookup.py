@@ -55,8 +55,9 @@ def test_the_curl_line_asks_for_the_same_url_and_does_nothing_else(playground, s
     assert not list(tmp_path.iterdir())
 
 
-def test_why_tells_the_redirects_the_rules_the_tier_and_the_timings(playground, site):
-    final = site.page(tagged(title="Tides"))
+def test_why_tells_the_redirects_rules_rejections_tier_and_timings(playground, site):
+    tiny = site.image(10, 10)
+    final = site.page(tagged(title="Tides", image=tiny))
     url = site.redirect(final)
 
     playground.unfurl(url)
@@ -64,6 +65,9 @@ def test_why_tells_the_redirects_the_rules_the_tier_and_the_timings(playground, 
     expect(playground.why.get_by_role("link")).to_have_text([url, final])
     expect(playground.why.get_by_role("row").first).to_have_text(
         re.compile("title.*og:title.*Tides")
+    )
+    expect(playground.why.locator(".rejected tr")).to_have_text(
+        re.compile(f"thumbnail.*{tiny}.*too small")
     )
     expect(playground.why).to_contain_text(re.compile(r"fetch[\d.]+ m?s"))
     expect(playground.summary).to_contain_text("From the origin")
