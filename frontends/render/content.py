@@ -10,6 +10,10 @@ from unfurld.frontends.render.view import RecordView
 _IMAGE_SRC = re.compile(r'(?<=<img src=")[^"]+')  # The sanitiser always writes this form.
 # Filling in cells runs on the event loop, so an article may have only this many checked or added.
 _MAX_GRID_CELLS = 5000
+_MARKDOWN = Markdown(
+    tables=Markdown.Tables(cell_blocks="text"),
+    inline=Markdown.Inline(sup="^"),  # This is Pandoc's syntax. Without it, 10² would read as 102.
+)
 
 
 def article_content(view: RecordView) -> str | None:
@@ -92,13 +96,3 @@ def _take_span(cell: Element, name: str) -> int:
 
 def _formula_source(formula: Element) -> str:
     return formula.attr("alttext") or formula.text
-
-
-def _keep_tag(element: Element, content: str) -> str:
-    """Markdown has no superscript or subscript, and without one 10² would read as 102."""
-    return f"<{element.tag}>{content}</{element.tag}>"
-
-
-_MARKDOWN = Markdown(
-    tables=Markdown.Tables(cell_blocks="text"), converters={"sub": _keep_tag, "sup": _keep_tag}
-)

@@ -41,7 +41,7 @@ def convert(html, content_format):
         ("<ruby>梨<rp>(</rp><rt>なし</rt><rp>)</rp></ruby>", "梨(なし)", "梨(なし)"),
         ('So <math alttext="a_1"><mi>a</mi><mn>1</mn></math>.', "So $`a_1`$.", "So a_1."),
         ('<math display="block"><mi>x</mi></math>', "```math\nx\n```", "x"),
-        ("10<sup>2</sup>", "10<sup>2</sup>", "102"),
+        ("10<sup>2</sup>", "10^2^", "102"),
     ],
 )
 def test_each_structure_has_its_form_in_each_format(html, markdown, text):
@@ -51,10 +51,10 @@ def test_each_structure_has_its_form_in_each_format(html, markdown, text):
 
 
 def test_text_that_looks_like_markup_stays_text_in_markdown():
-    html = "<p># &lt;img onerror=a&gt; [b](javascript:c) *d* <sup>&lt;i&gt;</sup></p>"
+    html = "<p># &lt;img onerror=a&gt; [b](javascript:c) *d*</p>"
 
     assert convert(html, "markdown") == (
-        r"\# \<img onerror=a> \[b\](javascript:c) \*d\* <sup>\<i></sup>"
+        r"\# \<img onerror=a> \[b\](javascript:c) \*d\*"
     )
 
 

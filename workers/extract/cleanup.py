@@ -86,7 +86,7 @@ class Cleaner:
         """A post may be a few words or a bare link, so it is judged only by its markup."""
         self._omit(self._removable_from_post(body))
         if len(self._earlier_posts) < _MAX_COMPARED_CHARS:
-            self._earlier_posts += "".join(body.element.text().split())
+            self._earlier_posts += "".join(body.element.text()[:_MAX_COMPARED_CHARS].split())
 
     def _removable_from_post(self, body: DomNode) -> Iterator[DomNode]:
         index, quotation_end = body.index + 1, 0
@@ -191,6 +191,8 @@ class Cleaner:
             )
         if node.has & (CONTROL | IMAGE) or not node.text or not has_few_links:
             return False
+        if node.end - node.index > _MAX_INSPECTED_NODES:
+            return is_amid_text and node.prose > node.text / 2
         text = visible_text(node.element, 500)
         if _PROMOTION.search(text.lower()) or is_notice_text(text):
             return False

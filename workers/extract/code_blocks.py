@@ -1,6 +1,7 @@
 """Reads the text and the language of a code block, without its syntax highlighter's markup."""
 
 import re
+from itertools import takewhile
 
 from unfurld.workers.extract.dom import (
     INLINE_TAGS,
@@ -9,6 +10,7 @@ from unfurld.workers.extract.dom import (
     attribute,
     children,
     is_non_text,
+    visible_text,
 )
 
 _LANGUAGE = r"([a-z][a-z0-9+#_-]{0,29})"
@@ -22,7 +24,7 @@ _LINE_NUMBER_CLASS = re.compile(r"lineno|line-?number(?!s)|gutter|^lnt?$")
 
 
 def code_text(block: Element) -> str:
-    """Return the code as a browser would copy it, or "" if the block is only line numbers."""
+    """Return the code as a browser would copy it, without line numbers."""
     pieces: list[str] = []
     pending: list[Element | None] = [block]  # None stands for the end of a line's element.
     while pending:
@@ -40,17 +42,26 @@ def code_text(block: Element) -> str:
     return "".join(pieces).strip("\n")
 
 
-def code_language(block: Element) -> str | None:
+def code_language(block: Element, known: dict[Element, str | None]) -> str | None:
+    """`known` remembers each element's answer, because many blocks may share their ancestors."""
     inner = [child for child in children(block, 5) if child.tag == "code"]
-    for element in (*inner[:1], block, *ancestors(block, 3)):
-        get = element.attributes.get
-        declared = _LANGUAGE_NAME.fullmatch(
-            (get("data-language") or get("data-lang") or "").lower()
-        )
-        found = declared or _LANGUAGE_CLASS.search((get("class") or "")[:500].lower())
-        if found and found[1] not in _NO_LANGUAGE:
-            return found[1]
+    # Further out, a class such as "lang-en" names the language of the prose.
+    wrappers = takewhile(
+        lambda tag: len(children(tag, 5)) < 4 and tag.tag in ("div", "figure"), ancestors(block, 3)
+    )
+    for element in (*inner[:1], block, *wrappers):
+        if element not in known:
+            known[element] = _declared_language(element)
+        if language := known[element]:
+            return language
     return None
+
+
+def _declared_language(element: Element) -> str | None:
+    get = element.attributes.get
+    found = _LANGUAGE_NAME.fullmatch((get("data-language") or get("data-lang") or "").lower())
+    found = found or _LANGUAGE_CLASS.search((get("class") or "")[:500].lower())
+    return found[1] if found and found[1] not in _NO_LANGUAGE else None
 
 
 def is_line_number_column(cell: Element) -> bool:
@@ -61,4 +72,4 @@ def is_line_number_column(cell: Element) -> bool:
 def _is_line_number(element: Element) -> bool:
     if not _LINE_NUMBER_CLASS.search(attribute(element, "class")):
         return False
-    return "".join(element.text().split()).isdigit()
+    return "".join(visible_text(element, 50).rstrip("…").split()).isdigit()

@@ -15,6 +15,7 @@ from unfurld.workers.extract.dom import (
     attribute,
     children,
     is_non_text,
+    leaves_page,
     parent_of,
     tail_text,
 )
@@ -26,6 +27,7 @@ from unfurld.workers.extract.text import one_line, parse_pixels, strip_unprintab
 MAX_CONTENT_CHARS = 1_000_000
 _MAX_DEPTH = 40  # Sanitising is quadratic in the depth, so tags further out than this are dropped.
 
+_PERMALINK_SIGNS = ("#", "¶", "§", "🔗")
 _MIN_FIGURE_PIXELS = 50
 _NOSCRIPT_IMAGE = re.compile(r"""<img\s(?:[^<>]*?\s)?src=["']([^"']+)""")
 
@@ -66,7 +68,7 @@ _SANITISER = nh3.Cleaner(
 _EMPTY, _WRAPPER, _SPAN_TAG = "empty", "wrapper", "span"
 _PRE_BLOCK = re.compile(r"(<pre>.*?(?:</pre>|\Z))", re.DOTALL)
 # These patterns are for sanitised HTML only, in which every "<" starts a tag.
-_PARAGRAPH = re.compile(r"(?<!<hr>)<p>(.*?)</p>", re.DOTALL)  # A post's byline follows an `<hr>`.
+_PARAGRAPH = re.compile(r"<p>(.*?)</p>", re.DOTALL)
 _TAG = re.compile(r"<r([tp])>[^<]*+</r\1>|<[^>]*>")  # Ruby readings are not part of the words.
 _LINE_BREAK = re.compile(r"<(?:br|/?time)>")
 
@@ -93,7 +95,8 @@ def content_html(page: Page, parts: list[Part], edits: Edits) -> str:
         if part.is_post:
             author, date = escape(part.author), escape(part.date)
             byline = f"{author and f'<b>{author}</b>'} {date and f'<time>{date}</time>'}".strip()
-            writer.output.append(f"<hr><p>{byline}</p>" if byline else "<hr>\n")
+            writer.output.append("<hr>" if writer.output else "")
+            writer.output.append(byline and f"<div>{byline}</div>")
         writer.write(part)
     pieces = _PRE_BLOCK.split(f"<div>{''.join(writer.output)[:MAX_CONTENT_CHARS]}</div>")
     pieces[::2] = [" ".join(piece.split()) for piece in pieces[::2]]
@@ -133,6 +136,7 @@ class _Writer:
     def __init__(self, page: Page, edits: Edits) -> None:
         self._page, self._edits = page, edits
         self.output: list[str] = []
+        self._languages: dict[Element, str | None] = {}
         self._stack: list[_OpenElement] = []
 
     def write(self, part: Part) -> None:
@@ -176,7 +180,7 @@ class _Writer:
         if tag in ("img", "amp-img"):
             return self._leaf("img", self._image(element, in_figure))
         if tag == "pre":
-            return self._leaf(tag, _code_block(element))
+            return self._leaf(tag, _code_block(element, self._languages))
         new_tag = self._edits.tags.get(element.mem_id)
         opened = _OpenElement(element, new_tag or tag, len(self.output))
         opened.in_table = new_tag == "table" or in_table
@@ -196,6 +200,10 @@ class _Writer:
         opened.child_tags.discard(_EMPTY)
         name = _new_tag(opened)
         href = self._page.resolve(attribute(element, "href")) if name == "a" else None
+        if name == "a" and self._is_permalink(element):
+            if "".join(output[opened.start : opened.start + 9]).strip() in _PERMALINK_SIGNS:
+                del output[opened.start :]
+            return _SPAN_TAG
         if name == "a" and not href:
             return _SPAN_TAG
         if name in ("br", _EMPTY) and (name == "br" or opened.tag == "figure"):
@@ -213,6 +221,11 @@ class _Writer:
             output.append(f"</{name}>")
             opened.depth += 1
         return name
+
+    def _is_permalink(self, link: Element) -> bool:
+        """Documentation generators link each heading to itself."""
+        in_heading = bool(self._stack) and self._stack[-1].tag in HEADING_TAGS
+        return in_heading and not leaves_page(link)
 
     def _image(self, image: Element, in_figure: bool) -> str:
         if not (url := self._page.resolve(_image_source(image, in_figure))):
@@ -271,7 +284,8 @@ def _image_source(image: Element, in_figure: bool) -> str | None:
     if source := source_url(image.attributes):
         return source if in_figure else content_image_url(image)
     # A lazily loaded image may have its address only in a sibling.
-    for sibling in children(parent_of(image) or image, 10):
+    siblings = children(parent_of(image) or image, 10)
+    for sibling in siblings if image in set(siblings) else ():
         if sibling.tag == "source" and (source := source_url(sibling.attributes)):
             return source
         if sibling.tag == "noscript" and (found := _NOSCRIPT_IMAGE.search(sibling.text()[:2000])):
@@ -279,9 +293,9 @@ def _image_source(image: Element, in_figure: bool) -> str | None:
     return None
 
 
-def _code_block(block: Element) -> str:
+def _code_block(block: Element, languages: dict[Element, str | None]) -> str:
     if not (code := escape(code_text(block), quote=False)).strip():
         return ""
-    if language := code_language(block):
+    if language := code_language(block, languages):
         return f'<pre><code class="language-{language}">{code}</code></pre>'
     return f"<pre><code>{code}</code></pre>"

@@ -117,7 +117,9 @@ class _Finder:
             if is_summary or (is_figure and node.parent not in self.boilerplate):
                 found.append(node)
         summaries = [node for node in found if node.tag != "figure"]
-        return [node for node in found if node not in summaries[_MAX_SUMMARIES:]]
+        # Later blocks in other containers are mostly captions and notes, and not a continuation.
+        extras = {n for n in summaries[_MAX_SUMMARIES:] if n.parent is not summaries[1].parent}
+        return [node for node in found if node not in extras]
 
     def above_headline(self) -> list[DomNode]:
         start = self._headline.index if self._headline else 0
@@ -222,21 +224,21 @@ class _Finder:
             others = [n for n in children if n is not largest and n not in self.boilerplate]
             if sum(other.tag == "p" and other.prose > 30 for other in others) > 1:
                 break
-            if any(self._continues_text(other, largest) for other in others):
+            name = attribute(largest.element, "class")
+            if any(self._continues_text(other, largest, name) for other in others):
                 break
             node = largest
         return node
 
-    def _continues_text(self, sibling: DomNode, text: DomNode) -> bool:
+    def _continues_text(self, sibling: DomNode, text: DomNode, text_class: str) -> bool:
         if sibling.has & (CODE | TABLE_HEADER) and sibling.links < sibling.text / 2:
             return True
         if sibling.tag == "figure" and sibling.index > text.index:
             return True
         if not self.prose[sibling.index]:
             return False
-        name = attribute(text.element, "class")
-        is_alike = name == attribute(sibling.element, "class") and sibling.tag == text.tag
-        return is_alike and bool(name or text.tag == "section")
+        is_alike = text_class == attribute(sibling.element, "class") and sibling.tag == text.tag
+        return is_alike and bool(text_class or text.tag == "section")
 
 
 def _first_class(node: DomNode) -> str:

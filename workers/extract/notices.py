@@ -31,7 +31,7 @@ def is_notice(nodes: Iterable[DomNode], prose: int) -> bool:
         return False
     blocks = (node for node in nodes if node.own_prose)
     in_notices = sum(
-        node.own_prose for node in blocks if is_notice_text(visible_text(node.element))
+        node.own_prose for node in blocks if is_notice_text(visible_text(node.element, 400))
     )
     return in_notices * 2 > prose
 

@@ -9,7 +9,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from unfurld.workers.extract.dates import parse_date
-from unfurld.workers.extract.dom import HEADING_TAGS, children, class_and_id, visible_text
+from unfurld.workers.extract.dom import (
+    HEADING_TAGS,
+    attribute,
+    children,
+    class_and_id,
+    visible_text,
+)
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.text_density import DomNode, MeasuredPage
 
@@ -125,6 +131,10 @@ def _posts(page: MeasuredPage, bodies: list[DomNode]) -> Iterator[Post]:
         before = page.nodes[max(container.index + 1, body.index - _MAX_HEADER_NODES) : body.index]
         after = page.nodes[body.end + 1 : min(container.end + 1, body.end + _MAX_HEADER_NODES)]
         around = [node for node in before + after if not node.contains(body)]
+        # On question sites, an editor's signature comes before the author's, which microdata marks.
+        marked = (node for node in after if attribute(node.element, "itemprop") == "author")
+        if (author := next(marked, None)) and not author.parent.contains(body):
+            around = page.subtree(author.parent, _MAX_HEADER_NODES)
         yield Post(container, body, _author(around), _date(around))
 
 

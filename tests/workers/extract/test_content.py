@@ -126,6 +126,7 @@ def test_boilerplate_after_the_text_is_left_out(html):
         ('<picture><source data-srcset="/s.jpg 1x, /a.jpg 2x"><img></picture>', PICTURE),
         ('<p><img src="data:,"><noscript><img src="/a.jpg"></noscript></p>', PICTURE),
         ('<ol start=4 type=a><li>Cut<li value="9">Rest</ol>', '<ol start="4" type="a"><li>Cut'),
+        ('<h2><a href="#s">Saws</a><a href="#s">¶</a></h2>', "<h2>Saws</h2>"),
         ("<dl><dt>Spur<dd>A short shoot</dl>", "<dl><dt>Spur</dt><dd>A short shoot</dd></dl>"),
         ("<p><ruby>梨<rt>なし</rt></ruby>です。</p>", "<ruby>梨<rt>なし</rt></ruby>です。"),
     ],
