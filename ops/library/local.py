@@ -11,10 +11,12 @@ from msgspec import json
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.render import render_one
 from unfurld.frontends.render.options import parse_options
+from unfurld.frontends.render.safety import empty_if_unsafe
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.targets import checked_target
 from unfurld.frontends.web.query import parse_arguments, parse_seconds
 from unfurld.ops.library.backend import Call
+from unfurld.ops.library.blocklists import refresh_blocklists
 from unfurld.ops.library.pools import InlineHtmlPool
 from unfurld.ops.library.system_dns import SystemDns
 from unfurld.records import Depth
@@ -37,7 +39,10 @@ class LocalBackend:
     """`is_embedded` says that the process belongs to another program, and not to unfurld."""
 
     def __init__(self, settings: Settings, pool: ProcessPool, is_embedded: bool = True) -> None:
-        self._settings, self._pool, self._is_embedded = settings, pool, is_embedded
+        self._settings, self._pool = settings, pool
+        # None stands for c-ares, which is the only one that can be told which servers to ask.
+        self._dns = SystemDns() if is_embedded and not settings.fetch.nameservers else None
+        self._blocklist_lock = asyncio.Lock()
         self._providers = _providers_for(json.encode(settings.embeds))
         self._pipelines: list[Pipeline] = []
 
@@ -64,24 +69,31 @@ class LocalBackend:
         url = checked_target(call.url, self._settings.api).url
         depth: Depth = "card" if call.endpoint == "oembed" else "article"
         task = Unfurl(url, depth, options.lang, supplied=call.page)
-        found = await self._run(task, MAX_WAIT_SECONDS if wait is None else wait, call.isolated)
-        resolved = Resolved(found.record, found.redirects, "origin", time.time(), 0)
+        if self._settings.fetch.has_blocklists and not call.page:
+            async with self._blocklist_lock:
+                await refresh_blocklists(self._settings, self._dns)
+        resolved = await self._run(task, MAX_WAIT_SECONDS if wait is None else wait, call.isolated)
+        if depth == "article":
+            resolved = empty_if_unsafe(resolved, url)
+        if isinstance(resolved, Failure):
+            raise resolved
         return json.encode(render_one(call.endpoint, call.url, resolved, call.query))
 
-    async def _run(self, task: Unfurl, wait: float, isolated: bool) -> Unfurled:
+    async def _run(self, task: Unfurl, wait: float, isolated: bool) -> Resolved | Failure:
         limits, pipeline = self._settings.fetch, self._offline if task.supplied else self._online
         ticket = Ticket("", wait, limits.deadline_seconds, patient=True)
         job = JobContext(ticket, limits.extra_seconds, isolated=isolated)
-        outcome = await pipeline.ticker.run(ticket, pipeline.run(task, job))
+        try:
+            outcome = await pipeline.ticker.run(ticket, pipeline.run(task, job))
+        except Failure as failure:
+            return failure.copy()  # The original's traceback would keep the page in memory.
         assert isinstance(outcome, Unfurled)
-        return outcome
+        return Resolved(outcome.record, outcome.redirects, "origin", time.time(), fresh_until=0)
 
     @cached_property
     def _online(self) -> Pipeline:
-        settings = self._settings
-        # Only c-ares can be told which DNS servers to use.
-        dns = SystemDns() if self._is_embedded and not settings.fetch.nameservers else None
-        pipeline = Pipeline(settings, HttpClient(settings, dns), self._pool, self._providers)
+        client = HttpClient(self._settings, self._dns)
+        pipeline = Pipeline(self._settings, client, self._pool, self._providers)
         self._pipelines.append(pipeline)
         return pipeline
 

@@ -83,6 +83,8 @@ class Extract(TypedDict):
     type: Kind
     safe: bool
     safe_checked: bool
+    safe_type: NotRequired[Literal["malware", "phishing"]]
+    safe_message: NotRequired[str]
     provider_name: str
     provider_url: str
     provider_display: str
