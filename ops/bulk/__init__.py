@@ -1,0 +1,1 @@
+"""Bulk runs: `unfurld get` on a list of URLs, with one JSON line for each."""
