@@ -15,6 +15,7 @@ from tests.workers.images.samples import SVG, encoded, halves
 from unfurld import wire
 from unfurld.cache import entries
 from unfurld.records import Redirects, Transform
+from unfurld.workers.fetch.decompress import zstd
 
 EDGE_CASES = [
     *(piece.encode() for piece in "² ٣ İ ß \u2028 \ufeff \uffff \xa0 😀 é".split(" ")),
@@ -113,6 +114,7 @@ _SEEDS = {
         ),
         "\n<rss><channel>" + "<item><guid>1</guid></item>" * 101,
         "text/plain; charset=utf-8\nSome words.",
+        "text/html\n<b>Warning</b>: an old call<br>" + files.RSS,
         b"\n" + files.mp4(),
         b"\n" + files.pdf(Title="Pears", Author="Ann"),
     ],
@@ -122,11 +124,17 @@ _SEEDS = {
     ],
     "image": [
         *(encoded(halves(32, 16), form, 6) for form in ("JPEG", "PNG", "WEBP", "AVIF")),
-        *(encoded(halves(32, 16), form) for form in ("GIF", "ICO")),
+        *(encoded(halves(32, 16), form) for form in ("GIF", "ICO", "BMP", "TIFF")),
         encoded(halves(80, 80), "JPEG", progressive=True),
         SVG % (b'width="3cm" viewBox="0 0 4 2.5"', b"<script/>"),
     ],
-    "inflating": [PROSE, zlib.compress(PROSE.encode(), 9, 31), brotli.compress(PROSE.encode())],
+    "blocklist": ['# A list\nhttp://a.test/b?c\n0.0.0.0 d.test\ne.test/f\n"1","https://g.test/"\n'],
+    "inflating": [
+        PROSE,
+        zlib.compress(PROSE.encode(), 9, 31),
+        brotli.compress(PROSE.encode()),
+        zstd.compress(PROSE.encode()),
+    ],
     "message": [
         msgpack.encode([wire.Job(1, b"1:", task, "someone", 1.0, 2.0) for task in _TASKS]),
         msgpack.encode([wire.JobReply(1, 2, _JOB_RESULT), wire.Heartbeat(1, False)]),

@@ -22,6 +22,7 @@ from unfurld.frontends.render.options import parse_options
 from unfurld.frontends.resolve import record_cache
 from unfurld.frontends.web import formats
 from unfurld.frontends.web.query import decode, parse_arguments, split_query
+from unfurld.ops.blocklists.parsing import compile_list
 from unfurld.records import Card, Record, Transform
 from unfurld.urls import host_of, link_for, parse_target, web_url
 from unfurld.workers.extract.article import read_article
@@ -29,6 +30,7 @@ from unfurld.workers.extract.card import read_card, read_head
 from unfurld.workers.extract.embed_html import iframe_embed
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.links import from_link_header
+from unfurld.workers.fetch.decompress import zstd
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.files import may_be_feed, read_file
 from unfurld.workers.files.sniff import image_format, sniff
@@ -153,7 +155,7 @@ def _inflated(encoding, data, cuts):
 
 def inflating(data):
     """Damaged input raises `Failure`. Valid input round-trips however it is split."""
-    for encoding in ("gzip", "deflate", "br"):
+    for encoding in ("gzip", "deflate", "br", "zstd"):
         with suppress(Failure):
             _inflated(encoding, data, _chunk_offsets(data))
     plain = data * (len(data) % 40 + 1)
@@ -163,6 +165,7 @@ def inflating(data):
         ("deflate", zlib.compress(plain, 1)),
         ("deflate", zlib.compress(plain, 1, -15)),
         ("br", brotli.compress(plain, quality=1)),
+        ("zstd", zstd.compress(plain[:50]) + zstd.compress(plain[50:])),
     ):
         for cuts in (_chunk_offsets(packed), (0, len(packed))):
             assert _inflated(encoding, packed, cuts) == plain[:200_000]
@@ -188,6 +191,12 @@ def stored(data):
         invariants.check_rendering(record, "videosrc=true&maxwidth=300&image_width=9")
 
 
+def blocklist(data):
+    with suppress(ValueError):
+        index = compile_list(data)
+        assert list(index) == sorted(index)
+
+
 TARGETS = {
     target.__name__: target
     for target in (
@@ -202,5 +211,6 @@ TARGETS = {
         inflating,
         message,
         stored,
+        blocklist,
     )
 }

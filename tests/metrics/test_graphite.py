@@ -86,6 +86,10 @@ def test_n_requests_come_back_as_exactly_n(pipeline, start_farm, site):
     expected = {"urls": 501, "uncached": 24, "status.404": 1, "failures.not_found": 1}
     wait_until(lambda: all(sum(counts(name)) >= count for name, count in expected.items()), 60)
     wait_until(lambda: counts("urls")[-2:] == [0, 0])
+    (hit_ratio,) = next(graph for graph in graphs("exact") if "hit ratio" in graph["title"])[
+        "target"
+    ]
+    assert 80 < max(points(pipeline, hit_ratio)) <= 100
     assert {name: sum(counts(name)) for name in expected} == expected
 
 

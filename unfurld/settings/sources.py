@@ -38,6 +38,7 @@ class Sources(NamedTuple):
     flags: Table
     config: str | None = None
     reads_port: bool = False  # Hosting platforms name the port of a web process in `PORT`.
+    flags_origin: str = ""  # Errors give this as the origin of `flags`, if it is not a command.
 
     def load(self) -> Settings:
         table: Table = {}
@@ -88,7 +89,7 @@ class Sources(NamedTuple):
             yield _Layer(f"the variable {variable}", value)
         for name, value in self.flags.items():
             flag = "tier" if name == "tiers" else name.replace("_", "-")
-            yield _Layer(f"the flag --{flag}", {name: value})
+            yield _Layer(self.flags_origin or f"the flag --{flag}", {name: value})
 
     def _path(self) -> str | None:
         return self.config or os.environ.get(CONFIG_VARIABLE)
