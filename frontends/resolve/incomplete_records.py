@@ -7,9 +7,9 @@ from unfurld.records import PAGE, PROVIDER, Article, Card, Record
 # An article leaves these fields empty where a provider gave them, so that the card's are shown.
 _TEXT_FIELDS = "title", "description", "site_name", "authors"
 _PAGE_FIELDS = *_TEXT_FIELDS, "thumbnail", "declared_player"
-_PROVIDER_ONLY_FIELDS = "embed", "site_url"
-# `Card.rules` has one of these for a field that came from an oEmbed reply or a built-in player.
-_PROVIDER_RULES = "oembed", "player"
+_PROVIDER_ONLY_FIELDS = "embed", "site_url", "source_files"
+# `Card.rules` has one of these for a field from an oEmbed reply, a player or a site's API.
+_PROVIDER_RULES = "oembed", "player", "api"
 
 
 def fill_missing(new: Record, old: Record) -> Record:
