@@ -9,12 +9,18 @@ STATUS = Counter("status.{}", "Replies by HTTP status.")
 FAILURES = Counter("failures.{}", "URLs answered with an error, by cause.")
 KEY_URLS = Counter("keys.{}.urls", "URLs answered, by the name of the API key.")
 REQUEST_TIME = Timer("latency.request", "From a request's arrival to its reply.")
-STAGE_TIME = Timer("latency.{}", "By stage: queue, dns, connect, fetch, parse, provider, image.")
+STAGE_TIME = Timer(
+    "latency.{}", "By stage: queue, dns, connect, fetch, parse, provider, image, render."
+)
 
 JOBS = Gauge("jobs", "Jobs in flight in workers.")
 RETRIES = Counter("retries", "Jobs sent again because their worker died or fell silent.")
 SHED = Counter("shed", "Jobs refused because every worker was full or missing.")
 STALE = Counter("stale", "Expired entries served while they were refreshed.")
+
+RENDERS = Counter("renders.{}", "Pages loaded in a browser: done or failed.")
+RENDER_FALLBACKS = Counter("render_fallbacks", "Plain answers given because no browser could help.")
+BLOCKED_REQUESTS = Counter("blocked_requests", "Rendered pages' requests that the guard refused.")
 
 TIER_HITS = Counter("tiers.{}.hits", "Reads that a tier answered.")
 TIER_MISSES = Counter("tiers.{}.misses", "Reads that a tier could not answer.")
@@ -29,7 +35,7 @@ LIVE_DROPPED = Counter("live.dropped", "Subscribers dropped for being slow.")
 LIVE_FALLBACKS = Counter("live.fallbacks", "Times that tailing fell behind or lost its place.")
 
 LOOP_LAG = Timer("lag.{}", "How late the event loop ran, by role.")
-MEMORY = Gauge("memory.{}", "Resident bytes, by role; `side` is workers' side processes.")
+MEMORY = Gauge("memory.{}", "Resident bytes, by role, and of `side` and `chromium` processes.")
 RESTARTS = Counter("restarts.{}", "Processes started to replace one, by role.")
 PROCESSES = Gauge("processes.{}", "Processes that are running, by role.")
 

@@ -36,6 +36,7 @@ class Unfurl(Message, frozen=True):
     background: bool = False
     obey_robots: bool = False
     supplied: SuppliedPage | None = None  # It is read in place of the URL, and nothing is fetched.
+    fragment: str = ""  # Only a browser worker uses it, since a page's script may route by it.
 
 
 class Display(Message, frozen=True):
@@ -43,11 +44,27 @@ class Display(Message, frozen=True):
     transform: Transform
 
 
-Task = Unfurl | Display
+class Viewport(Struct, frozen=True):
+    width: int = 1280
+    height: int = 720
+    full_page: bool = False  # The screenshot goes on below the viewport, to the end of the page.
+
+
+class Screenshot(Message, frozen=True):
+    """A task that only a browser worker can run."""
+
+    url: str
+    fragment: str
+    viewport: Viewport
+    transform: Transform
+
+
+PictureTask = Display | Screenshot
+Task = Unfurl | Display | Screenshot
 
 
 def needs_pool(task: Task) -> bool:
-    return isinstance(task, Display) or task.depth == "article"
+    return not isinstance(task, Unfurl) or task.depth == "article"
 
 
 class Job(Struct, tag=True, array_like=True, gc=False):

@@ -51,10 +51,15 @@ class Dispatcher:
                 self._fail(pending, Cause.UNAVAILABLE, "The service is stopping")
             self._results.deliver()
         self._connections.close()
+        self._connections.by_pid.clear()  # A job that is submitted now finds no worker.
 
     @property
     def waiting(self) -> int:
         return len(self._pending)
+
+    @property
+    def knows_workers(self) -> bool:
+        return bool(self._connections.by_pid)
 
     def workers(self) -> list[int]:
         """The process ids of the workers that can be given a job now."""
@@ -91,7 +96,7 @@ class Dispatcher:
         if refusal := self._refusals and self._recent_refusal(job):
             self._finish(pending, refusal)
         elif has_room:
-            self._send(pending)
+            self._place(pending)
         else:
             self._fail(pending, Cause.OVERLOADED, "Every worker is busy; try again soon")
         return pending
@@ -120,8 +125,11 @@ class Dispatcher:
     def _deadline(self, job: wire.Job) -> float:
         return job.sent_at + job.wait + self.settings.fetch.deadline_seconds + _GRACE_SECONDS
 
+    def _place(self, pending: PendingJob) -> None:
+        """Send a job that has no worker. If none is live, the job waits for the next tick."""
+        self._send(pending)
+
     def _send(self, pending: PendingJob) -> bool:
-        """If there is no live worker, the job waits for the next tick."""
         if worker := self._worker_for(pending.job):
             worker.jobs.put(pending.job)
             pending.worker = worker
@@ -179,7 +187,7 @@ class Dispatcher:
             elif pending.abandoned and (worker is None or worker in dead or worker in silent):
                 self._fail(pending, Cause.UNAVAILABLE, "No worker is running")
             elif worker is None:
-                self._send(pending)
+                self._place(pending)
             elif worker in dead:
                 self._retry_after_crash(pending)
             elif worker in silent and not pending.moved and self._send(pending):
@@ -202,3 +210,12 @@ class Dispatcher:
         # has the jobs of two.
         job.sent_at, job.patient = self._clock.monotonic(), True
         job.wait = max(job.wait, min(self.settings.fetch.deadline_seconds, wire.MAX_WAIT_SECONDS))
+
+
+class BrowserDispatcher(Dispatcher):
+    """A box may have no browser workers at all, so a job does not wait for one to appear."""
+
+    def _place(self, pending: PendingJob) -> None:
+        if not self._send(pending):
+            message = "No browser worker is running (see --browsers N)"
+            self._fail(pending, Cause.UNAVAILABLE, message)

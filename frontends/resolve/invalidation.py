@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from unfurld.cache.coffer import Coffer
 from unfurld.cache.keys import make_key, make_prefix
-from unfurld.errors import Failure
+from unfurld.errors import Cause, Failure
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved, differs
 from unfurld.frontends.resolve.record_cache import RecordCache
 from unfurld.runtime.clock import Clock
@@ -59,6 +59,12 @@ class Invalidator:
         """A forced fetch, or a watch that found a change, also replaces the other variants."""
         if not (options.force or options.background):
             return
+        if options.in_browser:
+            # The plain fetch came first and has done the rest. Doing it again would hide that
+            # fetch's own entry. But only a browser can notice that the rendered page has changed.
+            if options.background and old and differs(new.record, old.record):
+                self._invalidate([url], job)
+            return
         # An incomplete record displaces them only with evidence of a change, since their refetch
         # would probably be incomplete too.
         complete = not new.record.missing
@@ -70,6 +76,8 @@ class Invalidator:
     ) -> bool:
         """A page that is gone must not be served stale. Return whether it was invalidated."""
         gone = why.cause.is_gone and bool(old or options.force or options.background)
+        # For a shell this is how a forced fetch succeeds, so its rendered records are replaced.
+        gone |= why.cause is Cause.NEEDS_BROWSER and options.force and not options.in_browser
         if gone:
             self._invalidate([url], job)
         return gone

@@ -15,6 +15,11 @@ class LookupOptions(Struct, frozen=True, gc=False):
     force: bool = False
     background: bool = False  # A watch's refresh, which fetches even if the record is fresh.
     obey_robots: bool = False
+    # True asks for a browser, and False forbids one. With None, only a shell goes to a browser.
+    render: bool | None = None
+    # The resolver sets these two itself, when it looks up the page as a browser renders it.
+    in_browser: bool = False
+    fragment: str = ""
 
 
 class Caller(Struct, frozen=True):

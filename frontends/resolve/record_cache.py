@@ -22,6 +22,8 @@ _TTL_JITTER = 0.1  # So that entries made together do not all expire together.
 _REUSE_SECONDS = 2
 _NO_REDIRECTS = Redirects()
 
+PictureVariant = Transform | wire.Screenshot
+
 
 class _StoredRecord(Struct, tag="record", omit_defaults=True, gc=False):
     record: Record
@@ -62,9 +64,12 @@ class RecordCache:
     def memory_tier(self) -> str | None:
         return self._coffer.memory_tier
 
-    def key(self, url: str, variant: LookupOptions | Transform, policy: str = "") -> str:
+    def key(self, url: str, variant: LookupOptions | PictureVariant, policy: str = "") -> str:
         if isinstance(variant, LookupOptions):
-            return make_key(url, f"{policy or self.policy} {variant.depth} {variant.lang}")
+            text = f"{policy or self.policy} {variant.depth} {variant.lang}"
+            if variant.in_browser:
+                text += f" render={variant.render} #{variant.fragment}"
+            return make_key(url, text)
         return make_key(url, f"{policy or self.policy} {json.encode(variant).decode()}")
 
     def is_in_memory(self, url: str, variant: LookupOptions | Transform) -> bool:
@@ -97,10 +102,10 @@ class RecordCache:
         return found
 
     async def get_picture(
-        self, url: str, transform: Transform
+        self, url: str, variant: PictureVariant
     ) -> tuple[ResolvedPicture, Redirects] | None:
         """A cached failure is raised."""
-        (hit,) = await self._coffer.get_many([self.key(url, transform)])
+        (hit,) = await self._coffer.get_many([self.key(url, variant)])
         value, redirects = hit and _decode(hit), _NO_REDIRECTS
         if isinstance(value, _StoredAlias):
             (hit,), redirects = await self._coffer.get_many([value.key]), value.redirects
@@ -151,8 +156,10 @@ class RecordCache:
             self._coffer.put(key, entry, began=result.began)
         return ResolvedPicture(new.picture, "origin", fresh_until)
 
-    def put_failure(self, key: str, failure: Failure, result: wire.JobResult) -> None:
-        if seconds := self.failure_seconds(failure):
+    def put_failure(
+        self, key: str, failure: Failure, result: wire.JobResult, seconds: float | None = None
+    ) -> None:
+        if seconds := seconds or self.failure_seconds(failure):
             until = self._clock.now() + seconds
             value = msgpack.encode(_StoredFailure(failure.cause, failure.message, failure.hops))
             entry = Entry("failure", value, result.made_at, until, until)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from unfurld.cache.coffer import Coffer
-from unfurld.frontends.resolve.dispatcher import Dispatcher
+from unfurld.frontends.resolve.dispatcher import BrowserDispatcher, Dispatcher
 from unfurld.frontends.resolve.invalidation import Invalidator
 from unfurld.frontends.resolve.record_cache import RecordCache
 from unfurld.frontends.resolve.resolver import Resolver
@@ -19,26 +19,32 @@ class ResolverService:
         self._coffer = Coffer(settings, rundir)
         self._cache = RecordCache(settings, self._coffer, clock)
         self._dispatcher = Dispatcher(settings, WorkerConnections(rundir), clock)
+        self._browsers = BrowserDispatcher(settings, WorkerConnections(rundir, "browser"), clock)
         invalidator = Invalidator(self._coffer, self._cache, clock)
-        self.resolver = Resolver(settings, self._cache, invalidator, self._dispatcher, clock)
+        self.resolver = Resolver(
+            settings, self._cache, invalidator, self._dispatcher, self._browsers, clock
+        )
 
     async def start(self) -> None:
         self._dispatcher.start()
+        self._browsers.start()
         await self._coffer.start()
 
     async def drain(self) -> None:
         self._dispatcher.close()
+        self._browsers.close()
         await self.resolver.finish()
         await self._coffer.close()
 
     async def apply(self, settings: Settings) -> None:
-        self.resolver.settings = self._dispatcher.settings = settings
+        self.resolver.settings = self._dispatcher.settings = self._browsers.settings = settings
         self._cache.apply(settings)
         await self._coffer.apply(settings)
 
     def status(self) -> dict[str, Any]:
         return {
             "workers_seen": self._dispatcher.workers(),
-            "waiting": self._dispatcher.waiting,
+            "browsers_seen": self._browsers.workers(),
+            "waiting": self._dispatcher.waiting + self._browsers.waiting,
             "tiers": self._coffer.status(),
         }

@@ -12,7 +12,7 @@ from zlib import crc32
 import zmq
 
 from unfurld import wire
-from unfurld.runtime.rundir import RunDir
+from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.runtime.transport import BatchSender, Receiver
 
 
@@ -32,10 +32,10 @@ class WorkerConnection:
 class WorkerConnections:
     """Each worker has a PUSH socket of its own. All of their replies arrive on one SUB socket."""
 
-    def __init__(self, rundir: RunDir) -> None:
+    def __init__(self, rundir: RunDir, role: RoleName = "worker") -> None:
         self.topic = b"%d:" % os.getpid()
         self.by_pid: dict[int, WorkerConnection] = {}
-        self._rundir = rundir
+        self._rundir, self._role = rundir, role
 
     def open(
         self, on_reply: Callable[[wire.JobReply], None], on_unsent: Callable[[wire.Job], None]
@@ -60,10 +60,10 @@ class WorkerConnections:
     def refresh(self) -> None:
         """Follow workers that come and go, and read all that they have sent so far."""
         with suppress(OSError):  # Without a listing, the workers that we know still serve.
-            present = self._rundir.pids("worker", "results")
+            present = self._rundir.pids(self._role, "results")
             for pid in self.by_pid.keys() - present:
                 if not self.by_pid[pid].connected:
-                    self._results.disconnect(self._rundir.address("worker", pid, "results"))
+                    self._results.disconnect(self._rundir.address(self._role, pid, "results"))
                     self.by_pid.pop(pid).socket.close(0)
             for pid in present - self.by_pid.keys():
                 self._connect(pid)
@@ -73,8 +73,8 @@ class WorkerConnections:
         socket = self._context.socket(zmq.PUSH)
         socket.immediate = True  # Otherwise jobs would queue up for a worker that is not there.
         socket.sndhwm = 0  # The dispatcher bounds the jobs, so a failed send means a dead worker.
-        socket.connect(self._rundir.address("worker", pid, "jobs"))
-        self._results.connect(self._rundir.address("worker", pid, "results"))
+        socket.connect(self._rundir.address(self._role, pid, "jobs"))
+        self._results.connect(self._rundir.address(self._role, pid, "results"))
         jobs = BatchSender(socket, on_dropped=partial(self._on_dropped, pid))
         self.by_pid[pid] = WorkerConnection(pid, socket, jobs)
 

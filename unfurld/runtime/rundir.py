@@ -16,7 +16,7 @@ from unfurld.errors import OperatorError
 
 log = logging.getLogger(__name__)
 
-RoleName = Literal["supervisor", "frontend", "worker", "scheduler"]
+RoleName = Literal["supervisor", "frontend", "worker", "browser", "scheduler"]
 
 # A socket's path may have 103 bytes on macOS and 107 on Linux, and our file names take up to 27.
 _MAX_FOLDER_BYTES = 75

@@ -10,7 +10,7 @@ from unfurld.metrics.names import STAGE_TIME, UNCACHED
 from unfurld.runtime.clock import Clock
 from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.settings import Settings
-from unfurld.wire import Display, Displayed, Failed, Job, JobResult, Outcome, Task, Unfurl
+from unfurld.wire import Displayed, Failed, Job, JobResult, Outcome, Task, Unfurl
 from unfurld.workers.jobs.admission import Admission
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.offline import OfflinePipeline
@@ -159,7 +159,7 @@ class JobRunner:
             return 0
         if job.force:  # Repeats get this same result, which is what rate-limits `force`.
             return cache.force_interval_seconds
-        if not isinstance(job.task, Display) and job.task.background:
+        if isinstance(job.task, Unfurl) and job.task.background:
             return 0
         if isinstance(outcome, Failed):
             return min(_KEEP_SECONDS, cache.transient_failure_seconds)

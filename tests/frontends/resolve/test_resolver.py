@@ -43,12 +43,14 @@ def failed(cause):
 class Rig:
     """It stands in for the dispatcher, and answers each job with the next scripted outcome."""
 
+    knows_workers = False
+
     def __init__(self, folder):
         settings = msgspec.convert({"tiers": [{"url": "memory://"}]}, Settings)
         self.clock, self.coffer = ManualClock(), Coffer(settings, RunDir(str(folder)))
         cache = RecordCache(settings, self.coffer, self.clock)
         invalidator = Invalidator(self.coffer, cache, self.clock)
-        self.resolver = Resolver(settings, cache, invalidator, self, self.clock)
+        self.resolver = Resolver(settings, cache, invalidator, self, self, self.clock)
         self.script, self.jobs, self.abandoned = [], [], []
 
     def submit(self, task, caller, receive, force, not_before):
