@@ -13,7 +13,7 @@ from unfurld import wire
 from unfurld.metrics.names import JOBS
 from unfurld.runtime.allocator import reuse_freed_memory
 from unfurld.runtime.clock import Clock
-from unfurld.runtime.rundir import RunDir
+from unfurld.runtime.rundir import RoleName, RunDir
 from unfurld.runtime.transport import BatchSender, Receiver
 from unfurld.settings import Settings
 from unfurld.workers.jobs.admission import Admission
@@ -25,6 +25,7 @@ _MAX_FREE_HEAP_BYTES = 16_000_000
 
 
 class Worker:
+    role: RoleName = "worker"
     commands: Mapping[str, Callable[..., Awaitable[Any]]] = {}
 
     def __init__(self, settings: Settings, rundir: RunDir) -> None:
@@ -38,6 +39,7 @@ class Worker:
     async def start(self) -> None:
         reuse_freed_memory(_MAX_FREE_HEAP_BYTES)
         self._runner = self._new_runner()
+        await self._warm_up()
         self._context = zmq.Context()
         jobs = self._context.socket(zmq.PULL)
         self._results = self._context.socket(zmq.XPUB)
@@ -62,7 +64,7 @@ class Worker:
         self._context.term()
 
     async def apply(self, settings: Settings) -> None:
-        changed = _settings_used(settings) != _settings_used(self._settings)
+        changed = self._settings_used(settings) != self._settings_used(self._settings)
         self._settings = settings
         if changed:  # Open connections were allowed by the old rules, so they are replaced too.
             old, self._runner = self._runner, self._new_runner()
@@ -73,17 +75,29 @@ class Worker:
         return {"jobs": self._job_count(), "max_jobs": self._settings.farm.max_jobs}
 
     def _path(self, purpose: str) -> Path:
-        return self._rundir.path("worker", self._pid, purpose)
+        return self._rundir.path(self.role, self._pid, purpose)
 
     def _bind(self, socket: "zmq.Socket[bytes]", purpose: str) -> None:
         """An earlier bind is left in place, because unbinding would drop its connections."""
-        socket.bind(self._rundir.address("worker", self._pid, purpose))
+        socket.bind(self._rundir.address(self.role, self._pid, purpose))
         # Binding can consume a socket's read event, so both are read again.
         for receiver in self._jobs, self._subscriptions:
             asyncio.get_running_loop().call_soon(receiver.drain)
 
+    async def _warm_up(self) -> None:
+        """A browser worker starts its browser here, before frontends can find it."""
+
+    def _settings_used(self, settings: Settings) -> object:
+        cache = settings.cache
+        caching = cache.ttl_seconds, cache.failure_seconds, cache.force_interval_seconds
+        fetching = settings.allow_network, settings.fetch, settings.embeds, settings.farm
+        return fetching, caching, settings.no_cache
+
+    def _new_pipeline(self) -> Pipeline:
+        return Pipeline(self._settings)
+
     def _new_runner(self) -> JobRunner:
-        settings, pipeline = self._settings, Pipeline(self._settings)
+        settings, pipeline = self._settings, self._new_pipeline()
         admission = Admission(settings, pipeline.pool, pipeline.loop_budget)
         return JobRunner(settings, pipeline, admission, Clock(), self._reply)
 
@@ -127,10 +141,3 @@ class Worker:
         for frontend in self._frontends.values():
             frontend.put(heartbeat)
             frontend.flush()
-
-
-def _settings_used(settings: Settings) -> object:
-    cache = settings.cache
-    caching = cache.ttl_seconds, cache.failure_seconds, cache.force_interval_seconds
-    fetching = settings.allow_network, settings.fetch, settings.embeds, settings.farm
-    return fetching, caching, settings.no_cache

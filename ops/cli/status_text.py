@@ -35,7 +35,7 @@ def _activity(role: str, status: dict[str, Any]) -> str:
         return f"{status['address']}, {wanted}, restarts: {sum(status['restarts'].values())}"
     if role == "frontend":
         return f"waiting: {status['waiting']}, workers seen: {len(status['workers_seen'])}"
-    if role == "worker":
+    if role in ("worker", "browser"):
         return f"jobs: {status['jobs']} of {status['max_jobs']}"
     progress = f"index {status['index']} of {status['total']}, refreshed: {status['refreshed']}"
     return printable(status["trouble"] or progress)

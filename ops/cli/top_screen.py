@@ -97,13 +97,17 @@ class TopScreen:
         role, pid = process
         if not interval:
             return f"{role} {pid}", status["state"], *[None] * 5, ""
+        # A browser worker's memory is mostly that of its Chromiums.
+        memory = sum(
+            interval.gauges.get(names.MEMORY.name_for(each), 0) for each in (role, "chromium")
+        )
         return (
             f"{role} {pid}",
             status["state"],
-            interval.rates[(names.UNCACHED if role == "worker" else names.URLS).name],
+            interval.rates[(names.UNCACHED if role in ("worker", "browser") else names.URLS).name],
             status.get("jobs", status.get("waiting")),
             interval.percentile(names.LOOP_LAG.name_for(role), 99),
-            round(interval.gauges[names.MEMORY.name_for(role)] / 2**20),
+            round(memory / 2**20),
             round(interval.cores * 100),
             self._sparkline(process, round(interval.cores, 2)),
         )

@@ -15,7 +15,7 @@ class PartlyApplied(OperatorError):
 
 
 class ProcessRole(Protocol):
-    """A supervisor, frontend, worker or scheduler."""
+    """A supervisor, frontend, worker, browser worker or scheduler."""
 
     @property
     def commands(self) -> control.Commands:
@@ -42,6 +42,17 @@ def role_factory(name: RoleName) -> Callable[[Settings, RunDir, list[socket]], P
         from unfurld.frontends.watch.scheduler.process import SchedulerProcess
 
         return lambda settings, rundir, _: SchedulerProcess(settings, rundir)
+    if name == "browser":
+        return _browser_worker
     from unfurld.workers.worker import Worker
 
     return lambda settings, rundir, _: Worker(settings, rundir)
+
+
+def _browser_worker(settings: Settings, rundir: RunDir, _: list[socket]) -> ProcessRole:
+    from unfurld.workers.browser.requirements import find_chromium
+
+    find_chromium(settings.browser)  # If Playwright is missing, this says so more clearly.
+    from unfurld.workers.browser.worker import BrowserWorker
+
+    return BrowserWorker(settings, rundir)

@@ -40,6 +40,11 @@ class RolePool:
     def serving(self) -> list[SupervisedChild]:
         return [child for child in self.children if child.ready]
 
+    @property
+    def is_running(self) -> bool:
+        """Whether it has any process, even one that is stopping."""
+        return bool(self._running)
+
     def resize(self, wanted: int) -> None:
         self.wanted = wanted
         self._reconcile()

@@ -23,6 +23,7 @@ from unfurld.runtime import control
 from unfurld.runtime.cores import usable_cores
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
+from unfurld.workers.browser.requirements import find_chromium
 
 log = logging.getLogger(__name__)
 
@@ -34,31 +35,34 @@ _CONNECT_TIMEOUT_SECONDS = 5
 
 class Supervisor:
     def __init__(self, settings: Settings, rundir: RunDir, listeners: list[socket.socket]) -> None:
+        _check_browsers(settings, settings.browsers)
         self.rundir, self.listeners = rundir, listeners
         self.address = address_of(listeners[0])
         self.settings = settings  # Children get these, with the current process counts filled in.
         self.commands = {"scale": self._scale, "restart": self._restart}
         self._configured = settings
         self._frontends, self._workers = RolePool("frontend", self), RolePool("worker", self)
-        self._schedulers = RolePool("scheduler", self)
+        self._schedulers, self._browsers = RolePool("scheduler", self), RolePool("browser", self)
         self._watches = SQLiteWatchStore(rundir.state)
         self._ready = self._draining = False
 
     @property
     def _pools(self) -> list[RolePool]:
-        pools = [self._frontends, self._workers]
-        return [self._schedulers, *pools] if self._schedulers.wanted else pools
+        pools = self._schedulers, self._frontends, self._workers, self._browsers
+        return [pool for pool in pools if pool.wanted or pool.is_running]
 
     async def start(self) -> None:
         self.rundir.recreate_if_deleted(self.rundir.folder / "farm.lock", self.rundir.lock_farm)
         self._resize(*self._configured_counts(self.settings))
+        self._resize_browsers(self.settings.browsers)
 
     async def wait_until_ready(self) -> None:
         """Wait for the first processes. If one of them cannot start, the farm fails to start."""
         await asyncio.gather(*(pool.wait_until_ready() for pool in self._pools))
         self._ready = True
-        frontends, workers = self._frontends.wanted, self._workers.wanted
-        log.info("Serving on %s (frontends=%d workers=%d)", self.address, frontends, workers)
+        counts = f"frontends={self._frontends.wanted} workers={self._workers.wanted}"
+        counts += f" browsers={self._browsers.wanted}" if self._browsers.wanted else ""
+        log.info("Serving on %s (%s)", self.address, counts)
 
     async def monitor(self) -> None:
         """Until cancelled, scale the scheduler and the workers, and check the workers' memory."""
@@ -77,19 +81,25 @@ class Supervisor:
         for listener in self.listeners:
             listener.close()
         await asyncio.gather(self._schedulers.close(), self._frontends.close())
-        await self._workers.close()
+        await asyncio.gather(self._workers.close(), self._browsers.close())
         await self._watches.close()
         log.info("Stopped")
 
     async def apply(self, settings: Settings) -> None:
         # A count from `unfurld scale` stays in force until the configured count itself is edited.
-        before, self._configured = self._configured, settings
+        before = self._configured
+        browsers = (
+            self._browsers.wanted if settings.browsers == before.browsers else settings.browsers
+        )
+        _check_browsers(settings, browsers)
+        self._configured = settings
         frontends, workers = self._configured_counts(settings)
         self.settings = settings
         self._resize(
             self._frontends.wanted if settings.frontends == before.frontends else frontends,
             self._workers.wanted if settings.workers == before.workers else workers,
         )
+        self._resize_browsers(browsers)
         await self._send_settings()
 
     def status(self) -> dict[str, Any]:
@@ -105,7 +115,7 @@ class Supervisor:
             child.role == "frontend"
             and not self._ready
             and not (
-                len(self._workers.serving) >= self._workers.wanted
+                all(len(pool.serving) >= pool.wanted for pool in (self._workers, self._browsers))
                 and all(frontend.loaded for frontend in self._frontends.children)
             )
         ):
@@ -123,10 +133,15 @@ class Supervisor:
                             await asyncio.sleep(0.02)
 
     async def _is_connected(self, frontend: SupervisedChild, child: SupervisedChild) -> bool:
-        seen = (await frontend.ask("status"))["workers_seen"]
-        return child.pid in seen if child.role == "worker" else bool(seen)
+        status = await frontend.ask("status")
+        if child.role == "frontend":
+            sees_browser = status["browsers_seen"] or not self._browsers.serving
+            return bool(status["workers_seen"] and sees_browser)
+        return child.pid in status[f"{child.role}s_seen"]
 
-    async def _scale(self, frontends: int | None = None, workers: int | None = None) -> None:
+    async def _scale(
+        self, frontends: int | None = None, workers: int | None = None, browsers: int | None = None
+    ) -> None:
         farm = self.settings.farm
         if workers and farm.max_workers and not farm.min_workers <= workers <= farm.max_workers:
             raise OperatorError(
@@ -134,6 +149,9 @@ class Supervisor:
                 f"to farm.max_workers ({farm.max_workers})"
             )
         self._refuse_if_draining()
+        if browsers is not None:
+            _check_browsers(self.settings, browsers)
+            self._resize_browsers(browsers)
         self._resize(frontends or self._frontends.wanted, workers or self._workers.wanted)
         with suppress(PartlyApplied):  # A frozen process must not stop the farm from scaling.
             await self._send_settings()
@@ -170,6 +188,13 @@ class Supervisor:
             log.info("Scaling to frontends=%d workers=%d", frontends, workers)
         self._workers.resize(workers)
         self._frontends.resize(frontends)
+
+    def _resize_browsers(self, browsers: int) -> None:
+        if browsers != self.settings.browsers:
+            self.settings = replace(self.settings, browsers=browsers)
+        if self._ready and browsers != self._browsers.wanted:
+            log.info("Scaling to browsers=%d", browsers)
+        self._browsers.resize(browsers)
 
     async def _send_settings(self) -> None:
         """A child that is missed gets the settings at its next health check, or is replaced."""
@@ -211,3 +236,9 @@ class Supervisor:
                 log.warning(message, worker, size // 1_000_000)
                 self._workers.replace(worker)
         MEMORY.set(offload_bytes, "side")
+
+
+def _check_browsers(settings: Settings, count: int) -> None:
+    """The operator hears at once what is missing, and need not look for it in a child's log."""
+    if count:
+        find_chromium(settings.browser)

@@ -10,7 +10,7 @@ from unfurld.settings.sources import Sources
 
 
 @click.command("demo")
-@partial(with_sources, flags=("port", "frontends", "workers", "statsd"))
+@partial(with_sources, flags=("port", "frontends", "workers", "browsers", "statsd"))
 def command(sources: Sources) -> None:
     """Run a farm with a sample site, which needs no internet."""
     with TemporaryDirectory(prefix="unfurld-demo-") as state_dir, sample_site() as site:

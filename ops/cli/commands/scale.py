@@ -8,7 +8,7 @@ from unfurld.settings.sources import settings_from
 
 
 @click.command("scale")
-@click.argument("counts", nargs=-1, required=True, metavar="[workers=N] [frontends=N]")
+@click.argument("counts", nargs=-1, required=True, metavar="[workers=N] [frontends=N] [browsers=N]")
 @with_client
 async def command(client: ControlClient, counts: tuple[str, ...]) -> None:
     """Change the number of processes, without dropping requests."""
@@ -19,6 +19,6 @@ async def command(client: ControlClient, counts: tuple[str, ...]) -> None:
 
 
 def _parse_count(text: str) -> tuple[str, int]:
-    if not (match := re.fullmatch(r"(worker|frontend)s?=(-?\d{1,9})", text)):
-        raise click.UsageError(f"{text!r} is neither workers=N nor frontends=N")
+    if not (match := re.fullmatch(r"(worker|frontend|browser)s?=(-?\d{1,9})", text)):
+        raise click.UsageError(f"{text!r} is neither workers=N nor frontends=N nor browsers=N")
     return f"{match[1]}s", int(match[2])

@@ -1,0 +1,1 @@
+"""Browser workers, which render pages in Chromium and take screenshots. See docs/browser.md."""

@@ -1,0 +1,103 @@
+"""A worker's pipeline, with a browser in place of the plain fetch of the page."""
+
+import time
+from contextlib import suppress
+
+from unfurld.errors import Cause, Failure
+from unfurld.metrics.names import STAGE_TIME
+from unfurld.records import Picture, Redirects, Transform
+from unfurld.settings import Settings
+from unfurld.urls import split_target
+from unfurld.wire import Displayed, Screenshot, Task, Unchanged, Unfurl, Unfurled
+from unfurld.workers.browser.chromium_pool import ChromiumPool
+from unfurld.workers.browser.page_load import RENDERED_TYPE, BrowserParts, NotAPage, PageLoad
+from unfurld.workers.extract.extraction import Document
+from unfurld.workers.fetch.download import Download
+from unfurld.workers.fetch.redirects import RedirectChain
+from unfurld.workers.offload import calls
+from unfurld.workers.pipeline.job_context import JobContext
+from unfurld.workers.pipeline.pipeline import Pipeline, UrlCheck
+from unfurld.workers.queueing.fair_semaphore import FairSemaphore
+
+_MAX_SCREENSHOT_HEIGHT = 16_000  # Chromium cannot draw a taller picture, and WebP cannot hold one.
+
+
+class _RenderedChain(RedirectChain):
+    """Its reply is the page as the browser drew it, which the usual readers then take apart."""
+
+    def __init__(
+        self,
+        parts: BrowserParts,
+        job: JobContext,
+        task: Unfurl,
+        headers: dict[str, str],
+        check_url: UrlCheck | None,
+    ) -> None:
+        super().__init__(parts.client, job.ticket, task.url, headers, None, check_url)
+        # Script and the fragment decide where the page leads, so the record is this URL's alone.
+        self.shareable = False
+        self._parts, self._job, self._task = parts, job, task
+
+    async def open(self) -> Download:
+        task = self._task
+        load = PageLoad(self._parts, self._job, self, self._check_url, task.depth)
+        fragment = (self.hops and split_target(self.hops[-1]).fragment) or task.fragment
+        with suppress(NotAPage):
+            async with load.open(fragment, task.lang):
+                assert load.document
+                self._download = self._as_download(load.document)
+                return self._download
+        return await super().open()  # The page leads on to a file, which needs no browser.
+
+    def _as_download(self, document: Document) -> Download:
+        # The bytes are in memory already, so they wait for no share of it.
+        size = len(document.body)
+        download = Download(document.url, size, FairSemaphore(1, 1), self._ticket)
+        download.status, download.headers = 200, {"content-type": RENDERED_TYPE}
+        download.on_data(document.body)
+        download.on_end(None)
+        return download
+
+
+class BrowserPipeline(Pipeline):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.chromiums = ChromiumPool(settings)
+        self._parts = BrowserParts(settings, self.chromiums, self._client, self._reader)
+
+    async def run(self, task: Task, job: JobContext) -> Unfurled | Unchanged | Displayed:
+        try:
+            if isinstance(task, Screenshot):
+                return await self._screenshot(job, task)
+            return await super().run(task, job)
+        except Failure as failure:
+            if failure.cause is not Cause.NEEDS_BROWSER:
+                raise
+            # If a request failed, another try may well succeed, so this is cached only briefly.
+            cause = Cause.ORIGIN if job.missing else failure.cause
+            raise Failure(cause, "The page stayed empty", hops=failure.hops) from None
+
+    async def close(self) -> None:
+        await self.chromiums.close()
+        await super().close()
+
+    def _new_chain(
+        self, job: JobContext, task: Unfurl, headers: dict[str, str], check: UrlCheck | None
+    ) -> RedirectChain:
+        return _RenderedChain(self._parts, job, task, headers, check)
+
+    async def _screenshot(self, job: JobContext, task: Screenshot) -> Displayed:
+        began, limits, viewport = time.monotonic(), self._limits, task.viewport
+        chain = RedirectChain(self._client, job.ticket, task.url, {})
+        check = self._robots.check if limits.obey_robots else None
+        max_height = min(_MAX_SCREENSHOT_HEIGHT, limits.max_pixels // viewport.width)
+        async with PageLoad(self._parts, job, chain, check, viewport).open(task.fragment) as tab:
+            data = await tab.screenshot(viewport, max_height)
+        STAGE_TIME.record(job.timings["render"], "render")
+        if len(data) > limits.max_file_bytes:
+            raise Failure(Cause.TOO_LARGE, f"The screenshot is over {limits.max_file_bytes} bytes")
+        picture = Picture(content_type="image/png", data=data)
+        if task.transform != Transform():
+            arguments = data, task.transform, limits.max_pixels
+            picture = await self.pool.run(job.ticket, calls.transform, *arguments)
+        return Displayed(picture, Redirects(hops=chain.hops), split_target(chain.url).url, began)
