@@ -78,7 +78,7 @@ def resize(bench: Harness) -> Iterator[Row]:
     files = {row: folder / f"{row}.{ROWS[row].format_name}" for row in bench.rows}
     for row, file in files.items():
         file.write_bytes(ROWS[row].encode())
-    module = "unfurld.ops.bench.image_server", str(folder)
+    module = "unfurld.ops.bench.file_server", str(folder)
     origin = bench.stack.enter_context(running_origin(module=module))
     sides = (bench.farm("--no-cache"), RESIZE), (peers.start_thumbor(bench), peers.THUMBOR)
     for row, file in files.items():

@@ -15,15 +15,20 @@ from typing import NamedTuple
 
 import uvloop
 
+from unfurld.errors import OperatorError
+from unfurld.ops.bench.browser_apps import OWN_PAGES_CONFIG
 from unfurld.ops.drill import injectors
 from unfurld.ops.drill.farm import HOT_PAGES, PROCESSES_PER_ROLE, DrillFarm
 from unfurld.ops.drill.report import DrillReport
+from unfurld.ops.drill.shells import running_shells
 from unfurld.ops.load.driver import LoadStats, open_loop
 from unfurld.ops.load.measure import warm_cache
 from unfurld.ops.load.origin import running_origin
-from unfurld.ops.load.traffic import Traffic
+from unfurld.ops.load.traffic import LoadRequest, Traffic
 from unfurld.ops.local_servers.processes import WaitTimeout, free_port, running_farm, wait_until
 from unfurld.ops.local_servers.stores import STORE_KINDS
+from unfurld.settings.browser import BrowserSettings
+from unfurld.workers.browser.requirements import find_chromium
 
 _ORIGIN_DELAY_MS = 100  # With this delay, a fault always finds jobs in progress.
 _STEADY_SECONDS = 1  # The load runs for this long before each fault, and after the recovery.
@@ -43,6 +48,8 @@ class _Suite(NamedTuple):
     faults: list[_Fault]
     flags: tuple[str, ...] = ()
     prefix: tuple[str, ...] = ()
+    # This may add requests of the suite's own to the load.
+    mix: Callable[[Iterator[LoadRequest]], Iterator[LoadRequest]] = lambda requests: requests
 
 
 def _suites(stack: ExitStack, state: Path, report: DrillReport, short: bool) -> Iterator[_Suite]:
@@ -64,6 +71,8 @@ def _suites(stack: ExitStack, state: Path, report: DrillReport, short: bool) -> 
         _Fault("supervisor killed", injectors.kill_supervisor, injectors.restart_farm),
     ]
     yield _Suite(process_faults, ("--statsd", f"127.0.0.1:{statsd.port}"))
+    if not short:
+        yield from _browser_suites(stack, state.with_name("shells"), report)
     for kind in STORE_KINDS[:1] if short else STORE_KINDS:
         if not kind.is_installed():
             needs = f"{kind.program} and the {kind.client_module} module"
@@ -86,11 +95,29 @@ def _suites(stack: ExitStack, state: Path, report: DrillReport, short: bool) -> 
         report.notes.append("Skipped disk full: `unshare -rm` cannot mount a tmpfs here")
 
 
+def _browser_suites(stack: ExitStack, folder: Path, report: DrillReport) -> Iterator[_Suite]:
+    try:
+        find_chromium(BrowserSettings(sandbox=False))
+    except OperatorError as error:
+        report.notes.append(f"Skipped browser workers: {error}")
+        return
+    shells = stack.enter_context(running_shells(folder))
+    injections: dict[str, Callable[[DrillFarm], None]] = {
+        "browser worker killed": partial(injectors.signal_worker, SIGKILL, role="browser"),
+        "browser worker paused": partial(injectors.pause_worker, role="browser"),
+        "all browser workers killed": partial(injectors.kill_all_workers, role="browser"),
+        "every Chromium killed": injectors.kill_chromiums,
+    }
+    faults = [_Fault(name, each, shells.wait_for_render) for name, each in injections.items()]
+    yield _Suite(faults, ("--browsers", str(PROCESSES_PER_ROLE)), mix=shells.mixed_into)
+
+
 def run(short: bool) -> DrillReport:
     """The short form is meant for busy machines, so its load is light and its deadline long."""
     headings = "fault", "requests", "failed", "excused", "wrong", "worst ms", "recovery s"
     report = DrillReport(headings)
     rate, config = (30, "[fetch]\ndeadline_seconds = 25") if short else (100, "")
+    config = f"{OWN_PAGES_CONFIG}\n{config}"
     with ExitStack() as stack:
         state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="unfurld-")), "state")
         state.mkdir()
@@ -104,12 +131,13 @@ def run(short: bool) -> DrillReport:
                 with closing(DrillFarm(start)) as farm:
                     warm_cache(farm.service.port, traffic)
                     for fault in faults:
-                        uvloop.run(_run_fault(fault, farm, traffic, rate, report))
+                        load = suite.mix(traffic.every_kind())
+                        uvloop.run(_run_fault(fault, farm, load, rate, report))
     return report
 
 
 async def _run_fault(
-    fault: _Fault, farm: DrillFarm, traffic: Traffic, rate: float, report: DrillReport
+    fault: _Fault, farm: DrillFarm, load: Iterator[LoadRequest], rate: float, report: DrillReport
 ) -> None:
     def inject_and_recover() -> tuple[float, float]:
         time.sleep(_STEADY_SECONDS)
@@ -122,7 +150,7 @@ async def _run_fault(
         return may_break, recovery
 
     injection = asyncio.create_task(asyncio.to_thread(inject_and_recover))
-    requests = itertools.takewhile(lambda _: not injection.done(), traffic.every_kind())
+    requests = itertools.takewhile(lambda _: not injection.done(), load)
     stats = await open_loop(farm.service.port, requests, rate=rate)
     try:
         may_break, recovery = injection.result()

@@ -19,23 +19,23 @@ _RESTART_DELAY_SECONDS = 1  # The systemd unit waits for this long too.
 _ENDED, _STOPPED = psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED
 
 
-def _busiest_worker(farm: DrillFarm) -> int:
+def _busiest_worker(farm: DrillFarm, role: str = "worker") -> int:
     jobs: dict[int, int] = {}
 
     def any_busy() -> bool:
-        jobs.update({pid: status["jobs"] for pid, status in farm.statuses("worker").items()})
+        jobs.update({pid: status["jobs"] for pid, status in farm.statuses(role).items()})
         return any(jobs.values())
 
     wait_until(any_busy, "a worker with jobs in hand")
     return max(jobs, key=jobs.__getitem__)
 
 
-def signal_worker(number: signal.Signals, farm: DrillFarm) -> None:
-    os.kill(_busiest_worker(farm), number)
+def signal_worker(number: signal.Signals, farm: DrillFarm, role: str = "worker") -> None:
+    os.kill(_busiest_worker(farm, role), number)
 
 
-def kill_all_workers(farm: DrillFarm) -> None:
-    for pid in farm.statuses("worker"):
+def kill_all_workers(farm: DrillFarm, role: str = "worker") -> None:
+    for pid in farm.statuses(role):
         os.kill(pid, signal.SIGKILL)
 
 
@@ -45,8 +45,17 @@ def _pause(pid: int) -> None:
     os.kill(pid, signal.SIGCONT)
 
 
-def pause_worker(farm: DrillFarm) -> None:
-    _pause(_busiest_worker(farm))
+def pause_worker(farm: DrillFarm, role: str = "worker") -> None:
+    _pause(_busiest_worker(farm, role))
+
+
+def kill_chromiums(farm: DrillFarm) -> None:
+    _busiest_worker(farm, "browser")
+    for pid in farm.statuses("browser"):
+        for process in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if "chrom" in process.name():
+                    process.kill()
 
 
 def _offload_pools(farm: DrillFarm) -> list[list[psutil.Process]]:

@@ -1,6 +1,7 @@
 """An origin that serves the files of one folder from memory, whatever the query string is."""
 
 import asyncio
+import mimetypes
 import os
 import sys
 from pathlib import Path
@@ -11,10 +12,15 @@ from unfurld.ops.load.http_server import NOT_FOUND, OriginRequest, OriginRespons
 from unfurld.ops.load.origin import protocol_factory
 
 
-def _read_images(folder: Path) -> dict[str, OriginResponse]:
+def _read_files(folder: Path) -> dict[str, OriginResponse]:
+    """A file whose name has no extension is a web page."""
+    mimetypes.add_type("image/webp", ".webp")  # Python 3.11 does not know it.
     return {
-        f"/{path.name}": OriginResponse(path.read_bytes(), f"image/{path.suffix[1:]}")
-        for path in folder.iterdir()
+        f"/{path.relative_to(folder)}": OriginResponse(
+            path.read_bytes(), mimetypes.guess_type(path)[0] or "text/html"
+        )
+        for path in folder.rglob("*")
+        if path.is_file()
     }
 
 
@@ -29,4 +35,4 @@ async def _serve(responses: dict[str, OriginResponse]) -> None:
 
 
 if __name__ == "__main__":
-    uvloop.run(_serve(_read_images(Path(sys.argv[1]))))
+    uvloop.run(_serve(_read_files(Path(sys.argv[1]))))
