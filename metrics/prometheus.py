@@ -20,6 +20,7 @@ _LABELS = {
     "failures": "cause",
     "keys": "key",
     "latency": "stage",
+    "renders": "outcome",
     "status": "code",
     "tiers": "tier",
     "watches": "outcome",

@@ -11,7 +11,7 @@ from unfurld.errors import Failure, OperatorError
 from unfurld.ops.cli import commands
 
 _HELP_SECTIONS = {
-    "Run": ("serve", "demo", "get", "frontend", "worker", "scheduler"),
+    "Run": ("serve", "demo", "get", "frontend", "worker", "browser", "scheduler"),
     "Operate": ("status", "top", "scale", "restart", "reload", "unwatch", "graphite"),
     "Cache": ("tier", "purge", "capacity"),
     "MongoDB": ("setup", "migrate"),
