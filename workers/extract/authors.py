@@ -70,6 +70,7 @@ _NOT_IN_A_NAME = re.compile(r"[:：!?{}<>=©]|www\.|\.(?:com|org|net|de)\b")
 _FULL_NAME = re.compile(r" ?[^\W\da-z]\S+(?: \S+)* \S*[^\s.] ?")
 _ORGANISATION_TYPE = re.compile("Organization|Corporation|NGO|University")
 _LIST_OF_PEOPLE = re.compile(r"[,;/|(@]|^\w+ \w+ (?:and|und|&) \w+ \w+$")
+_TWO_WORDS = re.compile(r"[A-Z][a-z]+ (?!Updated|Published|Stand$)[A-Z][a-z]+")
 _SURNAME_FIRST = re.compile(r"([^ ,]+), ([^ ,]+(?: \w\.?)*)")
 
 
@@ -79,6 +80,8 @@ def split_names(line: str) -> list[str]:
         return []
     if prefix := BY_PREFIX.match(line):
         line = line[prefix.end() :]
+    if _TWO_WORDS.fullmatch(line):  # Most bylines are this simple, and have nothing to cut.
+        return [line] if _is_name(line) else []
     line = _REMARK.sub("", _AFTER_NAMES.split(line, maxsplit=1)[0]).strip()
     if _ORGANISATION.fullmatch(line):
         return [line] if len(line) <= _MAX_NAME else []
@@ -109,9 +112,9 @@ def parse_authors(page: Page, bylines: Bylines) -> list[Author]:
     for line, link, is_one_name in bylines[:_MAX_AUTHORS]:
         names = _whole_name(line) if is_one_name else split_names(line)
         url = page.resolve(link) if link and len(names) == 1 else None
-        for name in names:
+        for index, name in enumerate(names):
             # A byline may end with the publisher, as in "Ada Lind, Fruit Weekly".
-            if not (authors and resembles_site_name(page, name)):
+            if not (index and resembles_site_name(page, name)):
                 authors.setdefault(name.lower(), Author(name=name, url=url))
     if bylines and not authors:
         raise Unusable(
@@ -193,12 +196,7 @@ def _node_byline(page: Page, node: Node) -> Byline:
 def _json_ld(page: Page) -> Iterator[Bylines]:
     for authors in _author_nodes(page):
         bylines = [_node_byline(page, node) for node in authors[:_MAX_AUTHORS]]
-        # Beside people, an organisation is their employer or their agency.
-        people = [byline for byline in bylines if not byline.is_one_name]
-        yield _without_site_name(page, "json-ld:author", people)
-        yield _without_site_name(
-            page, "json-ld:author", [each for each in bylines if each.is_one_name]
-        )
+        yield _without_site_name(page, "json-ld:author", bylines)
 
 
 def _json_ld_people(page: Page) -> Iterator[Bylines]:
@@ -232,7 +230,7 @@ RELIABLE_RULES = (
     _meta("parsely-author"),
     _meta("sailthru.author"),
     _meta("byl", "byline"),
-    Rule("microdata:author", _microdata),
+    Rule("microdata:author", _microdata, properties=("author", "creator")),
 )
 # Sites often name their owner or their web agency in these, so a visible byline ranks higher.
 FALLBACK_RULES = (

@@ -42,7 +42,8 @@ _MAX_TAGS = 8000
 # Tags that declare an author may follow the text. A visible byline is close to the headline.
 _TAGS_ABOVE_BYTES, _TAGS_BELOW_BYTES = 5000, 30_000
 _LINES_ABOVE_BYTES, _LINES_BELOW_BYTES = 300, 8000
-_ITEM_BYTES = 3000
+_TAG_BYTES, _ITEM_BYTES = 500, 3000
+_JSON_LD_KEYS = b'"author"', b'"datePublished"', b'"uploadDate"'
 _HEADLINE_MARK = "unfurld-headline"
 _HEADING = re.compile(rb"<h[12][\s>]")
 _LINES_BELOW = re.compile(rb"(?:<[^<]*+){1,70}")
@@ -50,24 +51,34 @@ _ITEM_CONTENT = re.compile(rb"(?:<[^<]*+){1,10}")
 _LONG_WORD = re.compile(rb"[0-9A-Za-z\x80-\xff]{4,}")
 _REST_OF_BYLINE = re.compile(rb"[^<]*+(?:<[^<]*+){1,16}")
 _END_OF_MENU = re.compile(rb"</(?:nav|header|aside|li|script|style|svg|article)")
+_OTHER_PEOPLES_SECTION = re.compile(
+    rb'(?:<(?:aside|blockquote)|<(?:div|ol|ul|li|section|article) [^<>]*?"'
+    rb'(?:comment(?:s|-?list|-body|-author|-meta)?|reviews?|related[\w-]*)[ "])(?![^<]*+</)'
+)
 _RAW_TEXT = re.compile(rb"<(?:script|style|textarea|noscript|iframe|title|table|select|!--)")
 _ITEM_TYPE = re.compile(rb"""itemtype=["']?([\w:/.]{1,100})""")
 _SMALL_ITEMS = b"Person", b"Organization", b"ImageObject", b"ListItem", b"BreadcrumbList"
 _CHARSET, _CHARSET_BYTES = re.compile(rb"<meta[^<>]*?charset[^<>]*+>", re.IGNORECASE), 8000
 _DECLARING_ATTRIBUTE = re.compile(rb"""(itemprop|name|property)=["']?[\w: ]*+$""")
 
-_BY = r"(?:[Bb]y|[Vv]on|[Pp][ao]r|[Dd]oor|Auth?or(?:in)?:|Text:|Автор|作者)(?![a-z])".encode()
-# A rule for visible bylines runs only if the markup has a hint of what it looks for.
-_HINTS = (
-    (PROFILE_LINK_RULE, re.compile(rb"/(?:aut(?:h?o|eu)r|staff/|by/|contributor)")),
-    (PROFILE_LINK_RULE, re.compile(rb"rel=.?author")),
-    (BY_LINE_RULE, re.compile(rb">\s*+(?:[^<>]{0,60}?[-|,\xa2\xb7\x93\dmnd] )??%b" % _BY)),
-    (
-        BYLINE_CLASS_RULE,
-        re.compile(rb'class="[^"]{0,200}?(?:[Aa]ut(?:h?o|eu)r|[Bb]y-?[Ll]ine|writer)'),
-    ),
-    (USER_NAME_RULE, re.compile(rb"username")),
-)
+# A rule for visible bylines runs only if the markup has a hint of what it looks for. Each
+# pattern starts with a literal and looks behind it, because `re` finds a literal much faster.
+_HINTS = [
+    (rule, re.compile(pattern))
+    for rule, pattern in (
+        (PROFILE_LINK_RULE, rb"ut(?:(?<=/aut)|(?<=rel=.aut))(?:h?o|eu)r"),
+        (PROFILE_LINK_RULE, rb"/(?:staff/|by/|contributor)"),
+        (BY_LINE_RULE, rb"y(?<=[>\s][Bb]y)(?![a-z])(?!\s[a-z])"),
+        (
+            BY_LINE_RULE,
+            rb"on(?:(?<=>[Vv]on)|(?<=[^a-z]\s[Vv]on)|(?<=[thn] von))(?![a-z])(?!\s[a-z])",
+        ),
+        (BY_LINE_RULE, rb">\s*+(?:[Pp][ao]r\b|[Dd]oor\b|Auth?or|Text:|" + "Автор|作者)".encode()),
+        (BYLINE_CLASS_RULE, rb'ut(?<=[Aa]ut)(?:h?o|eu)r[\w -]*+"'),
+        (BYLINE_CLASS_RULE, rb"line(?:(?<=[Bb]yline)|(?<=by-line))"),
+        (USER_NAME_RULE, rb"username"),
+    )
+]
 _DATE: Field[ArticlePage, str, Timestamp] = Field(
     "published", DECLARED_DATE.clean, (*DECLARED_DATE.rules, TIME_TAG_RULE)
 )
@@ -81,18 +92,19 @@ def may_have_byline(page: Page, card: Card) -> bool:
     return "article" in kind if card.authors else not any(map(kind.__contains__, _UNSIGNED_TYPES))
 
 
-def add_byline(document: Document, found: Extraction) -> Extraction:
+def add_byline(document: Document, found: Extraction, head_end: int | None = None) -> Extraction:
     """Fill in the card's missing author and date. `document` has the body as well as the head."""
     try:
-        _fill_in(document, found.card)
+        if head_end is None:
+            head_end = head.start() if (head := HEAD_END.search(document.body)) else 0
+        _fill_in(document, found.card, head_end)
     except Exception:  # The card is complete without a byline, so it must not be lost.
         log.exception("Could not read the byline")
     return found
 
 
-def _fill_in(document: Document, card: Card) -> None:
+def _fill_in(document: Document, card: Card, start: int) -> None:
     body = document.body
-    start = head.start() if (head := HEAD_END.search(body)) else 0
     parts = list(_json_ld_scripts(body, start))
     declared = b"".join(parts)
     needs_author = not card.authors and b'"author"' not in declared
@@ -128,7 +140,8 @@ class _BylinePage(ArticlePage):
 
     def __init__(self, document: Document, markup: bytes, card: Card) -> None:
         # The head's encoding and language are needed to decode the text and to read dates.
-        charset = _CHARSET.search(document.body, 0, _CHARSET_BYTES)
+        has_charset = "charset" in document.content_type
+        charset = None if has_charset else _CHARSET.search(document.body, 0, _CHARSET_BYTES)
         top = f'<html lang="{escape(card.language or "")}">'.encode() + (
             charset[0] if charset else b""
         )
@@ -154,26 +167,33 @@ def _occurrences(body: bytes, text: bytes, start: int, end: int) -> Iterator[int
 
 def _json_ld_scripts(body: bytes, start: int) -> Iterator[bytes]:
     """Yield the scripts that name an author or a date. The rest are breadcrumbs and the like."""
+    end = start
     for at in islice(_occurrences(body, b"application/ld", start, len(body)), _MAX_SCRIPTS):
-        opening = body.rfind(b"<", max(start, at - 500), at)
-        if body.startswith(b"<script", opening) and (end := body.find(b"</script", at)) > 0:
-            script = body[opening:end]
-            if b'"author"' in script or b'"datePublished"' in script or b'"uploadDate"' in script:
-                yield script + b"</script>"
+        opening = body.rfind(b"<", max(end, at - _TAG_BYTES), at)
+        if opening < 0 or not body.startswith(b"<script", opening):
+            continue
+        previous_end, end = end, body.find(b"</script", at)
+        if end < 0:
+            return
+        script = body[opening:end]
+        if any(map(script.__contains__, _JSON_LD_KEYS)) and is_markup(body, previous_end, opening):
+            yield script + b"</script>"
 
 
 def _declaring_tag(body: bytes, name: bytes, start: int, end: int) -> bytes:
     """Return the first meta tag or microdata property with this name, within its item's tag."""
     for at in islice(_occurrences(body, name, start, end), 20):
-        opening = body.rfind(b"<", max(start, at - 500), at)
+        opening = body.rfind(b"<", max(start, at - _TAG_BYTES), at)
         declares = opening >= 0 and _DECLARING_ATTRIBUTE.search(body, max(opening, at - 40), at)
         if not declares or not is_markup(body, start, opening):
             continue
         if not (content := _ITEM_CONTENT.match(body, opening, opening + _ITEM_BYTES)):
             continue
+        if _OTHER_PEOPLES_SECTION.search(body, max(start, opening - _TAG_BYTES), opening):
+            break
         # The item's type shows whether this is the author of the page, or that of a comment.
         scope = _open_item(body, start, opening) if declares[1] == b"itemprop" else b""
-        # Its end tag closes whatever the excerpt leaves open, and no stray end tag gets past it.
+        # The end tag of an `object` closes whatever the excerpt has left open within it.
         return b"<object>%b%b</object>" % (scope, _whole_tags(content[0]))
     return b""
 

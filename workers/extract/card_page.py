@@ -33,12 +33,9 @@ _SOME_TAGS, _MORE_TAGS = (re.compile(rb"(?:<[^<]*+){%d}" % count) for count in (
 _METADATA = re.compile(
     rb"<(?:meta\s[^<>]*?(?:name|property)=|script[^<>]*?ld[+&]|link[^<>]*?oembed)"
 )
-# JSON-LD is metadata, and a script with a `src` is empty.
-_INLINE_CODE = re.compile(
-    rb"<(s(?:tyle|cript))(?![^<>]{0,300}?(?:src=|(?i:ld)[+&]))(?:\s[^<>]{0,300}+)?>"
-)
+_INLINE_CODE = re.compile(rb"<(s(?:tyle|cript))(\s[^<>]{0,300}+|)>(?!<)")
 _HEAD_TAG = re.compile(rb"<(?:!|meta|link|/?title|script|style|base|/?noscript)", re.IGNORECASE)
-_LONG_CODE_BYTES = 500
+_LONG_CODE_BYTES, _MAX_INLINE_CODE_TAGS = 500, 200
 _UNPARSED = (b"<script", b"</script"), (b"<!--", b"-->")
 
 
@@ -55,14 +52,16 @@ def has_marker(page: Page, name: str) -> bool:
 def without_long_code(head: bytes) -> bytes:
     """Empty the long inline scripts and styles. They are most of a head, and no card needs them."""
     kept, copied, position = [], 0, 0
-    while tag := _INLINE_CODE.search(head, position):
+    for _ in range(_MAX_INLINE_CODE_TAGS):
+        if not (tag := _INLINE_CODE.search(head, position)):
+            break
         position = tag.end()
         end = head.find(b"<", position)
         if _HEAD_TAG.match(head, end):
             continue  # The start tag is probably mere text, in a title, a comment or an attribute.
         if end < 0 or (end := head.find(b"</" + tag[1], end)) < 0:
             break
-        if end - position > _LONG_CODE_BYTES:
+        if end - position > _LONG_CODE_BYTES and b"/ld" not in tag[2].lower():  # JSON-LD is kept.
             kept.append(head[copied:position])
             copied = end
         position = end
@@ -121,21 +120,25 @@ def _main_image(body: bytes, head_end: int, start: int) -> bytes:
     if body.find(b"og:image", 0, head_end) >= 0:
         return b""
     headline = _HEADLINE_TEXT.search(body, start, start + _ABOVE_HEADLINE_BYTES * 2)
-    name, by_class = headline[1].strip() if headline else None, b""
-    previous_end = head_end
+    name = headline[1].strip() if headline else None
+    named, classed, previous_end = [], [], head_end
     for image in islice(_IMAGE.finditer(body, head_end, start), 100):
-        at = image.start()
-        if name and name in image[0] and is_markup(body, head_end, at):
-            return image[0]
         # The class may be that of the image or that of a wrapper just before it.
-        wrapper, previous_end = max(previous_end, at - _WRAPPER_BYTES), image.end()
-        if not by_class and _MAIN_IMAGE_CLASS.search(body, wrapper, image.end()):
-            in_menu = any(
-                body.rfind(b"<" + tag, head_end, at) > body.rfind(b"</" + tag, head_end, at)
-                for tag in (b"nav", b"header", b"aside", b"script")
-            )
-            by_class = b"" if in_menu else image[0]
-    return by_class
+        wrapper, previous_end = max(previous_end, image.start() - _WRAPPER_BYTES), image.end()
+        if name and name in image[0]:
+            named.append(image)
+        elif _MAIN_IMAGE_CLASS.search(body, wrapper, image.end()):
+            classed.append(image)
+    shown = (image for image in named[:3] + classed[:3] if _is_shown(body, head_end, image.start()))
+    return next((image[0] for image in shown), b"")
+
+
+def _is_shown(body: bytes, start: int, at: int) -> bool:
+    """Tell whether an offset seems to be in the page's content, and not in a menu or a script."""
+    return is_markup(body, start, at) and not any(
+        body.rfind(b"<" + tag, start, at) > body.rfind(b"</" + tag, start, at)
+        for tag in (b"nav", b"header", b"aside")
+    )
 
 
 class CardPage(Page):

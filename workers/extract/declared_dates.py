@@ -1,7 +1,7 @@
 """Rules for a publication date in a page's metadata. Cards and articles both use them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import islice
 
@@ -14,6 +14,7 @@ _GENERIC_DATE_KEY = (
     r"^(?:(?:dc|dcterms|sailthru|article|og|video|search)[.:_-])?(?:display-?|release_)?date$"
     r"|created(?:[_-]?(?:at|time|date))?$|creation[_-]?date$"
 )
+_MAX_TAGS = 5
 _MINUTE_MS, _DAY_MS = 60_000, 86_400_000
 _YEAR_2100_MS = 4_102_444_800_000
 
@@ -22,9 +23,9 @@ def _meta_matching(name: str, pattern: str) -> Rule[Page, str]:
     """Match meta tags by a pattern, because every publishing system names them differently."""
     is_wanted = lru_cache(maxsize=1024)(re.compile(pattern).search)  # Most keys are common ones.
 
-    def find(page: Page) -> Iterator[str]:
-        for key in filter(is_wanted, page.meta):
-            yield from page.meta[key][:20]
+    def find(page: Page) -> list[str]:
+        keys = islice(filter(is_wanted, page.meta), _MAX_TAGS)
+        return [content for key in keys for content in page.meta[key][:_MAX_TAGS]]
 
     return Rule(name, find)
 

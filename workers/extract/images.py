@@ -187,7 +187,7 @@ IMAGE = Field(
         _meta_rule("twitter:image", "src"),
         Rule("json-ld:image", _json_ld),
         Rule("image_src", _image_src),
-        Rule("microdata:image", _microdata),
+        Rule("microdata:image", _microdata, properties=("image",)),
         Rule("img", _img_tags, is_declared=False),
     ),
 )

@@ -1,7 +1,7 @@
 """A parsed HTML page. Its metadata is indexed once, because many rules need the same tags."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 
 from selectolax.lexbor import LexborHTMLParser
@@ -149,14 +149,10 @@ class Page:
             elif not (names := names or more_names or attributes.get("http-equiv")):
                 continue
             content = attributes.get("content") or attributes.get("value") or ""
-            for key in names[:_MAX_KEY_CHARS].lower().split(None, 3):
+            for key in _meta_keys(names[:_MAX_KEY_CHARS]):
                 meta_tags.append((key, content))
-                if not content or content.isspace():
-                    continue
-                if key in meta:
-                    meta[key].append(content)
-                else:
-                    meta[key] = [content]
+                if content and not content.isspace():
+                    meta.setdefault(key, []).append(content)
 
     def _index_link(self, link: Attributes) -> None:
         self.link_tags.append(link)
@@ -180,6 +176,12 @@ class Page:
             if href := attribute(tag, "href"):
                 return web_url(self.url, href[:MAX_URL_LENGTH]) or self.url
         return self.url
+
+
+@lru_cache(maxsize=1024)
+def _meta_keys(names: str) -> tuple[str, ...]:
+    """A tag may have several names. They are cached, because all pages use much the same ones."""
+    return tuple(dict.fromkeys(names.lower().split(None, 3)))
 
 
 def looks_like_boilerplate(element: Element) -> bool:

@@ -39,6 +39,7 @@ class Rule(Generic[PageT, Raw]):
     find: Callable[[PageT], Iterable[Raw]]
     is_declared: bool = True  # Titles and images only: the page chose the value for its card.
     meta_keys: tuple[str, ...] = ()  # If given, the rule runs only on a page with one of these.
+    properties: tuple[str, ...] = ()  # These microdata properties are a condition of the same kind.
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Field(Generic[PageT, Raw, Value]):
         lacks = page.meta.keys().isdisjoint
         for rule in self.rules:
             if rule.meta_keys and lacks(rule.meta_keys):
+                continue
+            if rule.properties and page.microdata.keys().isdisjoint(rule.properties):
                 continue
             try:
                 for raw in rule.find(page):
@@ -108,12 +111,12 @@ def microdata(
     name: str, accept: Callable[[Page, Element], bool] = lambda page, tag: page.is_content(tag)
 ) -> Rule[Page, str]:
     def find(page: Page) -> Iterator[str]:
-        for element in page.microdata.get(name.lower(), [])[:20]:
+        for element in page.microdata[name.lower()][:20]:
             if accept(page, element):
                 get = element.attributes.get
                 yield get("content") or get("datetime") or visible_text(element)
 
-    return Rule("microdata:" + name, find)
+    return Rule("microdata:" + name, find, properties=(name.lower(),))
 
 
 def _unescape_again(page: Page, content: str) -> str:

@@ -63,7 +63,9 @@ def _name_key(name: str) -> str:
 
 @lru_cache(maxsize=16)
 def _host_keys(url: str) -> tuple[str, ...]:
-    *labels, tld = map(_name_key, host_of(url).split(".")[-5:])
+    # A host name is ASCII, so its keys are simpler to make than those of other names.
+    host = host_of(url).removeprefix("www.").replace("-", "")
+    *labels, tld = [label.removeprefix("the") for label in host.split(".")[-5:]]
     return (*filter(None, labels), *["".join(labels[index:]) + tld for index in range(len(labels))])
 
 
@@ -75,20 +77,17 @@ def _matches_host(page: Page, key: str) -> bool:
     return any(key.startswith(host) and key[len(host) :] in _SITE_SUFFIXES for host in hosts)
 
 
-def _name_keys(names: list[str]) -> set[str]:
+@lru_cache(maxsize=256)
+def _name_keys(name: str) -> tuple[str, ...]:
     """A declared name may include a slogan, so each of its parts is a name of the site too."""
-    keys = set()
-    for name in set(names):
-        keys.add(_name_key(name := name[:_MAX_NAME_CHARS]))
-        if len(parts := split_title(name)) > 1:
-            keys.update(map(_name_key, parts[::2]))
-    return keys
+    return tuple(map(_name_key, {name, *split_title(name)[::2]}))
 
 
 def is_site_name(page: Page, name: str) -> bool:
     if page.site_name_keys is None:
-        in_meta = [page.meta[key][0] for key in _SITE_NAME_TAGS if key in page.meta]
-        page.site_name_keys = _name_keys([*in_meta, *islice(_json_ld_site_names(page), 5)])
+        names = [page.meta[key][0] for key in _SITE_NAME_TAGS if key in page.meta]
+        names += islice(_json_ld_site_names(page), 5)
+        page.site_name_keys = {key for name in names for key in _name_keys(name[:_MAX_NAME_CHARS])}
     key = _name_key(name)
     return bool(key) and (key in page.site_name_keys or _matches_host(page, key))
 
@@ -103,7 +102,7 @@ def resembles_site_name(page: Page, name: str) -> bool:
         site_words = site.split()
         if name in site_words[:1] or name == "".join(word[0] for word in site_words):
             return True
-    if len(key) > 2 and name.split()[0] == site:
+    if len(key) > 2 and name.partition(" ")[0] == site:
         return True
     return any(
         len(known) > 3 and (key.startswith(known) or (len(key) > 3 and known.startswith(key)))
@@ -134,6 +133,12 @@ def _ends_with_site_name(page: Page, parts: list[str]) -> bool:
     if len(first) > len(last) and _CJK_SITE_NAME.fullmatch(last):
         return True
     if len(first) > len(last) and separator == "_" and not any(map(str.isascii, last[:1])):
+        return True
+    if (
+        "|" in separator
+        and 0 < last.count(" ") < 3
+        and last.rpartition(" ")[2].lower() in _SITE_WORDS
+    ):
         return True
     site = page.first_meta("og:site_name")
     if site and len(site) > 3 and last.endswith(f" {site}") and last.count(" ") < 5:

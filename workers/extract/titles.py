@@ -1,5 +1,6 @@
 """Rules for the title. It loses the site's name, and a brand or a tagline is rejected."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -29,6 +30,9 @@ __all__ = [
 ]
 
 _MAX_BRAND_WORDS = 5
+_CUT_CHARS = 90
+_SET_OFF_BEFORE = re.compile(r"(?:^|[^\w\s,] )$")
+_SET_OFF_AFTER = re.compile(r"$|: | [^\w\s&+]| (?:from |by |recipe$)", re.IGNORECASE)
 
 
 def headings(page: Page, *levels: str) -> Iterator[tuple[Element, str]]:
@@ -60,7 +64,7 @@ def _clean(page: Page, text: str) -> str | None:
         raise Unusable(title, "It is the site's name, and the page has a title of its own.")
     if not page.title_tag.startswith(stripped) and _is_tagline(page, title, stripped):
         raise Unusable(title, "It is the site's tagline, and the page has a title of its own.")
-    return _confirmed_start(page, stripped)
+    return _json_ld_core(page, stripped) or _confirmed_start(page, stripped)
 
 
 def _is_brand(page: Page, title: str) -> bool:
@@ -118,6 +122,28 @@ def _share_a_word(one: str, other: str) -> bool:
     if comparison_key(one) == comparison_key(other):
         return True
     return any(len(word) > 3 for word in set(words(one)).intersection(words(other)))
+
+
+def _json_ld_core(page: Page, title: str) -> str | None:
+    """Find the page's own title within one that has extra words for search engines."""
+    for node in page.json_ld.articles[:3]:
+        core = node.get("headline") or node.get("name")
+        # JSON-LD limits a headline's length, so a long one may simply have been cut.
+        if not isinstance(core, str) or not len(title) / 3 < len(core) < min(
+            len(title), _CUT_CHARS
+        ):
+            continue
+        before, found, after = title.partition(core.strip() or title)
+        # A mere extra word, as in "Easy Pear Tart", is part of the title.
+        is_set_off = _SET_OFF_BEFORE.search(before) and _SET_OFF_AFTER.match(after)
+        if (
+            is_set_off
+            and comparison_key(before + after)
+            and " " in found
+            and not is_site_name(page, found)
+        ):
+            return None if title in _h1_texts(page) else found
+    return None
 
 
 def _confirmed_start(page: Page, title: str) -> str:
