@@ -3,7 +3,7 @@
 from unfurld.cache.tiers import effective_tiers, scheme_of
 from unfurld.errors import Cause, Failure, OperatorError
 from unfurld.frontends.endpoints.openapi import argument_names
-from unfurld.frontends.render.options import check_frame, parse_options
+from unfurld.frontends.render.options import check_frames_are_served, parse_options
 from unfurld.frontends.watch.stores import mongodb_url
 from unfurld.frontends.web.query import parse_arguments, parse_bool, parse_seconds
 from unfurld.settings import Settings
@@ -30,8 +30,9 @@ def _check_arguments(query: str, api: ApiSettings) -> None:
         )
     parse_bool(arguments, "force")
     parse_seconds(arguments, "wait", MAX_WAIT_SECONDS)
-    options = parse_options("iframely", arguments, max_side=api.max_image_side)
-    check_frame(options, serves_frames=bool(api.frame_url))
+    # This endpoint is the one that reads every rendering argument, `group` included.
+    if parse_options("iframely", arguments, max_side=api.max_image_side).frame:
+        check_frames_are_served(bool(api.frame_url))
 
 
 def config_warnings(settings: Settings) -> list[str]:

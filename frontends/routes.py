@@ -14,6 +14,7 @@ from unfurld.frontends.endpoints.embeds import EmbedApi, EmbedEndpoints
 from unfurld.frontends.endpoints.explain import explain
 from unfurld.frontends.endpoints.frame import frame
 from unfurld.frontends.endpoints.openapi_schemas import Schema
+from unfurld.frontends.endpoints.screenshot import ScreenshotEndpoint
 from unfurld.frontends.endpoints.services import LANGUAGES, PLATFORMS, ServicesEndpoint
 from unfurld.frontends.playground import playground_routes
 from unfurld.frontends.render.apps.editorjs import EditorJsFormat
@@ -36,6 +37,7 @@ def build_routes(
     is_stopping: Callable[[], bool],
 ) -> dict[str, Route]:
     display = DisplayEndpoint(settings.api, resolver, auth)
+    screenshot = ScreenshotEndpoint(settings.api, resolver, auth)
     services = ServicesEndpoint(settings.embeds, auth.origins)
 
     def api_route(api: EmbedApi, spec: Schema | None) -> Route:
@@ -55,6 +57,10 @@ def build_routes(
         # The handler authenticates by itself, because it accepts a signature in place of a key.
         spec = openapi.display_spec(method, summary)
         return Route(partial(display.handle, method), needs_key=False, spec=spec)
+
+    def screenshot_route(method: ImageMethod, summary: str) -> Route:
+        spec = openapi.screenshot_spec(method, summary)
+        return Route(partial(screenshot.handle, method), needs_key=False, spec=spec)
 
     def health(_: Request) -> Reply:
         if is_stopping():
@@ -84,6 +90,10 @@ def build_routes(
         "/1/display/resize": display_route("resize", "An image that fits inside a box"),
         "/1/display/crop": display_route("crop", "An image cropped to a box"),
         "/1/display/fill": display_route("fill", "An image padded to a box"),
+        "/1/screenshot": screenshot_route("plain", "A screenshot of a page"),
+        "/1/screenshot/resize": screenshot_route("resize", "A screenshot that fits inside a box"),
+        "/1/screenshot/crop": screenshot_route("crop", "A screenshot cropped to a box"),
+        "/1/screenshot/fill": screenshot_route("fill", "A screenshot padded to a box"),
         FRAME_PATH: Route(partial(frame, auth, embeds), needs_key=False),
         **{
             f"/1/services{platform}{language}": Route(

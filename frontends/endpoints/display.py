@@ -50,20 +50,18 @@ class DisplayEndpoint:
             self._auth.authorise_signed(request)
         else:
             self._auth.authorise(request)
-        if request.is_batch or not request.raw_urls:
-            raise Failure(Cause.BAD_REQUEST, "Give the image's URL as url=")
-        url, arguments = (request.urls[0], request.arguments) if signed else _image_url(request)
+        url, arguments = self._parse_source(request, signed)
         webp = accepts(request.headers.get("Accept", ""), "image/webp")
         transform = _transform(method, arguments, webp, self._settings.max_image_side)
         transform = replace(transform, referer=_parse_referer(arguments))
         force, caller = parse_bool(arguments, "force"), self._auth.caller(request)
         URLS.add()
         try:
-            resolved = await self._picture(url, transform, force, caller)
+            resolved = await self._source_picture(url, method, arguments, transform, force, caller)
             max_age = max_age_until(resolved.fresh_until)
         except Failure as failure:
             fallback_url = arguments.get("errorurl") or arguments.get("errorUrl")
-            if not fallback_url or failure.cause.is_ours:
+            if not fallback_url or failure.cause.is_ours or failure.cause.is_bad_argument:
                 raise
             try:
                 resolved = await self._picture(fallback_url, transform, force, caller)
@@ -78,6 +76,23 @@ class DisplayEndpoint:
         if transform.method != "plain" and not transform.format:
             reply.vary = ("Accept",)
         return reply
+
+    def _parse_source(self, request: Request, signed: bool) -> tuple[str, Arguments]:
+        if request.is_batch or not request.raw_urls:
+            raise Failure(Cause.BAD_REQUEST, "Give the image's URL as url=")
+        return (request.urls[0], request.arguments) if signed else _image_url(request)
+
+    async def _source_picture(
+        self,
+        url: str,
+        method: ImageMethod,
+        arguments: Arguments,
+        transform: Transform,
+        force: bool,
+        caller: Caller,
+    ) -> ResolvedPicture:
+        """`/1/screenshot` overrides this, and reads more of the arguments."""
+        return await self._picture(url, transform, force, caller)
 
     async def _picture(
         self, url: str, transform: Transform, force: bool, caller: Caller

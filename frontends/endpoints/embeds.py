@@ -3,6 +3,8 @@
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.signed_urls import Signer
@@ -101,7 +103,9 @@ class EmbedEndpoints:
         (url,) = request.urls
         target = checked_target(url, self._settings)
         caller = self._auth.caller(request)
-        (resolved,) = await self._resolver.records([target.url], options.lookup, caller)
+        (resolved,) = await self._resolver.records(
+            [target.url], options.lookup, caller, [target.fragment]
+        )
         if isinstance(resolved, Failure):
             raise resolved.copy()
         return RecordView(url, target, resolved, options.render, self._signer)
@@ -123,6 +127,8 @@ class EmbedEndpoints:
     def _options(self, request: Request, api: EmbedApi) -> _Options:
         options = self._cached_options(request.raw_arguments, api, request.key_name)
         render = for_request(options.render, request, self._signer)
+        if render.screenshot and not self._resolver.has_browsers:  # Its URL would give only errors.
+            render = replace(render, screenshot=False)
         return options if render is options.render else options._replace(render=render)
 
     def _parse_options(self, raw_arguments: str, api: EmbedApi, key_name: str) -> _Options:
@@ -132,7 +138,7 @@ class EmbedEndpoints:
         parse_seconds(arguments, "wait", MAX_WAIT_SECONDS)  # A bad value fails even on a hit.
         depth: Depth = "article" if api.endpoint in ARTICLE_ENDPOINTS else "card"
         force = any(parse_bool(arguments, name) for name in api.force_arguments)
-        lookup = LookupOptions(depth, render.lang, force)
+        lookup = LookupOptions(depth, render.lang, force, render=render.browser)
         return _Options(render, reply_format, lookup)
 
     def _render(self, url: str, target: Target, resolved: Resolved, options: _Options) -> Rendered:
@@ -170,7 +176,9 @@ class EmbedEndpoints:
                 except Failure as failure:
                     fail(raw_url, failure)
         urls = [target.url for _, target in misses.values()]
-        results = await self._resolver.records(urls, options.lookup, self._auth.caller(request))
+        fragments = [target.fragment for _, target in misses.values()]
+        caller = self._auth.caller(request)
+        results = await self._resolver.records(urls, options.lookup, caller, fragments)
         for (raw_url, (url, target)), resolved in zip(misses.items(), results, strict=True):
             if options.lookup.depth == "article":
                 resolved = empty_if_unsafe(resolved, target.url)

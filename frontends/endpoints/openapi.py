@@ -77,6 +77,14 @@ def _parameters(settings: ApiSettings) -> dict[str, Schema]:
             {"type": "number", "minimum": 0, "maximum": MAX_WAIT_SECONDS},
             "Seconds to queue when the service is busy, before answering 503.",
         ),
+        "render": (
+            BOOLEAN,
+            "Use a browser, or forbid one. By default only an empty shell gets one.",
+        ),
+        "screenshot": (BOOLEAN, "Add a signed `screenshot_url`, if browser workers run."),
+        "full_page": (BOOLEAN, "Capture the page below the viewport too."),
+        "viewport_width": (side, "The width of the browser's window (1280)."),
+        "viewport_height": (side, "The height of the browser's window (720)."),
         "force": (BOOLEAN, "Fetch again, whatever is cached."),
         "lang": (_matching(LANGUAGE.pattern), "The Accept-Language to send to the target."),
         "maxwidth": (number, "Shrink a player to at most this width."),
@@ -161,7 +169,7 @@ def embed_spec(endpoint: Endpoint, summary: str, extra: str = "", error: str = "
         "application/json": {"anyOf": [one, list_of({"anyOf": [one, ref(error)]})]},
         "application/javascript": None,
     }
-    parameters = f"url urls callback force wait lang {RENDER_PARAMETERS} {extra}"
+    parameters = f"url urls callback force wait lang render screenshot {RENDER_PARAMETERS} {extra}"
     if endpoint == "oembed":
         return _path_item(summary, f"{parameters} format", content | {"text/xml": None})
     return _path_item(summary, parameters, content)
@@ -198,6 +206,13 @@ def display_spec(method: ImageMethod, summary: str) -> Schema:
     return item
 
 
+def screenshot_spec(method: ImageMethod, summary: str) -> Schema:
+    item = display_spec(method, summary)
+    size = "box_width box_height" if method == "plain" else ""  # Here the box is the viewport.
+    item["get"]["parameters"] += _parameter_refs(f"{size} viewport_width viewport_height full_page")
+    return item
+
+
 def _json_spec(summary: str, schema: Schema, parameters: str = "") -> Schema:
     jsonp = {"application/javascript": None} if "callback" in parameters else {}
     return _path_item(summary, parameters, {"application/json": schema, **jsonp})
@@ -209,7 +224,7 @@ EDITORJS_SPEC = _editorjs_spec()
 SERVICES_SPEC = _json_spec("Providers and their URLs", list_of(ref("Service")), "callback")
 CARD_SPEC = _path_item(
     "A ready-made card, as a page for an iframe",
-    f"url urls card_format force wait lang {RENDER_PARAMETERS}",
+    f"url urls card_format force wait lang render {RENDER_PARAMETERS}",
     {
         "text/html": None,
         "application/json": {
@@ -220,7 +235,7 @@ CARD_SPEC = _path_item(
 EXPLAIN_SPEC = _json_spec(
     "An answer's reasons",
     ref("Explanation"),
-    f"target depth replies force wait lang {RENDER_PARAMETERS}",
+    f"target depth replies force wait lang render screenshot {RENDER_PARAMETERS}",
 )
 HEALTH_SPEC = _json_spec("Whether requests can be served", ref("Health"))
 DOCUMENT_SPEC = _json_spec("This document", {"type": "object"})

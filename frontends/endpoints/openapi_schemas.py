@@ -53,6 +53,7 @@ _SAFE_TYPE: Schema = {"enum": [cause for cause in Cause if cause.is_unsafe]}
 _OPTIONAL_FIELDS = {
     "safe_type": _SAFE_TYPE,
     "safe_message": STRING,
+    "screenshot_url": STRING,
     "truncated": list_of({"enum": list(get_args(Truncation))})
     | {"description": "Why a part of the document was left out. It is absent if none was."},
 }
@@ -95,7 +96,9 @@ SCHEMAS = {
     "Oembed": _object(
         _fields(STRING, "url provider_name provider_url")
         | {"type": {"enum": ["photo", "video", "rich", "link"]}, "version": {"const": "1.0"}},
-        _fields(STRING, "title description author_name author_url html thumbnail_url")
+        _fields(
+            STRING, "title description author_name author_url html thumbnail_url screenshot_url"
+        )
         | _fields(INTEGER, "width height thumbnail_width thumbnail_height cache_age"),
     ),
     "Card": _object(_fields(STRING, "url title layout html") | _fields(INTEGER, "width height")),

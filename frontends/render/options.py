@@ -56,6 +56,8 @@ class RenderOptions(Struct, frozen=True, gc=False, kw_only=True, cache_hash=True
     card: bool = False
     layout: Layout = "auto"
     theme: Theme = "auto"
+    browser: bool | None = None  # This is the argument `render`.
+    screenshot: bool = False
     images: ImageOptions | None = None
     key_name: str = ""  # It is set only if URLs are signed, so that keys can share other entries.
     origin: str = ""  # Signed image URLs start with this if `api.public_url` is not set.
@@ -69,6 +71,7 @@ def parse_options(
     is_card = endpoint == "card"
     proxied = ImageOptions() if secure or is_card else None
     images = _parse_image_options(arguments, max_side) or proxied
+    screenshot = parse_bool(arguments, "screenshot")
     return RenderOptions(
         endpoint=endpoint,
         format=arguments.get("format", "").lower(),
@@ -90,23 +93,24 @@ def parse_options(
         card=parse_bool(arguments, "card"),
         layout=_parse_choice(arguments, "layout", Layout),
         theme=_parse_choice(arguments, "theme", Theme),
+        browser=parse_bool(arguments, "render") if arguments.get("render") else None,
+        screenshot=screenshot,
         images=images,
-        key_name=key_name if images or frame else "",
+        key_name=key_name if images or frame or screenshot else "",
     )
 
 
 def for_request(options: RenderOptions, request: Request, signer: Signer) -> RenderOptions:
     """Add the address that signed URLs need, or raise if there is none to give them."""
-    if not (options.frame or options.images):  # Most requests sign nothing.
-        return options
-    check_frame(options, signer.serves_frames)
-    if options.images and (origin := signer.fallback_origin(request)):
+    if options.frame:
+        check_frames_are_served(signer.serves_frames)
+    if (options.images or options.screenshot) and (origin := signer.fallback_origin(request)):
         return replace(options, origin=origin)
     return options
 
 
-def check_frame(options: RenderOptions, serves_frames: bool) -> None:
-    if options.frame and not serves_frames:
+def check_frames_are_served(serves_frames: bool) -> None:
+    if not serves_frames:
         raise Failure(Cause.BAD_REQUEST, "frame=true needs the setting api.frame_url")
 
 

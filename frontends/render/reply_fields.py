@@ -39,6 +39,8 @@ def oembed(view: RecordView) -> Fields:
         fields |= {"html": embed.html, "width": embed.width, "height": embed.height}
     elif view.options.card:
         fields |= rich_fields(view)
+    if view.options.screenshot:
+        fields["screenshot_url"] = view.screenshot_url
     return without_unknown(fields)
 
 
@@ -123,7 +125,9 @@ def _common_fields(view: RecordView) -> Fields:
         "title": article.title or card.title,
         "description": view.shorten(article.description or card.description),
         "embeds": [_embed(embed) for embed in embeds if embed],
-    } | ({"truncated": article.truncated} if article.truncated else {})
+    } | without_unknown(
+        {"truncated": article.truncated or None, "screenshot_url": view.screenshot_url}
+    )
 
 
 def _images(view: RecordView) -> list[Image]:

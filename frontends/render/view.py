@@ -76,10 +76,20 @@ class RecordView:
         }
         return self.signed_url(path, arguments)
 
+    @property
+    def screenshot_url(self) -> str | None:
+        """The screenshot is taken only when this URL is first requested."""
+        if not self.options.screenshot or self.record.kind != "html":
+            return None
+        fragment = self.target.fragment
+        return self.signed_url(
+            "/1/screenshot", {"url": self.target.url + (fragment and f"#{fragment}")}
+        )
+
     def signed_url(self, path: str, arguments: Mapping[str, object]) -> str | None:
         """Return None if there is no farm to serve the URL, as in `unfurld get`.
 
-        The options hold the key's name and the caller's origin only if `options.images` is set.
+        The options hold the key's name and the caller's origin only if they ask for such URLs.
         """
         if self.signer is None:
             return None

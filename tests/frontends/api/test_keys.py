@@ -112,6 +112,16 @@ def test_a_preflight_allows_authorization_by_name(keyed, path):
     assert "Authorization" in keyed.request("OPTIONS", path).headers["Access-Control-Allow-Headers"]
 
 
+def test_a_reload_refuses_a_bad_default_and_keeps_the_old_keys(keyed, origin):
+    config = keyed.config.read_text()
+    keyed.config.write_text(config.replace("maxwidth = 320", "maxwdith = 320"))
+    done = keyed.command("reload", check=False)
+    keyed.config.write_text(config)
+
+    assert (done.returncode != 0, "maxwdith" in done.stderr) == (True, True)
+    assert keyed.oembed(origin.embed(), key=NARROW)["width"] == 320
+
+
 @pytest.mark.parametrize(
     ("defaults", "complaint"),
     [
