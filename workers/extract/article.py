@@ -9,7 +9,7 @@ from unfurld.workers.extract import places_and_events, raw_metadata
 from unfurld.workers.extract.body import ArticleBody, find_body
 from unfurld.workers.extract.bylines import AUTHORS
 from unfurld.workers.extract.content_html import content_html, paragraph_texts, plain_text
-from unfurld.workers.extract.descriptions import DECLARED_DESCRIPTION
+from unfurld.workers.extract.descriptions import DECLARED_DESCRIPTION, without_markup
 from unfurld.workers.extract.embeds import body_embeds
 from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.favicons import FAVICON
@@ -20,8 +20,8 @@ from unfurld.workers.extract.keywords import keywords
 from unfurld.workers.extract.language import LANGUAGE, detect_language
 from unfurld.workers.extract.published import read_published
 from unfurld.workers.extract.rules import try_read
-from unfurld.workers.extract.text import words
-from unfurld.workers.extract.titles import SITE_NAME, is_home_page
+from unfurld.workers.extract.site_names import SITE_NAME, is_home_page
+from unfurld.workers.extract.text import one_line, words
 
 # A page needs this many characters of prose to be an article, and fewer if it says it is one.
 _MIN_PROSE_IF_DECLARED, _MIN_PROSE = 40, 250
@@ -75,7 +75,10 @@ def _add_text(page: ArticlePage, article: Article) -> None:
     if lead := _lead_paragraph(article.content):
         article.lead = f"<p>{escape(lead, quote=False)}</p>"
         if not has_description:
-            article.description, article.rules["description"] = lead, "lead"
+            article.description, article.rules["description"] = (
+                one_line(without_markup(lead)),
+                "lead",
+            )
     text_words = words(plain_text(article.content[: _SAMPLE_CHARS * 5])[:_SAMPLE_CHARS])
     # Many themes declare English whatever the text is in, so detection overrides English.
     language = detect_language(text_words) if article.language in (None, "English") else None

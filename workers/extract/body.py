@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-from unfurld.workers.extract.cleanup import Cleaner
+from unfurld.workers.extract.cleanup import clean_main_text
 from unfurld.workers.extract.content_html import Edits, Part
 from unfurld.workers.extract.content_roles import ContentRole
 from unfurld.workers.extract.formulas import normalise_formulas
 from unfurld.workers.extract.headline_locator import ArticlePage
 from unfurld.workers.extract.main_text import MainText, find_main_text
+from unfurld.workers.extract.post_cleanup import clean_posts
 from unfurld.workers.extract.text_density import MeasuredPage
-from unfurld.workers.extract.threads import Post, declares_thread, find_posts
+from unfurld.workers.extract.threads import Post, declares_thread, find_posts, has_thread_url
 
 _MIN_MAIN_PROSE = 100
 _MIN_OPENING_PROSE = 40
@@ -29,7 +30,8 @@ def find_body(page: ArticlePage, is_declared_article: bool) -> ArticleBody | Non
     measured = MeasuredPage(page.elements[0], headline)
     is_forum = declares_thread(page)
     # Comments on an article or a product look just like the posts of a thread.
-    may_be_thread = is_forum or not (page.json_ld.articles or page.json_ld.of_type("product"))
+    has_other_subject = page.json_ld.articles or page.json_ld.of_type("product")
+    may_be_thread = is_forum or has_thread_url(page) or not has_other_subject
     if may_be_thread and (posts := find_posts(measured, is_forum)):
         opening = _opening_text(page, measured, posts[0])
         if is_forum or not opening:
@@ -40,8 +42,8 @@ def find_body(page: ArticlePage, is_declared_article: bool) -> ArticleBody | Non
         main = find_main_text(measured, page.title, keep_unrelated=True)
     if main is None:
         return None
-    cleaner = Cleaner(measured, page.url, page.title)
-    return ArticleBody(cleaner.clean_main_text(main), cleaner.edits, main.prose, is_forum)
+    edits = Edits(set(), {})
+    return ArticleBody(clean_main_text(page, measured, main, edits), edits, main.prose)
 
 
 def _opening_text(page: ArticlePage, measured: MeasuredPage, first: Post) -> MainText | None:
@@ -53,13 +55,12 @@ def _opening_text(page: ArticlePage, measured: MeasuredPage, first: Post) -> Mai
 def _thread(
     page: ArticlePage, measured: MeasuredPage, opening: MainText | None, posts: list[Post]
 ) -> ArticleBody:
-    cleaner = Cleaner(measured, page.url, page.title)
-    parts = cleaner.clean_main_text(opening) if opening else []
-    for post in posts:
-        cleaner.clean_post(post.body)
-        parts.append(Part(post.body.element, post.author, post.date, is_post=True))
+    edits = Edits(set(), {})
+    parts = clean_main_text(page, measured, opening, edits) if opening else []
+    clean_posts(measured, [post.body for post in posts], edits)
+    parts += [Part(post.body.element, post.author, post.date, is_post=True) for post in posts]
     prose = sum(post.body.text for post in posts) + (opening.prose if opening else 0)
-    return ArticleBody(parts, cleaner.edits, prose, is_thread=True)
+    return ArticleBody(parts, edits, prose, is_thread=True)
 
 
 def _has_comments(measured: MeasuredPage) -> bool:

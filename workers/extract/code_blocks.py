@@ -9,7 +9,7 @@ from unfurld.workers.extract.dom import (
     ancestors,
     attribute,
     children,
-    is_non_text,
+    text_tag,
     visible_text,
 )
 
@@ -35,7 +35,7 @@ def code_text(block: Element) -> str:
             pieces.append(text)
         elif (tag := node.tag or "") == "br":
             pieces.append("\n")
-        elif node.is_element_node and not is_non_text(node, tag) and not _is_line_number(node):
+        elif node.is_element_node and text_tag(node, "pre") and not _is_line_number(node):
             if tag not in INLINE_TAGS and tag != "td" and node is not block:
                 pending.append(None)
             pending += reversed(list(node.iter(include_text=True)))

@@ -14,10 +14,10 @@ from unfurld.workers.extract.dom import (
     Element,
     attribute,
     children,
-    is_non_text,
     leaves_page,
     parent_of,
     tail_text,
+    text_tag,
 )
 from unfurld.workers.extract.formulas import tex_source
 from unfurld.workers.extract.images import content_image_url, source_url
@@ -70,6 +70,7 @@ _PRE_BLOCK = re.compile(r"(<pre>.*?(?:</pre>|\Z))", re.DOTALL)
 # These patterns are for sanitised HTML only, in which every "<" starts a tag.
 _PARAGRAPH = re.compile(r"<p>(.*?)</p>", re.DOTALL)
 _TAG = re.compile(r"<r([tp])>[^<]*+</r\1>|<[^>]*>")  # Ruby readings are not part of the words.
+_FOOTNOTE_LINK = re.compile(r"<sup><a [^>]*+>[^<]*+</a></sup>|<a [^>]*+><sup>[^<]*+</sup></a>")
 _LINE_BREAK = re.compile(r"<(?:br|/?time)>")
 
 
@@ -111,7 +112,8 @@ def plain_text(content: str) -> str:
 def paragraph_texts(content: str) -> Iterator[str]:
     """Yield the text of each paragraph in what `content_html` made."""
     for paragraph in _PARAGRAPH.finditer(content):
-        yield one_line(unescape(_TAG.sub("", _LINE_BREAK.sub(" ", paragraph[1])))) or ""
+        html = _LINE_BREAK.sub(" ", _FOOTNOTE_LINK.sub("", paragraph[1]))
+        yield one_line(unescape(_TAG.sub("", html))) or ""
 
 
 class _OpenElement:
@@ -152,8 +154,8 @@ class _Writer:
                     if not text.isspace():
                         current.has_text, text = True, escape(text, quote=False)
                     output.append(text)
-                elif child.is_element_node and not is_non_text(child, tag := child.tag or ""):
-                    if (written := self._enter(child, tag)) is None:
+                elif child.is_element_node and (child_tag := text_tag(child, current.tag)):
+                    if (written := self._enter(child, child_tag)) is None:
                         break
                     current.child_tags.add(written)
             else:
@@ -173,8 +175,6 @@ class _Writer:
             if in_table and tag in ("td", "th"):
                 return self._leaf(tag, f"<{tag}></{tag}>")
             return self._leaf("br", "<br>" if _separates_text(element, tag) else "")
-        if tag.startswith("annotation"):  # These hold other copies of a formula.
-            return _EMPTY
         if tag == "br":
             return self._leaf(tag, "<br>")
         if tag in ("img", "amp-img"):

@@ -1,6 +1,6 @@
 """Guesses an element's purpose from its tag, ARIA role, class and id.
 
-A word in a class or id is only a hint, so `body.py` and `cleanup.py` also weigh the content.
+A word in a class or id is only a hint, so `suspect_blocks.py` also weighs the content.
 """
 
 import re

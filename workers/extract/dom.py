@@ -17,7 +17,7 @@ Attributes = dict[str, str | None]  # An attribute with no value has None.
 INLINE_TAGS = frozenset(
     "a abbr acronym b bdi bdo big br cite code data del dfn em font i img ins kbd mark nobr q s"
     " samp small span strike strong sub sup time tt u var wbr picture source ruby rb rt rp"
-    " rtc math button".split()
+    " rtc math".split()
 )
 HEADING_TAGS = frozenset("h1 h2 h3 h4 h5 h6".split())
 _LINE_BREAK_TAGS = frozenset("br p div li h1 h2 h3 h4 h5 h6 td dd dt time".split())
@@ -25,7 +25,8 @@ _INVISIBLE_TAGS = frozenset(
     "script style svg noscript template button select title iframe noembed noframes".split()
 )
 _NON_TEXT_TAGS = _INVISIBLE_TAGS | frozenset(
-    "-comment head meta link object canvas map video audio input textarea label".split()
+    "-comment annotation annotation-xml head meta link object canvas map video audio input"
+    " textarea label".split()
 )
 _MAX_ANCESTORS = 512
 
@@ -45,11 +46,18 @@ def leaves_page(link: Element) -> bool:
     return not (link.attributes.get("href", "#") or "").startswith("#")
 
 
-def is_non_text(element: Element, tag: str) -> bool:
-    """Tell whether an article leaves the element out. An accordion's heading may be a button."""
-    if tag not in _NON_TEXT_TAGS:
-        return False
-    return tag != "button" or (parent := element.parent) is None or parent.tag not in HEADING_TAGS
+def text_tag(element: Element, parent_tag: str) -> str | None:
+    """Return the tag that an article treats the element as having, or None to leave it out."""
+    tag = element.tag or ""
+    if tag in _NON_TEXT_TAGS:
+        # An accordion's heading may be a button, and an item of a checklist may be a label.
+        is_text = (
+            parent_tag in HEADING_TAGS if tag == "button" else (tag, parent_tag) == ("label", "li")
+        )
+        return "span" if is_text else None
+    if "-" in tag and tag != "amp-img" and (parent_tag == "p" or parent_tag in HEADING_TAGS):
+        return "span"  # A custom element in a paragraph is part of a sentence.
+    return tag
 
 
 def is_same(one: Element | None, other: Element | None) -> bool:

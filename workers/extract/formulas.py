@@ -1,6 +1,5 @@
 """Reduces each formula to one MathML element, because typesetting tools publish several copies."""
 
-import re
 from html import escape
 
 from selectolax.lexbor import LexborHTMLParser
@@ -8,7 +7,6 @@ from selectolax.lexbor import LexborHTMLParser
 from unfurld.workers.extract.dom import Element, attribute, children, class_and_id, parent_of
 
 _MAX_FORMULAS = 2000
-_WRAPPER_NAME = re.compile(r"katex|math|mjx")
 _TEX_SOURCES = "script[type^='math/tex'], img.latex[alt], img.tex[alt], img.math[alt]"
 
 
@@ -37,14 +35,12 @@ def _remove_copies(formula: Element) -> None:
     node = formula
     for _ in range(4):
         wrapper = parent_of(node)
-        if wrapper is None or not _WRAPPER_NAME.search(f"{wrapper.tag} {class_and_id(wrapper)}"):
+        if wrapper is None or not (wrapper.tag or "").startswith(("span", "mjx-")):
             return
         inner = children(wrapper, 5)
         copies = [tag for tag in inner if attribute(tag, "aria-hidden") == "true"]
         copies = [tag for tag in copies if tag.mem_id != node.mem_id]
         if len(inner) - len(copies) > 1 or wrapper.text(deep=False, strip=True):
-            return
-        if wrapper.tag != "span" and not (wrapper.tag or "").startswith("mjx-"):
             return
         for copy in copies:
             copy.decompose(recursive=False)

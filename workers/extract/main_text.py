@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from unfurld.workers.extract.content_roles import ContentRole
 from unfurld.workers.extract.dom import HEADING_TAGS, attribute
-from unfurld.workers.extract.notices import is_about_notices, is_notice
+from unfurld.workers.extract.notices import is_about_notices, is_notice, notice_around
 from unfurld.workers.extract.text_density import (
     CODE,
     IMAGE,
@@ -51,11 +51,13 @@ def find_main_text(
         if (body := finder.best_node()) is None:
             break
         blocks = (node for node in page.subtree(body) if node not in finder.boilerplate)
-        if is_about_notices(title) or not is_notice(blocks, finder.prose[body.index]):
+        notice = body if is_notice(blocks, finder.prose[body.index]) else None
+        notice = notice_around(body, page.headline) or notice
+        if notice is None or is_about_notices(title):
             introduction = finder.introduction(body)
             prose = sum(finder.prose[node.index] for node in (*introduction, body))
             return MainText(introduction, body, finder.boilerplate, prose)
-        finder.boilerplate.update(page.subtree(body))
+        finder.boilerplate.update(page.subtree(notice))
     return None
 
 

@@ -3,10 +3,15 @@
 import re
 from collections.abc import Iterable
 
-from unfurld.workers.extract.dom import visible_text
+from unfurld.workers.extract.dom import attribute, class_and_id, visible_text
 from unfurld.workers.extract.text_density import DomNode
 
-_MAX_NOTICE_CHARS = 2500
+_MAX_NOTICE_CHARS, _MAX_FORM_CHARS = 2500, 500
+_MAX_ANCESTORS = 12
+_NOTICE_NAME = re.compile(
+    r"(?<![a-z-])(?:cookies?|consent|gdpr)(?![a-z_-])"
+    r"|(?:cookies?|consent|gdpr)[-_]*(?:banner|bar|box|consent|dialog|law|modal|notice|popup|wall)"
+)
 _COOKIE = re.compile(r"cookie|куки|çerez|ciastecz|eväste|\bkakor\b|クッキー|쿠키")
 # Recipes and technical texts also mention cookies, so a notice must have one of these as well.
 _CONSENT = re.compile(
@@ -34,6 +39,19 @@ def is_notice(nodes: Iterable[DomNode], prose: int) -> bool:
         node.own_prose for node in blocks if is_notice_text(visible_text(node.element, 400))
     )
     return in_notices * 2 > prose
+
+
+def notice_around(node: DomNode, headline: DomNode | None) -> DomNode | None:
+    """Return the node or the ancestor whose markup shows that it is a notice, in any language."""
+    for _ in range(_MAX_ANCESTORS):
+        if node.contains(headline) or node.tag in ("body", "html"):
+            break
+        is_dialog = node.tag == "dialog" or attribute(node.element, "role").endswith("dialog")
+        is_sign_in = node.prose < _MAX_FORM_CHARS and node.element.css_first("input[type=password]")
+        if is_dialog or _NOTICE_NAME.search(class_and_id(node.element)) or is_sign_in:
+            return node
+        node = node.parent
+    return None
 
 
 def is_about_notices(title: str) -> bool:

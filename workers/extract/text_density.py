@@ -7,8 +7,8 @@ from unfurld.workers.extract.dom import (
     HEADING_TAGS,
     INLINE_TAGS,
     Element,
-    is_non_text,
     leaves_page,
+    text_tag,
 )
 
 _MAX_NODES = 60_000
@@ -87,13 +87,11 @@ def _list_nodes(root: Element) -> list[DomNode]:
     unfinished = [siblings := root.iter()]  # A loop replaces recursion, as nesting has no limit.
     while len(nodes) < _MAX_NODES:
         for element in siblings:
-            tag = element.tag or ""
-            bits = _BITS.get(tag, 0)
-            if is_non_text(element, tag):
-                parent.has |= bits
+            if (tag := text_tag(element, parent.tag)) is None:
+                parent.has |= _BITS.get(element.tag or "", 0)
                 continue
             nodes.append(node := DomNode(len(nodes), element, tag, parent))
-            node.has = bits
+            node.has = _BITS.get(tag, 0)
             if tag == "a" and leaves_page(element):
                 node.in_link = True
             if tag not in _LEAF_TAGS:

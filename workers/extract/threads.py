@@ -22,7 +22,7 @@ from unfurld.workers.extract.text_density import DomNode, MeasuredPage
 _THREAD_TYPES = ("discussionforumposting", "qapage")
 _THREAD_MICRODATA = "[itemtype$=DiscussionForumPosting], [itemtype$=QAPage]"
 _THREAD_URL = re.compile(
-    r"//(?:forums?|boards?|discuss(?:ions?)?)\.|/(?:forums?|threads?|discussions?)[/-]"
+    r"//(?:forums?|boards?|discuss(?:ions?)?)\.|/(?:forums?|threads?|discussions?)(?:/|-\d)"
     r"|/(?:topic|questions)/\d|/t/[^/]+/\d|(?:viewtopic|showthread)\.php"
 )
 _AUTHOR_NAME = re.compile(r"author|user-?_?name|poster|creator|nick|byline|\buser\b")
@@ -48,7 +48,12 @@ class Post(NamedTuple):
 def declares_thread(page: Page) -> bool:
     if page.json_ld.of_type(*_THREAD_TYPES) or page.tree.css_first(_THREAD_MICRODATA):
         return True
-    return bool(_THREAD_URL.search(page.url)) and not page.json_ld.of_type("newsarticle")
+    # A newspaper may call its opinion section "forum".
+    return has_thread_url(page) and not page.json_ld.articles
+
+
+def has_thread_url(page: Page) -> bool:
+    return bool(_THREAD_URL.search(page.url))
 
 
 def find_posts(page: MeasuredPage, is_declared: bool) -> list[Post]:

@@ -31,6 +31,9 @@ def content(inside, after=MORE):
         f'<section id="comments"><h2>Comments</h2><p>{TEXT}</p></section>',
         f'<section class="social-history"><h2>Presses</h2><p>{TEXT}</p></section>',
         f'<div class="print:block md:[&_.nav]:hidden"><p>{TEXT}</p></div>',
+        f'<div class="cookie-recipe"><h2>Biscuits</h2><p>{TEXT}</p></div>',
+        f'<ul><li><input type="checkbox"><label>{TEXT}</label></ul>',
+        f"<p>{TEXT[:4]}<tool-tip>{TEXT[4:11]}</tool-tip>{TEXT[11:]}</p>",
         f'<div class="css-1ad3f"><p>{TEXT}</p></div>',
         f'<p class="share-terms">{TEXT}</p>',
         f'<p>The rule is <span class="popup-term">{TEXT}</span> and it is old.</p>',
@@ -54,7 +57,8 @@ def test_the_author_s_text_is_kept_whatever_its_class_or_id(html, after):
     "html",
     [
         f'<div class="promo-rules"><p>{TEXT}</p></div>',
-        f'<div class="comment"><p>{TEXT}</p></div>',
+        f'<div class="editorial-comment"><p>{TEXT}</p></div>',
+        f'<div class="widget-span"><p>{TEXT}</p><img src="/a.jpg"></div>',
         f'<ul class="share-prices"><li>{TEXT[:-1]}</ul>',
         f'<h2 class="social">{TEXT[:-1]}</h2>',
     ],
@@ -73,6 +77,7 @@ def test_a_suspect_block_between_paragraphs_is_kept_if_it_reads_like_them(html):
         f'<div id="related-posts"><h3>Unwanted posts</h3><ul>{LINKS}</ul></div>',
         f'<div class="comment"><b class="author">Al</b><p>Unwanted. {TEXT}</p></div>',
         '<div class="ad"><a href="https://ads.test/"><img src="/Unwanted.jpg"></a></div>',
+        f'<div class="advert-box"><p>Unwanted. {TEXT}</p></div>',
         f"<aside><p>Unwanted. {TEXT}</p></aside>",
         '<p>A line of the text that goes on.<span class="sr-only">Unwanted</span></p>',
         f"<div>{COOKIES}<p>Unwanted</p><button>OK</button></div>",
@@ -203,6 +208,12 @@ def test_ruby_readings_are_not_part_of_the_lead():
     assert found.lead == f"<p>梨{sentence}</p>"
 
 
+def test_a_description_from_the_lead_has_no_footnote_marks():
+    lead = f'<p>{TEXT}<sup><a href="#n1">1</a></sup> It is so.[2]</p>'
+
+    assert article(page(body=lead + PROSE)).description == f"{TEXT} It is so."
+
+
 def test_text_that_a_page_builder_splits_among_widgets_is_whole():
     widgets = "".join(f'<div class="widget-span"><p>{text}</p></div>' for text in PARAGRAPHS)
     html = article(page(body=f"<h1>Pears</h1><div>{widgets}</div>")).content
@@ -239,6 +250,10 @@ def test_text_under_thousands_of_unclosed_tags_keeps_its_lines_and_gains_no_scri
         f'<div class="x1">{COOKIES * 3}</div>',
         f'<div id="cookie-banner">{COOKIES * 3}</div>',
         "<div><p>Wir verwenden Cookies, um diese Webseite für Sie besser machen zu können.</div>",
+        '<div class="cookie-bar"><p>'
+        + "Ez a webhely sütiket használ a működéshez. " * 9
+        + "</div>",
+        '<div role="dialog"><p>' + "Ez a webhely sütiket használ a működéshez. " * 9 + "</div>",
         "<div><p>You must be logged in to see this page, and it takes a minute to join us.</div>",
     ],
 )

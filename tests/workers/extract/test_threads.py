@@ -82,6 +82,15 @@ def test_a_short_article_is_not_replaced_by_its_comments(head):
     assert article(page(HEAD + head, body)).content == f"<div>{text}</div>"
 
 
+def test_an_article_in_a_section_called_forum_gives_no_comments():
+    body = f"{HEADLINE}<div>{PROSE}</div><div>{thread(TEMPLATES['comments'])}</div>"
+    head = HEAD + linked('{"@type": "Article"}')
+
+    assert (
+        article(page(head, body), "https://orchard.test/forum/a").content == f"<div>{PROSE}</div>"
+    )
+
+
 def test_a_list_of_articles_is_no_thread():
     teaser = """<div class="card"><h2><a href="/{n}">Another story about the orchard</a></h2>
         <span class="author">{name}</span><time>4 May</time><p class="summary">{text}</p></div>"""

@@ -1,0 +1,59 @@
+"""Recognises data tables and captions, which a page may mark up in many ways."""
+
+from unfurld.workers.extract.content_html import Edits
+from unfurld.workers.extract.content_roles import ContentRole
+from unfurld.workers.extract.dom import (
+    attribute,
+)
+from unfurld.workers.extract.text_density import (
+    CODE,
+    IMAGE,
+    TABLE,
+    TABLE_HEADER,
+    DomNode,
+    MeasuredPage,
+)
+
+_MAX_CAPTION_CHARS = 800
+_MAX_CELL_CHARS = 600
+
+
+def mark_structure(page: MeasuredPage, node: DomNode, edits: Edits) -> bool:
+    """Record it in `edits` if the node is a data table or a caption, and tell whether it is."""
+    if node.tag == "table" and _is_data_table(page, node):
+        edits.tags[node.element.mem_id] = "table"
+    elif node.role is ContentRole.CAPTION and (figure := _figure_of(node)):
+        edits.tags[node.element.mem_id] = "figcaption"
+        edits.tags[figure.element.mem_id] = "figure"
+    else:
+        return False
+    return True
+
+
+def _figure_of(caption: DomNode) -> DomNode | None:
+    """Return the nearby ancestor that is a `<figure>`, or that holds an image and little else."""
+    if caption.has & IMAGE or caption.text > _MAX_CAPTION_CHARS:
+        return None
+    size = caption.text or caption.parent.own_text
+    for ancestor in (caption.parent, caption.parent.parent, caption.parent.parent.parent):
+        if ancestor.tag == "figure":
+            return ancestor
+        if ancestor.has & IMAGE:
+            return ancestor if ancestor.text <= size + 100 else None
+    return None
+
+
+def _is_data_table(page: MeasuredPage, table: DomNode) -> bool:
+    """Other tables only lay out the page, or put line numbers beside code."""
+    if attribute(table.element, "role") in ("presentation", "none"):
+        return False
+    if any(child.has & TABLE for child in page.children(table)):
+        return False
+    if table.has & TABLE_HEADER:
+        return True
+    inner = page.subtree(table)
+    cells = [node for node in inner if node.tag == "td"]
+    rows = sum(node.tag == "tr" for node in inner)
+    if len(cells) <= rows or (rows == 1 and table.has & (CODE | IMAGE)):
+        return False
+    return all(cell.text < _MAX_CELL_CHARS for cell in cells)
