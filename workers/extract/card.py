@@ -1,32 +1,32 @@
 """Extracts a page's card, from its head alone if that is enough."""
 
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
+from unfurld.records import Card
+from unfurld.workers.extract.body_check import check_body
 from unfurld.workers.extract.card_fields import read_fields
 from unfurld.workers.extract.card_page import CUT, CardPage, excerpt, has_marker, marker
+from unfurld.workers.extract.client_redirects import may_redirect
 from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.framework_defaults import drop_defaults
-from unfurld.workers.extract.interstitials import (
-    detect_interstitial,
-    has_challenge_script,
-    may_be_interstitial,
-)
-from unfurld.workers.extract.links import meta_refresh, redirect_target
-from unfurld.workers.extract.outline import Outline
+from unfurld.workers.extract.interstitials import may_be_interstitial
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.parser import parse
 from unfurld.workers.extract.rules import try_read
-from unfurld.workers.extract.shells import EMPTY_MOUNT_POINT, drop_shell_placeholders, is_shell
+from unfurld.workers.extract.shells import EMPTY_MOUNT_POINT, drop_shell_placeholders
+from unfurld.workers.extract.titles import is_home_page
 
 _MAX_TAGS = 16_000  # Cards are parsed on the event loop, so this limits what hostile nesting costs.
-_FEW_TAGS = 400
+_SMALL_PAGE_END_TAGS = 300
 
 
 def read_head(document: Document) -> Extraction:
     """Read a page that was cut where `HEAD_END` first matches. This may set `needs_body`."""
     page = Page(document, _parse(document, document.body + marker(CUT)))
     result = _read_fields(page)
-    result.needs_body = not (is_complete(result) and has_marker(page, CUT)) or _may_hide_page(page)
+    is_enough = _is_own_card(page, result) and has_marker(page, CUT)
+    result.needs_body = not is_enough or _may_hide_page(page)
     return result
 
 
@@ -40,29 +40,38 @@ def read_card(document: Document) -> Extraction:
         page, is_whole = CardPage(document, _parse(document, document.body)), True
     result = _read_fields(page)
     if is_whole and (is_suspect or page.is_small):
-        result.interstitial = try_read(detect_interstitial, page, None)
-        result.refresh_url = None if result.interstitial else try_read(redirect_target, page, None)
-        may_be_shell = not (result.interstitial or result.refresh_url)
-        result.is_shell = may_be_shell and not is_complete(result) and _is_shell(page)
+        _check_body(page, result)
     elif not result.card.description and EMPTY_MOUNT_POINT.search(document.body):
-        result.is_shell = is_drawn_by_script(document)
+        result.is_shell = read_body_kind(document).is_shell
+    if result.hides_content and not result.interstitial:
+        # A plain `Page` offers no paragraphs or images, so only the meta tags are read.
+        head = _read_fields(Page(document, page.tree))
+        result.card, result.candidates = head.card, head.candidates
     if result.is_shell:
         drop_shell_placeholders(page, result)
+        result.is_shell = not _is_own_card(page, result)  # A whole card needs no browser.
     return result
 
 
-def is_drawn_by_script(document: Document) -> bool:
-    """Tell whether a whole page is a shell, whatever its head declares."""
-    if document.body.count(b"<") > _FEW_TAGS and not EMPTY_MOUNT_POINT.search(document.body):
-        return False
-    return _is_shell(Page(document, _parse(document, document.body)))
+def read_body_kind(document: Document) -> Extraction:
+    """Tell whether the body is a shell or an interstitial, even if the head makes a whole card."""
+    result, body = Extraction(card=Card()), document.body
+    if body.count(b"</") < _SMALL_PAGE_END_TAGS or EMPTY_MOUNT_POINT.search(body):
+        _check_body(Page(document, _parse(document, body)), result)
+    return result
 
 
-def _is_shell(page: Page) -> bool:
-    def find_shell(page: Page) -> bool:
-        return is_shell(Outline(page)) and not has_challenge_script(page)
+def _check_body(page: Page, result: Extraction) -> None:
+    def check_its_body(page: Page) -> None:
+        check_body(page, result)
 
-    return try_read(find_shell, page, False)
+    try_read(check_its_body, page, None)
+
+
+def _is_own_card(page: Page, result: Extraction) -> bool:
+    """Shells and error pages often carry the site's general card, whose title is its name."""
+    is_general = result.card.title == result.card.site_name and not is_home_page(page)
+    return is_complete(result) and not is_general
 
 
 def _read_fields(page: Page) -> Extraction:
@@ -76,10 +85,8 @@ def is_complete(result: Extraction) -> bool:
 
 def _parse(document: Document, markup: bytes) -> LexborHTMLParser:
     """Scripting is on, so that a card never comes from a notice or a redirect in `<noscript>`."""
-    return parse(
-        Document(document.url, document.content_type, markup), scripting=True, max_tags=_MAX_TAGS
-    )
+    return parse(replace(document, body=markup), scripting=True, max_tags=_MAX_TAGS)
 
 
 def _may_hide_page(page: Page) -> bool:
-    return try_read(may_be_interstitial, page, False) or bool(try_read(meta_refresh, page, None))
+    return try_read(may_be_interstitial, page, False) or try_read(may_redirect, page, False)

@@ -4,6 +4,7 @@ from enum import Enum
 
 from msgspec import Struct
 
+from unfurld.errors import Cause, Failure
 from unfurld.records import Article, Card, Kind, Validators
 
 
@@ -13,6 +14,7 @@ class Document(Struct, frozen=True):
     url: str
     content_type: str  # This is the header as it was sent, or "" if there was none.
     body: bytes
+    redirected_from: tuple[str, ...] = ()  # These URLs led here, starting with the requested one.
 
 
 class ImageCandidate(Struct, frozen=True):
@@ -32,7 +34,23 @@ class Interstitial(Enum):
 
     CHALLENGE = "a bot challenge"
     CONSENT = "a consent wall"
+    AGE_GATE = "an age gate"
     LOGIN = "a login page"
+    CONFIRMATION = "a page that asks for confirmation"
+    BROWSER_NOTICE = "a notice that asks for JavaScript or for another browser"
+    NOT_FOUND = 'a "not found" notice'
+
+    def failure(self) -> Failure:
+        message = f"The site answered with {self.value}, not the page"
+        if self is Interstitial.BROWSER_NOTICE:
+            return needs_browser(message)
+        causes = {Interstitial.LOGIN: Cause.PRIVATE, Interstitial.NOT_FOUND: Cause.NOT_FOUND}
+        return Failure(causes.get(self, Cause.INTERSTITIAL), message)
+
+
+def needs_browser(reason: str) -> Failure:
+    advice = "The page needs a browser: start unfurld with --browsers N to give it one"
+    return Failure(Cause.NEEDS_BROWSER, f"{reason}. {advice}")
 
 
 class Extraction(Struct, kw_only=True):
@@ -45,7 +63,9 @@ class Extraction(Struct, kw_only=True):
     article_candidates: list[ImageCandidate] | None = None  # None means the same as `candidates`.
     oembed_url: str | None = None  # It comes from a `<link>` tag or a Link header.
     refresh_url: str | None = None  # This is the target of a page that only redirects.
-    interstitial: Interstitial | None = None
+    is_frame: bool = False  # The page shows `refresh_url` in a frame, and does not navigate to it.
+    interstitial: Interstitial | None = None  # It is None if the real page's tags make a card.
+    hides_content: bool = False  # The body is an interstitial, whatever the head declares.
     is_shell: bool = False  # See `Record.is_shell`.
     needs_body: bool = False  # Only the head was read, and the rest could improve the card.
     declares_title: bool = False  # It is from metadata, not <title>, <h1> or a file name.

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from unfurld.urls import WEB_SCHEMES, web_url
+from unfurld.urls import WEB_SCHEMES, host_of, web_url
 from unfurld.workers.extract.page import Page
 
 _HEADER_LINK = re.compile(r'<([^<>]*+)>((?:[^<"]++|"[^"]*+")*)')
@@ -19,8 +19,7 @@ _REFRESH = re.compile(
     r"""(?:"([^"]*)|'([^']*)|(.+))""",
     re.IGNORECASE | re.DOTALL,
 )
-_MAX_DELAY_SECONDS = 10
-_REDIRECT_TITLE = re.compile(r"redirect|moved|weiterleit|forwarding", re.IGNORECASE)
+MAX_DELAY_SECONDS = 10  # A later redirect leaves time to read the page, so it is not followed.
 
 
 def oembed_url(page: Page) -> str | None:
@@ -46,7 +45,7 @@ def meta_refresh(page: Page) -> tuple[int, str] | None:
 def parse_refresh(content: str) -> tuple[int, str] | None:
     """Return the delay and the target in a refresh tag or header, unless the delay is long."""
     match = _REFRESH.match(content)
-    if not match or (delay := int(match[1] or 0)) > _MAX_DELAY_SECONDS:
+    if not match or (delay := int(match[1] or 0)) > MAX_DELAY_SECONDS:
         return None
     return delay, match[2] or match[3] or match[4] or ""
 
@@ -57,14 +56,20 @@ def _noscript_refresh(page: Page) -> str:
     return f"0;{page.title_tag}" if is_stub else ""
 
 
-def redirect_target(page: Page) -> str | None:
-    """Return the refresh target of a fully parsed page, if the page has no content of its own."""
-    if not (found := meta_refresh(page)):
-        return None
-    delay, url = found
-    if page.has_open_graph and not _REDIRECT_TITLE.search(page.meta["og:title"][0]):
-        return None  # The page exists for sharing, so its own tags are the intended card.
-    return url if len(page.body_text) < (2000 if delay <= 1 else 400) else None
+def query_arguments(url: str) -> list[tuple[str, str]]:
+    """Return the decoded names and values. A "+" stays as it is, since a value may be a URL."""
+    pairs = (pair.partition("=") for pair in url.partition("?")[2].split("&")[:50] if pair)
+    return [(unquote(name), unquote(value)) for name, _, value in pairs]
+
+
+def is_same_site(one: str, other: str) -> bool:
+    """Tell whether the hosts are equal, or are a domain and its subdomain, or share a parent."""
+    return not _domains(one).isdisjoint(_domains(other))
+
+
+def _domains(url: str) -> set[str]:
+    host = host_of(url)
+    return {host, host.partition(".")[2]} if host.count(".") > 1 else {host}
 
 
 def from_link_header(header: str, base: str) -> str | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from unfurld.workers.extract.dom import INLINE_TAGS, Element, ancestors, attribute
 from unfurld.workers.extract.page import Page
-from unfurld.workers.extract.text import one_line, parse_pixels
+from unfurld.workers.extract.text import one_line
 
 TINY, SHORT, LONG = 200, 1200, 5000  # These are lengths of an outline's text.
 
@@ -23,7 +23,7 @@ _LEAF_TAGS = (_MEDIA_TAGS | _CONTROL_TAGS | {"svg"}) - {"a"}
 _BUTTON_TYPES = frozenset("submit button image reset".split())
 _HIDING_STYLE = re.compile(r"display\s*+:\s*+none|visibility\s*+:\s*+hidden", re.IGNORECASE)
 _DECORATION = re.compile(r"logo|icon|spinner|load(?:er|ing\.)|splash|pixel|\.svg", re.IGNORECASE)
-_MIN_MEDIA_PIXELS = 100
+_SMALL_SIZE = re.compile(r"\d{1,2}")  # This is less than 100 pixels.
 
 
 class Line(NamedTuple):
@@ -74,6 +74,10 @@ class Outline:
 
     def lines_in(self, container: Element) -> list[Line]:
         return [line for line in self.lines if is_inside(line.element, container)]
+
+    def is_in_menu(self, element: Element) -> bool:
+        """Tell whether the element is in a part that the outline leaves out."""
+        return any(map(_is_left_out, ancestors(element, 30)))
 
     def _read(self, body: Element | None) -> None:
         parts: list[str] = []
@@ -139,8 +143,8 @@ def _is_button(element: Element) -> bool:
 
 
 def _is_decoration(media: Element) -> bool:
-    sizes = (parse_pixels(attribute(media, name)) for name in ("width", "height"))
-    if media.tag != "audio" and any(size and size < _MIN_MEDIA_PIXELS for size in sizes):
+    sizes = (attribute(media, name).removesuffix("px") for name in ("width", "height"))
+    if media.tag != "audio" and any(map(_SMALL_SIZE.fullmatch, sizes)):
         return True
     if "hidden" in media.attributes or _HIDING_STYLE.search(attribute(media, "style")):
         return True

@@ -47,17 +47,17 @@ class RedirectChain:
         self._client, self._ticket, self._headers = client, ticket, headers
         self._conditional, self._check_url, self._large = conditional, check_url, large
         self._cookies = Cookies()
-        self._visited: set[str] = set()
+        self._earlier_urls: tuple[str, ...] = ()
         self._download: Download | None = None
 
     async def open(self) -> Download:
         while True:
             if self._check_url:
                 await self._check_url(self._ticket, self.url)
-            self._visited.add(self.url)
             headers = self._next_headers()
             download = await self._client.open(self._ticket, self.url, headers, self._large)
             self._download, self.status = download, download.status
+            download.redirected_from = self._earlier_urls
             if download.status in _REDIRECTS and "location" in download.headers:
                 self.follow(_location(download))
                 continue
@@ -76,10 +76,11 @@ class RedirectChain:
         if hop is None or len(hop) > _MAX_LOCATION_LENGTH:
             raise Failure(Cause.REDIRECTS, "Redirected to something that is not an http(s) URL")
         self.hops.append(hop)
+        self._earlier_urls += (self.url,)
         target = split_target(hop)
         self.url = target.url
         # A site that redirects to put its tracking arguments back would otherwise loop for ever.
-        if target.tracking and target.url in self._visited:
+        if target.tracking and target.url in self._earlier_urls:
             self.url, self.shareable = hop.partition("#")[0], False
 
     def detach(self) -> Download:

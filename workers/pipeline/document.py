@@ -11,9 +11,9 @@ from unfurld.errors import Cause, Failure
 from unfurld.records import PAGE, Article, Card, Depth, Embed, Validators
 from unfurld.settings.fetch import FetchSettings
 from unfurld.urls import web_url
-from unfurld.workers.extract.card import read_card, read_head
+from unfurld.workers.extract.card import read_body_kind, read_card, read_head
 from unfurld.workers.extract.card_page import HEAD_END
-from unfurld.workers.extract.extraction import Document, Extraction, ImageCandidate, Interstitial
+from unfurld.workers.extract.extraction import Document, Extraction, ImageCandidate, needs_browser
 from unfurld.workers.extract.links import from_link_header, parse_refresh
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.redirects import RedirectChain
@@ -40,9 +40,8 @@ Arguments = TypeVarTuple("Arguments")
 SNIFF_BYTES = 1024
 # A head that takes longer than this to arrive is searched for an image to probe in the meantime.
 _SLOW_HEAD_SECONDS = 0.05
-_NEEDS_BROWSER = (
-    "The page is drawn by script, so it needs a browser. Start unfurld with --browsers N to get one"
-)
+# An article with less markup than this may be nothing but the text of an interstitial.
+_SHORT_CONTENT_CHARS = 2500
 
 
 class DocumentReader:
@@ -53,6 +52,7 @@ class DocumentReader:
         self, job: JobContext, chain: RedirectChain, depth: Depth, images: ImagePicker
     ) -> Extraction | None:
         """Return None if the origin says that the cached record is still valid."""
+        frame_title = None
         while True:
             began = time.monotonic()
             download = await chain.open()
@@ -73,10 +73,10 @@ class DocumentReader:
                 await download.read(self.limits.max_page_bytes)
                 job.missing.remove(PAGE)
                 found = await self._read_card(job, download, images)
-            if interstitial := found.interstitial:
-                cause = Cause.PRIVATE if interstitial is Interstitial.LOGIN else Cause.INTERSTITIAL
-                raise Failure(cause, f"The site answered with {interstitial.value}, not the page")
+            if found.interstitial:
+                raise found.interstitial.failure()
             if target := found.refresh_url or _refresh_header(download, found):
+                frame_title = frame_title or (found.card.title if found.is_frame else None)
                 chain.follow(target)
                 continue
             if depth == "article":
@@ -85,8 +85,15 @@ class DocumentReader:
             break
         if "link" in download.headers and not found.oembed_url:
             found.oembed_url = from_link_header(download.headers["link"], download.url)
+        if frame_title and found.card.rules.get("title") in (None, FILE_NAME_RULE):
+            # The title is another page's word, so it must not be cached for the frame's own URL.
+            found.card.title, found.card.rules["title"], chain.shareable = (
+                frame_title,
+                "frame",
+                False,
+            )
         if found.is_shell and _shows_nothing(found):
-            raise Failure(Cause.NEEDS_BROWSER, _NEEDS_BROWSER)
+            raise needs_browser("The site answered with an empty page that its script would fill")
         found.validators = _validators(download)
         return found
 
@@ -141,8 +148,19 @@ class DocumentReader:
         limit = self.limits.max_page_bytes
         body = (await download.read(limit + 1))[:limit]
         whole = await self.parse(job, None, calls.read_article, _document(download, body))
-        if whole.article and len(download.body) > limit:
-            whole.article.truncated = ["max_page_bytes"]
+        kind = found
+        if len(_content(whole)) < _SHORT_CONTENT_CHARS:
+            kind = await self._parse_page(job, read_body_kind, download, body)
+        if hides_content := found.hides_content or kind.hides_content:
+            # The head describes the real page, but the text and the images are not that page's.
+            head = body[: await find_head_end(download, limit) or 0]
+            whole = await self.parse(job, None, calls.read_article, _document(download, head))
+        if hides_content and not kind.is_shell:
+            job.mark_lost([PAGE], Failure(Cause.INTERSTITIAL, "An interstitial hides the content"))
+        if whole.article:
+            whole.article.is_shell = kind.is_shell and not _content(whole)
+            if len(download.body) > limit:
+                whole.article.truncated = ["max_page_bytes"]
         found.article, found.article_candidates = whole.article, whole.candidates
         found.guessed_favicon = whole.guessed_favicon
 
@@ -206,11 +224,14 @@ async def find_head_end(download: Download, limit: int) -> int | None:
     return match.start()
 
 
+def _content(page: Extraction) -> str:
+    return (page.article and page.article.content) or ""
+
+
 def _shows_nothing(page: Extraction) -> bool:
     card = page.card
-    has_content = page.article and page.article.content
     leads_on = page.oembed_url or card.declared_player
-    return not (card.title or card.description or page.candidates or has_content or leads_on)
+    return not (card.title or card.description or page.candidates or _content(page) or leads_on)
 
 
 def _refresh_header(download: Download, page: Extraction) -> str | None:
@@ -235,7 +256,7 @@ def _photo(url: str, size: tuple[int, int]) -> Extraction:
 
 
 def _document(download: Download, body: bytes) -> Document:
-    return Document(download.url, download.content_type, body)
+    return Document(download.url, download.content_type, body, download.redirected_from)
 
 
 def _validators(download: Download) -> Validators | None:

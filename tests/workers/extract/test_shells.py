@@ -1,7 +1,7 @@
 import pytest
 
 from tests.workers.extract.reading import PROSE, URL, UTF_8, card, linked, page, tags
-from unfurld.workers.extract.card import is_drawn_by_script
+from unfurld.workers.extract.card import read_body_kind
 from unfurld.workers.extract.extraction import Document
 
 BUNDLE = '<script defer src="/static/js/main.3f2a.js"></script>'
@@ -73,7 +73,7 @@ def test_a_shell_keeps_a_title_of_its_own():
 def test_a_whole_card_needs_no_browser_though_the_content_does():
     html = page(FULL + BUNDLE, ROOT)
     assert (card(html).is_shell, card(html).card.title) == (False, "Pears")
-    assert is_drawn_by_script(Document(URL, UTF_8, html.encode()))
+    assert read_body_kind(Document(URL, UTF_8, html.encode())).is_shell
 
 
 def test_a_default_title_gives_way_to_the_heading_of_a_page_with_content():

@@ -1,0 +1,113 @@
+"""What the detectors of interstitials share: a page's titles, and how its visitor came to it."""
+
+import re
+from functools import cached_property
+from urllib.parse import unquote
+
+from unfurld.urls import web_url
+from unfurld.workers.extract.dom import Element, attribute
+from unfurld.workers.extract.links import is_same_site, query_arguments
+from unfurld.workers.extract.outline import Outline
+from unfurld.workers.extract.page import Page
+from unfurld.workers.extract.titles import SEPARATOR, is_site_name
+
+_RETURN_ARGUMENT = re.compile(
+    r"next|continue|dest(?:ination)?|go_?to|done|(?:back|callback|target|origin(?:al)?)_?ur[li]"
+    r"|ret(?:urn|path|url)\w*|redir\w*|\w+_redirect",
+    re.IGNORECASE,
+)
+_NAMING_ATTRIBUTES = ("id", "class", "name", "action", "href")
+
+
+class Evidence:
+    def __init__(self, outline: Outline) -> None:
+        self.outline, self.page = outline, outline.page
+        self.text = outline.text.lower()
+        self.address = host_and_path(self.page.url)
+
+    @cached_property
+    def titles(self) -> list[str]:
+        page = self.page
+        # On a page with Open Graph metadata, a suspicious heading is not evidence.
+        heading = "" if page.has_open_graph else self.outline.heading
+        return title_parts(page.title_tag, page.first_meta("og:title") or "", heading)
+
+    def has_title(self, pattern: re.Pattern[str]) -> bool:
+        return any(map(pattern.fullmatch, self.titles))
+
+    def has_head_title(self, pattern: re.Pattern[str]) -> bool:
+        """Leave out the heading, which may belong to a banner on top of real content."""
+        titles = title_parts(self.page.title_tag, self.page.first_meta("og:title") or "")
+        return any(map(pattern.fullmatch, titles))
+
+    @cached_property
+    def is_untitled(self) -> bool:
+        title = self.page.title_tag
+        return not title or title.lower() in self.address or is_site_name(self.page, title)
+
+    @cached_property
+    def is_noindex(self) -> bool:
+        return "noindex" in (self.page.first_meta("robots") or "").lower()
+
+    @cached_property
+    def holds_requested_url(self) -> bool:
+        """The site redirected here, and this page keeps the first URL in order to return to it."""
+        return bool(self._earlier) and any(self.is_requested_url(url) for _, url in self._urls_held)
+
+    def is_requested_url(self, reference: str) -> bool:
+        url = web_url(self.page.url, reference)
+        return bool(url and _page_key(url) in self._earlier)
+
+    @cached_property
+    def _earlier(self) -> set[str]:
+        return set(map(_page_key, self.page.document.redirected_from)) - {_page_key(self.page.url)}
+
+    @cached_property
+    def has_return_url(self) -> bool:
+        by_name = any(_RETURN_ARGUMENT.fullmatch(name) for name, _ in self._urls_held)
+        return by_name or self.holds_requested_url
+
+    def was_sent_to(self, address: re.Pattern[str]) -> bool:
+        """Tell whether the URL matches, and is a detour from the page that was asked for."""
+        if not address.search(self.address):
+            return False
+        # A shortener may lead to any page, and a page that has moved keeps its name.
+        return self.has_return_url or any(
+            is_same_site(url, self.page.url) and not address.search(host_and_path(url))
+            for url in self.page.document.redirected_from
+        )
+
+    @cached_property
+    def _urls_held(self) -> list[tuple[str, str]]:
+        """The arguments of the query and of the forms whose values are URLs or paths."""
+        hidden = self.page.tree.css("input[type=hidden]")[:50]
+        fields = [(attribute(tag, "name"), attribute(tag, "value")) for tag in hidden]
+        arguments = query_arguments(self.page.url) + fields
+        return [(name, value) for name, value in arguments if value.startswith(("/", "http"))]
+
+
+def title_parts(*titles: str) -> list[str]:
+    parts = (part for title in titles if len(title) < 120 for part in SEPARATOR.split(title)[::2])
+    return [part.lower().strip(" .…!?:¡¿。！？") for part in parts if part]
+
+
+def host_and_path(url: str) -> str:
+    return url.partition("//")[2].partition("?")[0].lower()
+
+
+def _page_key(url: str) -> str:
+    return unquote(host_and_path(url)).rstrip("/")
+
+
+def markup_names(element: Element) -> str:
+    """Developers name their elements in English, whatever the language of the page."""
+    attributes = element.attributes
+    return " ".join((attributes.get(name) or "")[:200] for name in _NAMING_ATTRIBUTES).lower()
+
+
+def own_title(page: Page) -> str | None:
+    """Return the title that the head declares for this very page, and not for the whole site."""
+    title = page.first_meta("og:title", "twitter:title")
+    if not title or is_site_name(page, SEPARATOR.split(title[:400])[0]):
+        return None
+    return title

@@ -1,0 +1,124 @@
+"""Recognises a soft 404: a page that says "not found" though its status is 200.
+
+A mistake here makes a real page look deleted, so a page that is about the error must stay.
+"""
+
+import re
+
+from unfurld.workers.extract.dom import attribute
+from unfurld.workers.extract.interstitials.evidence import Evidence, markup_names, title_parts
+from unfurld.workers.extract.outline import TINY
+from unfurld.workers.extract.text import comparison_key
+from unfurld.workers.extract.titles import is_site_name
+
+_THING = r"(?:page|file|article|post|product|item|content|video|user|profile|document|url|resource)"
+_NOT_FOUND = (
+    rf"(?:(?:th(?:e|is|at) )?(?:requested )?{_THING} (?:you.{{5,25}} )?"
+    r"(?:(?:was |is )?not found|(?:can ?not|can['’]t|could ?n[o'’]t) be found|does ?n[o'’]t exist"
+    r"|no longer exists|is no longer available)"
+    rf"|(?:we )?(?:can ?not|can['’]t|could ?n[o'’]t) (?:seem to )?find (?:th\w+|your) {_THING}"
+    rf"(?: you.{{5,25}})?|no such {_THING}"
+    r"|(?:die(?:se)? )?(?:\w+ )?seite (?:wurde |konnte )?(?:leider )?"
+    r"(?:nicht gefunden(?: werden)?|existiert nicht)"
+    r"|(?:cette |la )?page (?:est )?(?:introuvable|non trouvée|n['’]existe p\w+)"
+    r"|(?:esta |la |a )?p[áa]gina (?:no encontrada|não encontrada|n[oã]o? existe|non trovata"
+    r"|niet gevonden|nu a fost găsită)|no se (?:ha )?encontr\w+ la página"
+    r"|nie znaleziono strony|strona nie (?:istnieje|została znaleziona)|stránka nenalezena"
+    r"|sidan (?:hittades inte|kunde inte hittas|finns inte)|siden? (?:ble[v]? )?ikke fun[dn]et"
+    r"|sivua ei löy\w+|az oldal nem található|sayfa bulunamadı|halaman tidak ditemukan"
+    r"|không tìm thấy trang|страница не (?:найдена|существует)|сторінк[ау] не знайден[ао]"
+    r"|η σελίδα δεν? βρέθηκε|الصفحة غير موجودة|הדף לא נמצא|ไม่พบหน้า\S{0,20}"
+    r"|\w{0,8}(?:页面|頁面|网页|網頁)(?:不存在|未找到|没有找到|找不到了?)|(?:找不到|未找到)\w{0,3}[页頁]面?"
+    r"|(?:お探しの|指定された)?ページ[がは]見つかりません(?:でした)?|페이지를 찾을 수 없습니다)"
+)
+_APOLOGY = r"(?:(?:wh?o+ps|o+ps|ups|hoppla|sorry|uh[ -]oh|抱歉|很抱歉)\W{1,3})?"
+_CODE = r"(?:(?:http|erro?r?|erreur|errore|fehler|ошибка) ?)?404(?: ?(?:error|page|错误|エラー))?"
+_STATEMENT = re.compile(
+    rf"{_APOLOGY}(?:{_CODE}\W{{0,3}})?(?:{_NOT_FOUND}|not found|nothing found)"
+    rf"(?:\W{{0,3}}{_CODE}\)?)?"
+)
+_BARE_CODE = re.compile(rf"{_APOLOGY}{_CODE}(?:[:.!,] ?\D{{1,50}})?")
+TITLE = re.compile(f"{_STATEMENT.pattern}|{_BARE_CODE.pattern}")
+# In a deeper path, such as "/issues/404", the number may be that of an item.
+URL = re.compile(
+    r"^[^/]++(?:/\w\w(?:-\w\w)?)?/(?:errors?[-_/]?)?(?:404|(?:page[-_]?)?not[-_]?found)(?:\.\w+|/)?$"
+)
+_SENTENCE = re.compile(_NOT_FOUND)
+_MARKUP_NAME = re.compile(r"(?:error|page)[-_]?404|not[-_]?found")
+_WORK_TYPES = ("music.", "video.", "book", "product")
+_MAX_PROSE_CHARS = 3 * TINY
+
+
+def is_soft_404(evidence: Evidence) -> bool:
+    page, outline = evidence.page, evidence.outline
+    # Sites that are rendered ahead of time for crawlers declare the true status in this tag.
+    if page.first_meta("prerender-status-code") in ("404", "410"):
+        return True
+    # A list of suggested pages is not content, so links do not count.
+    prose = [line.text.lower() for line in outline.lines if line.element.tag != "a"]
+    if sum(map(len, prose)) > _MAX_PROSE_CHARS:
+        return False
+    titles = _titles(evidence)
+    if any(map(_STATEMENT.fullmatch, titles)):
+        return not _is_a_work(evidence, titles)
+    by_words = any(_SENTENCE.search(line) for line in prose[:3])
+    if by_words and _is_only_statement(evidence, prose):
+        return True
+    signs = by_words + any(map(_BARE_CODE.fullmatch, titles)) + _is_named_404(evidence)
+    signs += evidence.was_sent_to(URL) * 2
+    if not signs or _is_a_work(evidence, titles):
+        return False
+    return signs > 1 or evidence.is_noindex or _is_dead_end(evidence)
+
+
+def _titles(evidence: Evidence) -> list[str]:
+    """Return what the page calls itself. A heading is overruled by a card of the page's own."""
+    page = evidence.page
+    declared = page.first_meta("og:title") or ""
+    is_site_wide = not page.has_open_graph or any(
+        is_site_name(page, part) for part in title_parts(declared)[:1]
+    )
+    return title_parts(page.title_tag, declared, evidence.outline.heading if is_site_wide else "")
+
+
+def _is_only_statement(evidence: Evidence, prose: list[str]) -> bool:
+    is_first = any(map(_STATEMENT.fullmatch, title_parts(prose[0].partition(". ")[0])))
+    return is_first and len(evidence.text) < TINY and not evidence.outline.media
+
+
+def _is_a_work(evidence: Evidence, titles: list[str]) -> bool:
+    """An article, a song or a bug report may be called "Page not found"."""
+    page = evidence.page
+    if page.json_ld.articles or page.first_meta("article:published_time"):
+        return True
+    if (page.first_meta("og:type") or "").startswith(_WORK_TYPES):
+        return True
+    marks = page.find_all("pre", "time", "video", "audio")[:10]
+    # A missing page may list recent posts with their dates, so a single mark is needed.
+    if len([tag for tag in marks if not evidence.outline.is_in_menu(tag)]) in (1, 2):
+        return True
+    # A URL that was asked for by this very name leads to a page with that title.
+    slug = comparison_key(evidence.address.rstrip("/").rpartition("/")[2])
+    is_named_so = slug in map(comparison_key, titles) and not page.document.redirected_from
+    return is_named_so and not _SENTENCE.search(evidence.text, 20) and len(evidence.text) > TINY / 4
+
+
+def _is_named_404(evidence: Evidence) -> bool:
+    page, lines = evidence.page, evidence.outline.lines
+    first = lines[0].element if lines else None
+    around = (page.tree.body, page.tree.css_first("main"), first and first.parent)
+    by_markup = any(tag and _MARKUP_NAME.search(markup_names(tag)) for tag in around)
+    link = page.tree.css_first("link[rel=canonical]")
+    canonical = page.resolve(attribute(link, "href") if link else page.first_meta("og:url"))
+    return by_markup or bool(canonical and canonical != page.url and URL.search(canonical))
+
+
+def _is_dead_end(evidence: Evidence) -> bool:
+    """The page is blank, or it offers nothing but a link to the home page."""
+    page, outline = evidence.page, evidence.outline
+    if any("404" not in attribute(media, "src") for media in outline.media):
+        return False
+    if len(outline.links) != 1:
+        return len(evidence.text) < 20 and not page.has_open_graph
+    url = page.resolve(attribute(outline.links[0], "href"))
+    return url is not None and len(url.split("/", 3)[3]) <= len("en/")
