@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVarTuple
+from typing import TypeVar, TypeVarTuple
 
 from unfurld.admission_policy import MAX_INLINE_MICROSECONDS, parse_microseconds
 from unfurld.errors import Cause, Failure
@@ -36,6 +36,7 @@ from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.thumbnails import ImagePicker
 
 Arguments = TypeVarTuple("Arguments")
+Parsed = TypeVar("Parsed")
 
 SNIFF_BYTES = 1024
 # A head that takes longer than this to arrive is searched for an image to probe in the meantime.
@@ -198,9 +199,9 @@ class DocumentReader:
         self,
         job: JobContext,
         microseconds: int | None,
-        parser: Callable[[*Arguments], Extraction],
+        parser: Callable[[*Arguments], Parsed],
         *arguments: *Arguments,
-    ) -> Extraction:
+    ) -> Parsed:
         """`microseconds` estimates the cost. It is None for work that has no useful estimate."""
         began, budget, ticket = time.monotonic(), self._loop_budget, job.ticket
         is_light = microseconds is not None and microseconds <= MAX_INLINE_MICROSECONDS
