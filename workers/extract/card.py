@@ -5,8 +5,16 @@ from selectolax.lexbor import LexborHTMLParser
 
 from unfurld.records import Card
 from unfurld.workers.extract.body_check import check_body
-from unfurld.workers.extract.card_fields import read_fields
-from unfurld.workers.extract.card_page import CUT, CardPage, excerpt, has_marker, marker
+from unfurld.workers.extract.card_bylines import may_have_byline
+from unfurld.workers.extract.card_fields import read_fields, read_head_fields
+from unfurld.workers.extract.card_page import (
+    CUT,
+    CardPage,
+    excerpt,
+    has_marker,
+    marker,
+    without_long_code,
+)
 from unfurld.workers.extract.client_redirects import may_redirect
 from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.framework_defaults import drop_defaults
@@ -15,7 +23,7 @@ from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.parser import parse
 from unfurld.workers.extract.rules import try_read
 from unfurld.workers.extract.shells import EMPTY_MOUNT_POINT, drop_shell_placeholders
-from unfurld.workers.extract.titles import is_home_page
+from unfurld.workers.extract.site_names import is_home_page
 
 _MAX_TAGS = 16_000  # Cards are parsed on the event loop, so this limits what hostile nesting costs.
 _SMALL_PAGE_END_TAGS = 300
@@ -23,10 +31,14 @@ _SMALL_PAGE_END_TAGS = 300
 
 def read_head(document: Document) -> Extraction:
     """Read a page that was cut where `HEAD_END` first matches. This may set `needs_body`."""
-    page = Page(document, _parse(document, document.body + marker(CUT)))
-    result = _read_fields(page)
+    page = Page(document, _parse(document, without_long_code(document.body) + marker(CUT)))
+    drop_defaults(page)
+    result = read_head_fields(page)
+    if result.needs_body:
+        return result
     is_enough = _is_own_card(page, result) and has_marker(page, CUT)
     result.needs_body = not is_enough or _may_hide_page(page)
+    result.needs_byline = may_have_byline(page, result.card)
     return result
 
 

@@ -68,6 +68,7 @@ class Extraction(Struct, kw_only=True):
     hides_content: bool = False  # The body is an interstitial, whatever the head declares.
     is_shell: bool = False  # See `Record.is_shell`.
     needs_body: bool = False  # Only the head was read, and the rest could improve the card.
+    needs_byline: bool = False  # Only the head was read, and the body may have the author or date.
     declares_title: bool = False  # It is from metadata, not <title>, <h1> or a file name.
     guessed_favicon: bool = False  # The page names no favicon, so /favicon.ico is assumed.
     max_age: int | None = None

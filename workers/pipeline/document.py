@@ -12,6 +12,7 @@ from unfurld.records import PAGE, Article, Card, Depth, Embed, Validators
 from unfurld.settings.fetch import FetchSettings
 from unfurld.urls import web_url
 from unfurld.workers.extract.card import read_body_kind, read_card, read_head
+from unfurld.workers.extract.card_bylines import MAX_BYLINE_BYTES, MAX_BYLINE_SECONDS, add_byline
 from unfurld.workers.extract.card_page import HEAD_END
 from unfurld.workers.extract.extraction import Document, Extraction, ImageCandidate, needs_browser
 from unfurld.workers.extract.links import from_link_header, parse_refresh
@@ -110,14 +111,26 @@ class DocumentReader:
         if end is None:
             return await self._parse_page(job, read_card, download, await download.read(limit))
         found = await self._parse_page(job, read_head, download, await download.read(end))
-        if not found.needs_body:
+        if not (found.needs_body or found.needs_byline):
             return found
         if not download.has_arrived:
             images.probe_early(found.candidates)
+        if not found.needs_body:
+            return await self._add_byline(job, download, found)
         # A head that gave a title is an answer by itself, in case the rest never arrives.
         rest = download.read(limit)
         body = await (job.optional([PAGE], rest) if found.card.title else rest)
         return await self._parse_page(job, read_card, download, body or download.body[:limit])
+
+    async def _add_byline(
+        self, job: JobContext, download: Download, found: Extraction
+    ) -> Extraction:
+        """The card is complete without a byline, so it makes do with what arrives in time."""
+        limit = min(MAX_BYLINE_BYTES, self.limits.max_page_bytes)
+        body = await job.optional([], download.read(limit), MAX_BYLINE_SECONDS)
+        document = _document(download, body or bytes(download.body[:limit]))
+        microseconds = parse_microseconds(len(document.body))
+        return await self.parse(job, microseconds, add_byline, document, found)
 
     async def _wait_for_head_end(
         self, job: JobContext, download: Download, images: ImagePicker

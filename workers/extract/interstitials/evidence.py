@@ -9,7 +9,7 @@ from unfurld.workers.extract.dom import Element, attribute
 from unfurld.workers.extract.links import is_same_site, query_arguments
 from unfurld.workers.extract.outline import Outline
 from unfurld.workers.extract.page import Page
-from unfurld.workers.extract.titles import SEPARATOR, is_site_name
+from unfurld.workers.extract.site_names import is_site_name, split_title
 
 _RETURN_ARGUMENT = re.compile(
     r"next|continue|dest(?:ination)?|go_?to|done|(?:back|callback|target|origin(?:al)?)_?ur[li]"
@@ -87,7 +87,7 @@ class Evidence:
 
 
 def title_parts(*titles: str) -> list[str]:
-    parts = (part for title in titles if len(title) < 120 for part in SEPARATOR.split(title)[::2])
+    parts = (part for title in titles if len(title) < 120 for part in split_title(title)[::2])
     return [part.lower().strip(" .…!?:¡¿。！？") for part in parts if part]
 
 
@@ -108,6 +108,6 @@ def markup_names(element: Element) -> str:
 def own_title(page: Page) -> str | None:
     """Return the title that the head declares for this very page, and not for the whole site."""
     title = page.first_meta("og:title", "twitter:title")
-    if not title or is_site_name(page, SEPARATOR.split(title[:400])[0]):
+    if not title or is_site_name(page, split_title(title[:400])[0]):
         return None
     return title

@@ -7,7 +7,7 @@ from unfurld.workers.extract.extraction import Interstitial
 from unfurld.workers.extract.interstitials import ANY_TITLE, ANY_URL, age_gates
 from unfurld.workers.extract.interstitials.evidence import Evidence, own_title, title_parts
 from unfurld.workers.extract.outline import Outline
-from unfurld.workers.extract.titles import is_home_page
+from unfurld.workers.extract.site_names import is_home_page
 
 
 def passes_tags_through(outline: Outline, kind: Interstitial) -> bool:

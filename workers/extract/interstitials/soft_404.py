@@ -8,8 +8,8 @@ import re
 from unfurld.workers.extract.dom import attribute
 from unfurld.workers.extract.interstitials.evidence import Evidence, markup_names, title_parts
 from unfurld.workers.extract.outline import TINY
+from unfurld.workers.extract.site_names import is_site_name
 from unfurld.workers.extract.text import comparison_key
-from unfurld.workers.extract.titles import is_site_name
 
 _THING = r"(?:page|file|article|post|product|item|content|video|user|profile|document|url|resource)"
 _NOT_FOUND = (
