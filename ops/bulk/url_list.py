@@ -18,10 +18,12 @@ _LOOKS_LIKE_URL = re.compile(
     r"|[\w.-]+:\d{2,5}/\S*|\d+(?:\.\d+){3}(?:[:/]\S*)?",
     re.IGNORECASE | re.DOTALL,
 )
+# A "#" before a delimiter is the name of a column. A list that was pasted may be in a code fence.
+_COMMENT = re.compile(r"#(?![\t,;|])|```")
 _MAX_LEADING_LINES = 20  # The header and any title must be among this many lines.
 _SAMPLE_LINES = 5
 _SIGNS_OF_A_TABLE = re.compile(r'[\t"]|[,;|] |[,;|]\w+://|[,;|]\S* \S')
-_MAX_CELL_CHARS = 10_000_000  # An export may have a whole article in one cell.
+_MAX_CELL_CHARS = 2**30  # An export may have a whole article in one cell.
 
 
 class _Line(NamedTuple):
@@ -42,17 +44,18 @@ class _Layout(NamedTuple):
 def decoded_lines(file: io.BufferedReader) -> io.TextIOWrapper:
     """A byte that is not UTF-8 is an error only if it turns out to be in a URL."""
     encoding = json.detect_encoding(file.peek(4)[:4])
-    return io.TextIOWrapper(file, encoding, errors="surrogateescape")
+    return io.TextIOWrapper(file, encoding, errors="replace")
 
 
 def read_urls(
     texts: Iterable[str], column: str | None = None, warn: Callable[[str], None] = lambda _: None
 ) -> Iterator[str]:
-    """`column` is a header's name or a number from 1. `warn` is told of each line that is skipped.
+    """`column` is a header's name or a number from 1. `warn` is told of what may be a mistake.
 
     Lines are read only as they are needed, so the list may come from a program that is still
     writing it.
     """
+    csv.field_size_limit(_MAX_CELL_CHARS)
     # Two iterators let us look at the first lines to learn the layout, and then read them again.
     lines, ahead = itertools.tee(itertools.starmap(_Line, enumerate(texts, 1)))
     leading: list[_Line] = []
@@ -64,15 +67,18 @@ def read_urls(
         urls = _cells_of(lines, layout.column)
     else:
         urls = (_Line(number, _unquoted(text)) for number, text in filter(_has_content, lines))
+    number = 0
     for number, url in urls:
-        if re.search("[\0\ud800-\udfff]", url):
+        if "\0" in url or "\N{REPLACEMENT CHARACTER}" in url:
             raise OperatorError(f"Line {number} of the list is not UTF-8 text; save it as UTF-8")
         yield url
+    if not number:
+        warn("The list has no URLs")
 
 
 def _has_content(line: _Line) -> bool:
     text = _trimmed(line.text).strip(_DELIMITERS + ' "')
-    return bool(text) and not re.match(r"#(?![\t,;|])", text)
+    return bool(text) and not _COMMENT.match(text)
 
 
 def _trimmed(text: str) -> str:
@@ -99,11 +105,12 @@ def _cells_of(lines: Iterator[_Line], column: _Column) -> Iterator[_Line]:
         for number, text in lines:  # noqa: B007 (The rows below are numbered by it.)
             yield text
 
-    csv.field_size_limit(_MAX_CELL_CHARS)
+    # Without `strict`, a quote that is never closed would hide all of the rows after it.
+    rows = csv.reader(texts(), delimiter=column.delimiter, skipinitialspace=True, strict=True)
     try:
-        for row in csv.reader(texts(), delimiter=column.delimiter, skipinitialspace=True):
+        for row in rows:
             cells = list(map(_trimmed, row))
-            is_comment = len(cells) == 1 and cells[0].startswith("#")
+            is_comment = len(cells) == 1 and _COMMENT.match(cells[0])
             if any(cells) and not is_comment:
                 yield _Line(number, "".join(cells[column.position : column.position + 1]))
     except csv.Error as error:

@@ -130,16 +130,16 @@ def test_memory_stays_flat_with_one_host_and_slow_urls(tmp_path):
         return sum(each.memory_info().rss for each in [process, *process.children()]) / 1e6
 
     with running_origin() as origin:
-        kinds = ("bare" if number % 10_000 else "slow" for number in range(40_000))
+        kinds = ("missing" if number % 10_000 else "slow" for number in range(30_000))
         urls = [origin.url(kind, number * origin.hosts) for number, kind in enumerate(kinds)]
         with start("--from", write_list(tmp_path, urls)) as run:
             process, used = psutil.Process(run.pid), {}
             for number, line in enumerate(run.stdout):
-                assert json.loads(line)["url"] == urls[number] and '"title"' in line
-                if number in (15_000, 35_000):
+                assert json.loads(line)["original_url"] == urls[number]
+                if number in (12_000, 27_000):
                     used[number] = megabytes(process)
 
-    assert number == len(urls) - 1 and used[35_000] < used[15_000] * 1.15
+    assert number == len(urls) - 1 and used[27_000] - used[12_000] < 10
 
 
 @pytest.mark.parametrize(

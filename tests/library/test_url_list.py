@@ -63,6 +63,7 @@ def test_a_list_is_read_as_it_was_meant(content, column, expected):
         (f"page,image\n{A},{B}\n", "link", "no column called 'link'"),
         (f"page,image\n{A},{B}\n", "3", "columns 1 to 2"),
         (f"{A}\n{B}\n".encode("cp1252"), None, "Line 2 .* UTF-8"),
+        (f'url,title\n{A},"One\n{B},Two\n', None, "not valid CSV"),
         (b"PK\x03\x04\x14\0\x06\0", None, "not UTF-8 text"),
     ],
 )
