@@ -135,6 +135,11 @@ _SEEDS = {
         brotli.compress(PROSE.encode()),
         zstd.compress(PROSE.encode()),
     ],
+    "url_list": [
+        "# Mine\r\nhttps://a.test/1,2\r\n\r\nb.test\r\n".encode("utf-16"),
+        'Export\ntitle;url\n"One;\n""1""";https://a.test/\n;\nTwo;\n',
+        "1\thttps://a.test/\tOne, two\n",
+    ],
     "message": [
         msgpack.encode([wire.Job(1, b"1:", task, "someone", 1.0, 2.0) for task in _TASKS]),
         msgpack.encode([wire.JobReply(1, 2, _JOB_RESULT), wire.Heartbeat(1, False)]),

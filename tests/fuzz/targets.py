@@ -17,12 +17,13 @@ from tests.fuzz.invariants import URL
 from unfurld import wire
 from unfurld.cache import entries
 from unfurld.cache.coffer import Hit
-from unfurld.errors import Failure
+from unfurld.errors import Failure, OperatorError
 from unfurld.frontends.render.options import parse_options
 from unfurld.frontends.resolve import record_cache
 from unfurld.frontends.web import formats
 from unfurld.frontends.web.query import decode, parse_arguments, split_query
 from unfurld.ops.blocklists.parsing import compile_list
+from unfurld.ops.bulk.url_list import decoded_lines, read_urls
 from unfurld.records import Card, Record, Transform
 from unfurld.urls import host_of, link_for, parse_target, web_url
 from unfurld.workers.extract.article import read_article
@@ -197,6 +198,12 @@ def blocklist(data):
         assert list(index) == sorted(index)
 
 
+def url_list(data):
+    with suppress(OperatorError):
+        for found in read_urls(decoded_lines(io.BufferedReader(io.BytesIO(data)))):
+            assert found == found.strip() and found.encode().decode() == found
+
+
 TARGETS = {
     target.__name__: target
     for target in (
@@ -212,5 +219,6 @@ TARGETS = {
         message,
         stored,
         blocklist,
+        url_list,
     )
 }

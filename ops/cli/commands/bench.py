@@ -12,7 +12,15 @@ from msgspec import json
 from msgspec.structs import astuple
 
 from unfurld.errors import OperatorError
-from unfurld.ops.bench import browser, comparisons, features, many_hosts, peak_load, resizing
+from unfurld.ops.bench import (
+    browser,
+    comparisons,
+    features,
+    library,
+    many_hosts,
+    peak_load,
+    resizing,
+)
 from unfurld.ops.bench.harness import Harness, Row
 from unfurld.ops.bench.network_namespace import enter_offline_namespace
 from unfurld.ops.bench.pages import Corpus, GeneratedPages
@@ -28,6 +36,7 @@ GROUPS = {
         *(comparisons.cached, comparisons.extract, resizing.resize, peak_load.saturated),
         *(comparisons.metrics, peak_load.peak, browser.browser),
         *(features.endpoints, features.inputs, features.tiers, features.commands),
+        *(library.library, library.bulk),
     )
 }
 _ROWS: dict[str, Collection[str]] = {
