@@ -85,5 +85,7 @@ def _player(view: "RecordView", embed: Embed) -> Player | None:
     options = view.options
     arguments: dict[str, object] = {"url": view.original_url, "lang": options.lang}
     arguments |= {"videosrc": options.videosrc and "true", "autoplay": "true"}
+    if options.browser is not None:
+        arguments["render"] = str(options.browser).lower()
     url = view.signed_url(PLAYER_PATH, arguments)
     return Player(url=url, keeps_origin=False, width=width, height=height) if url else None

@@ -52,11 +52,12 @@ function route({ original_url, target, hops, failure }) {
 }
 
 function facts(explanation) {
-  const { kind, from_provider, age_seconds, fresh_seconds } = explanation;
+  const { kind, from_provider, age_seconds, fresh_seconds, timings } = explanation;
   return el(
     "dl.facts",
     row("Answered by", tier(explanation)),
     row("Read as", kind, from_provider && ", with a provider's reply"),
+    "render" in timings && row("Rendered", "in a browser"),
     row("Fetched", age_seconds ? `${formatDuration(age_seconds)} ago` : "just now"),
     row("Fresh", fresh_seconds ? `for ${formatDuration(fresh_seconds)}` : "no longer"),
   );

@@ -6,10 +6,12 @@ import subprocess
 import threading
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.frontends.playground.support import feed, tagged
 from tests.support.needs import program
+from tests.workers.browser.support import browser_config, shell
 
 
 def test_a_link_shows_its_card_with_nothing_loaded_from_elsewhere(playground, farm, site):
@@ -267,3 +269,20 @@ def test_a_date_with_no_time_zone_is_the_same_day_in_new_york(visit, farm, site)
 
     playground.unfurl(site.file(dated, "application/rss+xml"))
     expect(playground.entries).to_contain_text("14 Mar 2026")
+
+
+@pytest.mark.slow
+def test_a_page_that_script_draws_shows_its_card_and_its_screenshot(visit, start_farm, site):
+    playground = visit(start_farm("--browsers", "1", config=browser_config()))
+    script = 'document.title = "Drawn"; document.body.innerHTML = "<h1>Drawn</h1><p>By script.</p>"'
+
+    playground.unfurl(site.page(shell(script)))
+    playground.choose(screenshot=True)
+
+    expect(playground.title).to_have_text("Drawn")
+    expect(playground.why).to_contain_text("in a browser")
+    screenshot = playground.page.get_by_role("img", name="A screenshot of the page")
+    expect(screenshot).not_to_have_js_property("naturalWidth", 0)
+    assert "/1/screenshot?" in playground.json("oembed")["screenshot_url"]
+    playground.choose(render="false")
+    expect(playground.failure).to_contain_text("The page needs a browser")
