@@ -39,6 +39,10 @@ class CardPage(Format, frozen=True):
     def choose(cls, name: str, callback: str) -> Format:
         return Format(callback=callback) if name else cls()
 
+    def error_fields(self, failure: Failure, url: str | None) -> dict[str, Any]:
+        """The page must not link to a URL that a blocklist has."""
+        return super().error_fields(failure, None if failure.cause.is_unsafe else url)
+
     def join(self, objects: list[bytes]) -> bytes:
         raise Failure(Cause.BAD_REQUEST, "A page shows one url=. For a batch, add format=json")
 

@@ -9,14 +9,17 @@ from msgspec.structs import asdict
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.render import RENDERERS
-from unfurld.frontends.render.options import ARTICLE_ENDPOINTS, Endpoint
+from unfurld.frontends.render.options import ARTICLE_ENDPOINTS, Endpoint, RenderOptions
+from unfurld.frontends.render.safety import empty_if_unsafe
 from unfurld.frontends.render.view import RecordView
+from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.web.formats import error_fields, without_credentials
 from unfurld.frontends.web.query import parse_bool
 from unfurld.frontends.web.reply import Reply, json_reply, max_age_until
 from unfurld.frontends.web.request import Request
 from unfurld.metrics.names import FAILURES
 from unfurld.records import Article, Author, Card, Embed, Image
+from unfurld.urls import parse_target
 
 _FAILURE_FIELDS = ("cause", "status", "message", "retry_after")
 _ENDPOINTS: dict[str, tuple[Endpoint, ...]] = {
@@ -42,7 +45,7 @@ async def explain(embeds: EmbedEndpoints, request: Request) -> Reply:
         FAILURES.add(failure.cause.value)
         fields = {"failure": {name: getattr(failure, name) for name in _FAILURE_FIELDS}}
         fields["hops"] = [without_credentials(hop) for hop in failure.hops]
-        replies = dict.fromkeys(endpoints, error_fields(failure, request.urls[0]))
+        replies = {name: _failure_reply(embeds, request, name, failure) for name in endpoints}
     if replies:
         fields["replies"] = replies
     elapsed = round((time.perf_counter() - request.started_at) * 1000, 2)
@@ -58,6 +61,20 @@ def _render(view: RecordView) -> dict[str, Any]:
     if endpoint in ARTICLE_ENDPOINTS:
         fields["cache_age"] = max_age_until(view.resolved.fresh_until)
     return fields
+
+
+def _failure_reply(
+    embeds: EmbedEndpoints, request: Request, endpoint: Endpoint, failure: Failure
+) -> dict[str, Any]:
+    """For a URL on a blocklist, an article endpoint replies with `safe: false`, not an error."""
+    url = request.urls[0]
+    if not (failure.cause.is_unsafe and endpoint in ARTICLE_ENDPOINTS):
+        return error_fields(failure, url)
+    target = parse_target(url)
+    empty = empty_if_unsafe(failure, target.url)
+    assert isinstance(empty, Resolved)
+    view = RecordView(url, target, empty, RenderOptions(endpoint=endpoint))
+    return _render(embeds.view_as(request, endpoint, view))
 
 
 def _describe(view: RecordView) -> dict[str, Any]:

@@ -15,6 +15,8 @@ const TEXT_BY_CAUSE = {
     "It keeps to public addresses and to its host lists. --allow-network opens a private range.",
   ],
   robots: ["The site's robots.txt forbids this page"],
+  malware: ["A blocklist says that this URL serves malware"],
+  phishing: ["A blocklist says that this URL is for phishing"],
   dns: ["There is no such host", "Check the spelling of the domain."],
   not_found: ["The page is not there", "The link is broken, or the page has been taken down."],
   private: ["The site would not let us in", "The page needs a login, or the site turns bots away."],

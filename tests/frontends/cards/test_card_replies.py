@@ -7,6 +7,7 @@ import pytest
 from lxml import html
 
 from tests.frontends.playground.support import tagged
+from tests.support.waiting import wait_until
 
 MARKUP = "\"'><img src=x onerror=alert(1)></template></title><script>alert(1)</script>"
 
@@ -158,3 +159,15 @@ def test_explain_gives_every_reply_from_one_lookup(farm, site):
     for name, path in paths.items():
         reply = farm.get(path, url=url, chars=15, format="json").json
         assert explanation["replies"][name] | {"cache_age": 0} == reply | {"cache_age": 0}
+
+
+def test_a_url_on_a_blocklist_gets_no_link_and_is_explained_as_answered(start_farm, site, tmp_path):
+    url, blocklist = site.page("<title>Tides</title>"), tmp_path / "malware.txt"
+    blocklist.write_text(url)
+    farm = start_farm(config=f'fetch.malware_lists = ["{blocklist}"]')
+    wait_until(lambda: farm.get("/1/card", url=url).status == 404, 30, "the list to be read")
+
+    replies = farm.get("/1/explain", url=url, replies="true").json["replies"]
+
+    assert b"href" not in farm.get("/1/card", url=url).body
+    assert (replies["oembed"], replies["extract"]) == (farm.oembed(url), farm.extract(url))
