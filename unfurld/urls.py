@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ada_url import join_url, normalize_url
 
 from unfurld.errors import Cause, Failure
+from unfurld.sites.catalogue import find_item, rewrite
 
 WEB_SCHEMES = ("http://", "https://")
 
@@ -21,6 +22,7 @@ _TLS_PORT = re.compile(r"/*+[^/?#]+:443(?:[/?#]|$)")
 _START_TIME = re.compile(
     r"(?:^|&)(?:t|start)=(?:(\d{1,3})h)?(?:(\d{1,5})m)?(?:(\d{1,7})(?:\.\d+)?s?)?(?:&|$)", re.ASCII
 )
+_MAX_REWRITES = 8  # This limits how deeply link wrappers may be nested.
 _HOST = re.compile(r"https?://(?:[^/@]*@)?(\[[^]]*]|[^/:]*)")
 _TRACKING = re.compile(
     r"(?:utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|twclid|ttclid|yclid|igshid"
@@ -37,7 +39,15 @@ class Target(NamedTuple):
 
 
 def parse_target(text: str) -> Target:
-    """Parse a URL as a person might paste it, or raise a failure that says what is wrong."""
+    """Parse a URL as a person might paste it, or raise a failure that says what is wrong.
+
+    A link wrapper gives its target, and a known site's URL gives its canonical spelling.
+    """
+    return canonical_target(parse_url(text))
+
+
+def parse_url(text: str) -> str:
+    """Normalise a URL as a browser would, with no knowledge of any site."""
     text = text.strip()
     if not text:
         raise Failure(Cause.BAD_URL, "The URL is empty")
@@ -57,7 +67,22 @@ def parse_target(text: str) -> Target:
             Cause.BAD_URL,
             "A URL may not hold a user name or password: set them in fetch.sites instead",
         )
-    return split_target(url)
+    return url
+
+
+def canonical_target(url: str) -> Target:
+    """Split a normalised URL, and rewrite it by its site's rules until it no longer changes."""
+    target = split_target(url)
+    for _ in range(_MAX_REWRITES):
+        item = find_item(target.url)
+        if item is None or (rewritten := rewrite(item)) == target.url:
+            return target
+        if not (normalised := web_url(rewritten, rewritten)):
+            raise Failure(Cause.BAD_URL, "The link leads to a URL that cannot be fetched")
+        new = split_target(normalised)
+        tracking = new.tracking if item.form.unwrap else target.tracking
+        target = Target(new.url, tracking, new.fragment or target.fragment)
+    raise Failure(Cause.BAD_URL, "The link is wrapped in too many other links")
 
 
 def split_target(url: str) -> Target:
@@ -115,7 +140,7 @@ def origin_of(url: str) -> str:
 
 @lru_cache(maxsize=256)
 def _host_pattern(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    hosts = [host_of(parse_target(pattern).url) for pattern in patterns]
+    hosts = [host_of(parse_url(pattern)) for pattern in patterns]
     hosts += [host[2:] for host in hosts if host.startswith("*.")]
     return re.compile("|".join(translate(host.replace("[", "[[]")) for host in hosts))
 

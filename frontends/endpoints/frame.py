@@ -27,7 +27,7 @@ async def frame(auth: ApiKeyAuth, embeds: EmbedEndpoints, request: Request) -> R
         in_article = view.article.embeds
         embed = adapt(view, in_article[position - 1]) if position <= len(in_article) else None
     else:
-        embed = main_embed(view)
+        embed = main_embed(view, in_frame=True)
     if embed is None or not embed.html:
         raise Failure(Cause.NOT_FOUND, "The page no longer has this embed")
     page, max_age = (_PAGE_START + embed.html).encode(), max_age_until(view.resolved.fresh_until)

@@ -61,7 +61,7 @@ def apply_options(embed: Embed, options: RenderOptions, fragment: str) -> Embed:
 
 def _scaled_size(embed: Embed, options: RenderOptions) -> tuple[int | None, int | None]:
     width, height = embed.width, embed.height
-    if width and height:
+    if width and height and not embed.fixed_height:
         scale = options.width / width if options.width else (options.height or height) / height
         for side, maximum in ((width, options.maxwidth), (height, options.maxheight)):
             scale = min(scale, maximum / side) if maximum else scale
@@ -139,6 +139,17 @@ def _rewrite_tags(html: str, edit_tag: Callable[[str, Attributes], None]) -> str
 def _unescape(value: str) -> str:
     """Only entities with a semicolon are decoded, because `&copy=1` is a query argument."""
     return re.sub(r"&#?\w+;", lambda entity: unescape(entity[0]), value)
+
+
+def iframe_tag(src: str, width: int | None, height: int | None, **extra: str | None) -> str:
+    attributes = {
+        "class": "embedly-embed",
+        "src": src,
+        "width": str(width or "100%"),
+        "height": str(height or "100%"),
+        "frameborder": "0",
+    }
+    return start_tag("iframe", attributes | extra) + "</iframe>"
 
 
 def start_tag(name: str, attributes: Attributes) -> str:

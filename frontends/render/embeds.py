@@ -13,13 +13,15 @@ FRAME_SANDBOX = (
 )
 
 
-def main_embed(view: RecordView) -> Embed | None:
+def main_embed(view: RecordView, *, in_frame: bool = False) -> Embed | None:
     """Return the record's player or photo, unless the caller's options rule it out."""
-    card = view.record.card
-    embed = card.embed
-    if view.options.videosrc and (embed is None or embed.type == "photo"):
+    card, options = view.record.card, view.options
+    embed, fragment = card.embed, view.url.partition("#")[2]
+    if options.videosrc and (embed is None or embed.type == "photo"):
         embed = card.declared_player or embed
-    return embed and adapt(view, embed, view.target.fragment)
+    if embed and embed.without_script and (in_frame or options.frame or not options.allow_scripts):
+        embed = embed.without_script
+    return embed and adapt(view, embed, fragment)
 
 
 def adapt(
@@ -53,15 +55,13 @@ def _frame_url(view: RecordView, embed: Embed, index: int | None) -> str | None:
 def _wrap_in_iframe(embed: Embed, frame_url: str) -> Embed | None:
     if embed_html.needs_script(embed) and not embed.height:
         return None  # The script would set the height, but it cannot resize the frame around it.
-    attributes = {
-        "class": "embedly-embed",
-        "src": frame_url,
-        "width": str(embed.width or "100%"),
-        "height": str(embed.height or "100%"),
-        "frameborder": "0",
-        "scrolling": "no",
-        "sandbox": FRAME_SANDBOX,
-        "allow": "autoplay; encrypted-media; fullscreen; picture-in-picture",
-        "allowfullscreen": None,
-    }
-    return replace(embed, html=embed_html.start_tag("iframe", attributes) + "</iframe>")
+    html = embed_html.iframe_tag(
+        frame_url,
+        embed.width,
+        embed.height,
+        scrolling="no",
+        sandbox=FRAME_SANDBOX,
+        allow="autoplay; encrypted-media; fullscreen; picture-in-picture",
+        allowfullscreen=None,
+    )
+    return replace(embed, html=html)

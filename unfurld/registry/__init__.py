@@ -20,8 +20,8 @@ class Provider(Struct, frozen=True):
     name: str = field(name="provider_name")
     url: str = field(name="provider_url")
     endpoints: tuple[Endpoint, ...] = ()
-    type: ServiceType = "rich"  # The registry has no types, so only built-in players set this.
-    player_schemes: tuple[str, ...] = ()
+    type: ServiceType = "rich"  # The registry has no types, so only built-in sites set this.
+    site_schemes: tuple[str, ...] = ()
 
     @property
     def schemes(self) -> list[str]:
@@ -29,7 +29,7 @@ class Provider(Struct, frozen=True):
         listed = [scheme for endpoint in self.endpoints for scheme in endpoint.schemes]
         return [
             scheme
-            for scheme in dict.fromkeys((*listed, *self.player_schemes))
+            for scheme in dict.fromkeys((*listed, *self.site_schemes))
             if "://" in scheme and " " not in scheme
         ]
 

@@ -1,10 +1,10 @@
-"""Merges the operator's providers, the official registry and the built-in players into one list."""
+"""Merges the operator's providers, the official registry and the built-in sites into one list."""
 
 from msgspec.structs import replace
 
 from unfurld.registry import Endpoint, Provider, official_providers
-from unfurld.registry.players import PLAYERS
 from unfurld.settings.embeds import EmbedSettings
+from unfurld.sites.catalogue import all_sites
 
 
 def configured_providers(settings: EmbedSettings) -> list[Provider]:
@@ -18,8 +18,15 @@ def configured_providers(settings: EmbedSettings) -> list[Provider]:
         for entry in settings.providers
     ]
     listed = [_with_current_endpoints(provider, settings) for provider in official_providers()]
-    names = {provider.name for provider in listed}
-    listed += [player for player in PLAYERS.values() if player.name not in names]
+    positions = {provider.name: position for position, provider in enumerate(listed)}
+    for site in all_sites():
+        if not (site.embed and site.hosts):
+            continue
+        schemes = tuple(f"https://{scheme}" for scheme in site.schemes)
+        if (position := positions.get(site.name)) is not None:
+            listed[position] = replace(listed[position], type=site.embed, site_schemes=schemes)
+        elif schemes:
+            listed.append(Provider(site.name, site.home, (), site.embed, schemes))
     replaced = {provider.name.casefold() for provider in custom}
     return custom + [provider for provider in listed if provider.name.casefold() not in replaced]
 
@@ -32,4 +39,4 @@ def _with_current_endpoints(provider: Provider, settings: EmbedSettings) -> Prov
         if host == "graph.facebook.com":
             path = f"{settings.graph_version}/{path.rpartition('/')[2]}"
         endpoints.append(Endpoint(f"https://{host}/{path}", endpoint.schemes))
-    return replace(PLAYERS.get(provider.name, provider), endpoints=tuple(endpoints))
+    return replace(provider, endpoints=tuple(endpoints))

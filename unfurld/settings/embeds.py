@@ -6,7 +6,8 @@ from typing import Annotated
 from unfurld.errors import Failure
 from unfurld.registry import official_providers
 from unfurld.settings.base import Section, doc
-from unfurld.urls import WEB_SCHEMES, parse_target
+from unfurld.sites.catalogue import all_sites
+from unfurld.urls import WEB_SCHEMES, parse_url
 
 _SCHEME = re.compile(r"https?://[^/?#@\s]+(/\S*)?", re.IGNORECASE)
 
@@ -16,7 +17,7 @@ def _check_url(setting: str, url: str) -> None:
     if not url.lower().startswith(WEB_SCHEMES):
         raise ValueError(f"{setting} must start with http:// or https://")
     try:
-        parse_target(url)
+        parse_url(url)
     except Failure as failure:
         raise ValueError(f"{setting}: {failure}") from None
 
@@ -56,6 +57,10 @@ class EmbedSettings(Section, frozen=True, kw_only=True):
         dict[str, dict[str, str | int | bool]],
         doc("These query arguments, such as tokens, are sent to the provider of each name."),
     ] = {}
+    site_tokens: Annotated[
+        dict[str, str],
+        doc("Each token is sent to the API of the site of that name, and raises its quota."),
+    ] = {}
     graph_version: Annotated[
         str, doc("Facebook and Instagram use this Graph API version.", pattern=r"^v\d+\.\d+$")
     ] = "v25.0"
@@ -66,7 +71,17 @@ class EmbedSettings(Section, frozen=True, kw_only=True):
         tuple[str, ...], doc("Twitch needs the hosts that will show its player.")
     ] = ()
 
+    def token_for(self, site: str) -> str | None:
+        tokens = {name.casefold(): token for name, token in self.site_tokens.items()}
+        return tokens.get(site.casefold())
+
     def __post_init__(self) -> None:
+        for name, token in self.site_tokens.items():
+            takers = [site.name for site in all_sites() if site.token]
+            if name.casefold() not in map(str.casefold, takers):
+                raise ValueError(f"site_tokens: {name!r} is not one of {', '.join(takers)}")
+            if not re.fullmatch(r"[!-~]+", token):
+                raise ValueError(f"site_tokens: {name!r} must be ASCII with no spaces")
         if self.dailymotion_player and not self.dailymotion_player.isalnum():
             raise ValueError("dailymotion_player must be letters and digits, such as x1abc")
         for host in self.twitch_parents:
@@ -75,6 +90,7 @@ class EmbedSettings(Section, frozen=True, kw_only=True):
         if self.provider_arguments:
             known = {provider.name.casefold() for provider in self.providers}
             known |= {provider.name.casefold() for provider in official_providers()}
+            known |= {site.name.casefold() for site in all_sites()}
             for name in self.provider_arguments:
                 if name.casefold() not in known:
                     raise ValueError(f"provider_arguments: no provider is called {name!r}")

@@ -22,10 +22,11 @@ from unfurld.workers.pipeline.provider_client import ProviderClient
 from unfurld.workers.pipeline.record_builder import RecordBuilder
 from unfurld.workers.pipeline.thumbnails import ImagePicker
 from unfurld.workers.providers import Providers
+from unfurld.workers.providers.quotas import Quotas
 from unfurld.workers.queueing.ticket import Ticker, Ticket
+from unfurld.workers.sites.routing import Router
 
 UrlCheck = Callable[[Ticket, str], Awaitable[None]]
-_ACCEPT_PAGES = {"accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"}
 
 
 class Pipeline:
@@ -46,7 +47,8 @@ class Pipeline:
         self.loop_budget, self.ticker = self._client.loop_budget, Ticker()
         self._robots = Robots(self._client, self.pool)
         self._reader = DocumentReader(limits, self.pool, self.loop_budget)
-        self._providers = ProviderClient(self._client, providers or Providers(settings.embeds))
+        providers = providers or Providers(settings.embeds, Quotas(settings.state_dir))
+        self._providers = ProviderClient(self._client, providers)
         self._prober = ImageProber(settings, self._client)
         self._article_images = ArticleImages(settings, self._client, self.pool)
         self._transformer = ImageTransformer(settings, self._client, self.pool)
@@ -86,14 +88,21 @@ class Pipeline:
         return RedirectChain(self._client, job.ticket, task.url, headers, task.conditional, check)
 
     async def _unfurl(self, job: JobContext, task: Unfurl) -> Unfurled | Unchanged:
-        headers = _ACCEPT_PAGES | {"accept-language": task.lang} if task.lang else _ACCEPT_PAGES
-        check = self._robots.check if task.obey_robots or self._limits.obey_robots else None
-        chain = self._new_chain(job, task, headers, check)
+        robots = self._robots.check if task.obey_robots or self._limits.obey_robots else None
+        router = Router(self._providers.listed, task.lang, robots, self._client.is_offline)
+        chain = self._new_chain(job, task, router.headers, router.check)
         will_analyse = task.depth == "article" and self._settings.embeds.analyse_images
         images = ImagePicker(self._settings, self._prober, job, keep_files=will_analyse)
         try:
             outcome = await RecordBuilder(
-                job, task, chain, self._reader, self._providers, images, self._article_images
+                job,
+                task,
+                chain,
+                router,
+                self._reader,
+                self._providers,
+                images,
+                self._article_images,
             ).run()
             if self._limits.has_blocklists and isinstance(outcome, Unfurled):
                 # A provider's reply must not stand in for a page that a blocklist has.

@@ -1,21 +1,30 @@
-"""Builds one URL's record from its document, its oEmbed provider and its images."""
+"""Builds one URL's record from its document, its provider or site, and its images."""
 
-import asyncio
 import time
 
 from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
+from unfurld.fetch_policy import check_host
 from unfurld.records import PAGE, Article, Card, Embed, Image, Record, Redirects
-from unfurld.urls import split_target
+from unfurld.sites.model import Item
+from unfurld.urls import split_target, web_url
 from unfurld.wire import Unchanged, Unfurl, Unfurled
 from unfurld.workers.extract.extraction import Extraction
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.pipeline.article_images import ArticleImages
 from unfurld.workers.pipeline.document import DocumentReader
 from unfurld.workers.pipeline.job_context import JobContext
-from unfurld.workers.pipeline.provider_client import ProviderClient, ProviderResult, overlay
+from unfurld.workers.pipeline.provider_client import (
+    ProviderClient,
+    ProviderResult,
+    overlay,
+    running,
+)
 from unfurld.workers.pipeline.thumbnails import ImagePicker
+from unfurld.workers.sites.lookup import SiteLookup
+from unfurld.workers.sites.merge import Sources, find_failure, merge
+from unfurld.workers.sites.routing import Rerouted, Router
 
 # A record that lost an image or a provider's reply is cached for only this long.
 _INCOMPLETE_SECONDS = 300
@@ -27,6 +36,7 @@ class RecordBuilder:
         job: JobContext,
         task: Unfurl,
         chain: RedirectChain,
+        router: Router,
         reader: DocumentReader,
         providers: ProviderClient,
         images: ImagePicker,
@@ -35,13 +45,65 @@ class RecordBuilder:
         self._job, self._task, self._chain = job, task, chain
         self._reader, self._providers, self._images = reader, providers, images
         self._article_images = article_images
+        self._router, self._sites = (
+            router,
+            SiteLookup(job, task.depth, chain, reader, providers, images),
+        )
+        self._url = task.url  # The present rules apply from this URL on.
         self._listed: ProviderResult | None = None
 
     async def run(self) -> Unfurled | Unchanged:
+        while True:  # Each turn follows a redirect, and the chain limits those.
+            item = self._router.start(self._chain)
+            self._url, self._listed = self._chain.url, None
+            try:
+                return await (self._from_site(item) if item else self._from_page())
+            except Rerouted:
+                self._job.missing.clear()  # Those were parts of the URL that redirected.
+
+    async def _from_site(self, item: Item) -> Unfurled | Unchanged:
+        chain = self._chain
+        check_host(item.url, self._reader.limits)  # The item's own page may never be fetched.
+        hops = chain.hops.copy()
+        self._router.use_page(chain, item)
+        sources = await self._sites.gather(item)
+        chain.close()
+        if failure := find_failure(sources):
+            raise failure
+        url = item.url
+        if item.form.leaves_site and sources.page:
+            url, hops = split_target(chain.url).url, chain.hops.copy()
+        # A direct request for another site's page would not get what this site's rules added.
+        shareable = chain.shareable and url == item.url
+        redirect = web_url(url, (sources.from_page and sources.from_page.redirect) or "")
+        if redirect and split_target(redirect).url != url:
+            chain.follow(redirect)
+            try:
+                return await self.run()
+            except Failure:
+                if not item.form.leaves_site:  # An AMP page is an answer, but a notice is none.
+                    raise
+        return Unfurled(await self._site_record(url, sources), Redirects(hops=hops), shareable)
+
+    async def _site_record(self, url: str, sources: Sources) -> Record:
+        return await self._record(url, *merge(sources))
+
+    async def _from_any_host(self, page: Extraction | Failure) -> Unfurled | None:
+        chain = self._chain
+        url = split_target(chain.url).url
+        sources = await self._sites.gather_on_any_host(url, page)
+        if sources is None:
+            return None
+        record = await self._site_record(url, sources)
+        return Unfurled(record, Redirects(hops=chain.hops), chain.shareable)
+
+    async def _from_page(self) -> Unfurled | Unchanged:
         chain = self._chain
         try:
             page = await self._read_page_beside_provider()
         except Failure as failure:
+            if not self._listed and (found := await self._from_any_host(failure)):
+                return found
             # Providers matter most where their pages are closed to robots.
             listed = await self._ask_listed_provider()
             if listed and listed.private:
@@ -54,6 +116,8 @@ class RecordBuilder:
             return Unchanged(Redirects(hops=chain.hops), chain.shareable)
         chain.close()
         listed = await self._ask_listed_provider()
+        if not listed and (found := await self._from_any_host(page)):
+            return found
         reply = listed.reply if listed else None
         if listed and reply and page.kind != "html":
             if reply.card.embed:
@@ -70,26 +134,24 @@ class RecordBuilder:
 
     async def _read_page_beside_provider(self) -> Extraction | None:
         job, task = self._job, self._task
-        if not self._providers.is_listed(task.url):
+        if not self._providers.is_listed(self._url):
             return await self._reader.read(job, self._chain, task.depth, self._images)
-        page = asyncio.create_task(self._reader.read(job, self._chain, task.depth, self._images))
-        try:
-            self._listed = await self._providers.ask_listed(job, task.url)
+        with running(self._reader.read(job, self._chain, task.depth, self._images)) as page:
+            self._listed = await self._providers.ask_listed(job, self._url)
             if not self._listed.reply:
                 return await page
             # The provider's reply already makes a card, so a card does not wait long for the page.
             seconds = self._reader.limits.deadline_seconds if task.depth == "article" else None
             return await job.with_timeout(page, seconds)
-        finally:
-            if not page.cancel() and not page.cancelled():
-                page.exception()  # Otherwise asyncio logs that it was never retrieved.
 
     async def _ask_listed_provider(self) -> ProviderResult | None:
         """If the requested URL had no provider's answer, try the URLs that it redirected to."""
         if not (self._listed and (self._listed.reply or self._listed.private)):
             for hop in reversed(self._chain.hops):
                 url = split_target(hop).url
-                if url != self._task.url and self._providers.is_listed(url):
+                if url == self._url:
+                    break
+                if self._providers.is_listed(url):
                     self._listed = await self._providers.ask_listed(self._job, url)
                     break
         return self._listed

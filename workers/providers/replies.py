@@ -6,7 +6,7 @@ from typing import Any, Literal
 from lxml import etree
 
 from unfurld.records import Card, Embed
-from unfurld.registry.players import player_controls
+from unfurld.sites.catalogue import player_controls
 from unfurld.workers.extract.embed_html import iframe_embed
 from unfurld.workers.extract.extraction import Document, Extraction, ImageCandidate
 from unfurld.workers.extract.text import decode_entities
@@ -26,11 +26,14 @@ _NUMBER = re.compile(r"\s*(\d{1,12})(?:\.\d*)?(?:px)?\s*", re.ASCII)
 
 def read_reply(document: Document, *, trusted: bool) -> Extraction | None:
     """Only a `trusted` provider, one in the registry or the config, may supply its own HTML."""
-    reply = _parse_fields(document)
+    base = document.url.partition("?")[0]  # The query may hold a token.
+    return read_fields(_parse_fields(document), base, trusted=trusted)
+
+
+def read_fields(reply: Fields, base: str, *, trusted: bool) -> Extraction | None:
     kind = (as_text(reply.get("type")) or "").lower()
     if kind not in ("photo", "video", "rich", "link"):
         return None
-    base = document.url.partition("?")[0]  # The query may hold a token.
     title = as_text(reply.get("title"))
     if title and not trusted:  # A site's own endpoint often escapes it as it would in a page.
         title = as_text(decode_entities(title, keep="&lt;&gt;"))
@@ -94,6 +97,8 @@ def _player(reply: Fields, kind: Literal["video", "rich"], trusted: bool) -> Emb
     if trusted:
         embed = Embed(type=kind, html=parsing.to_utf8(html).decode(), width=width, height=height)
         embed.autoplay, embed.seek = player_controls(src or "")
+        # A widget that fills any width at one height has no aspect ratio to keep.
+        embed.fixed_height = kind == "rich" and frame.get("width") == "100%"
     elif src and all(element.tag in _ALLOWED_UNTRUSTED_TAGS for element in root.iter()):
         embed = iframe_embed(src, kind, width, height)
     else:

@@ -91,7 +91,6 @@ def test_tokens_go_to_their_own_provider_only():
     mine = configured(
         provider_arguments={"instagram": {"access_token": "1|a&b", "omitscript": True}},
         graph_version="v30.0",
-        dailymotion_player="x9",
     )
 
     request = urlsplit(mine.endpoint_for("https://www.instagram.com/p/a/"))
@@ -99,7 +98,6 @@ def test_tokens_go_to_their_own_provider_only():
     assert request.path == "/v30.0/instagram_oembed"
     assert "access_token=1%7Ca%26b&omitscript=true&" in request.query
     assert "access_token" not in mine.endpoint_for("https://www.facebook.com/a/posts/1")
-    assert "&player=x9&" in mine.endpoint_for("https://www.dailymotion.com/video/x1")
 
 
 def test_the_list_of_services_has_each_player_once():
@@ -117,6 +115,8 @@ def test_the_list_of_services_has_each_player_once():
         ({"provider_arguments": {"Instagarm": {}}}, "no provider is called 'Instagarm'"),
         ({"providers": [OWN | {"endpoint": "clips.test/o"}]}, "endpoint must start with http"),
         ({"providers": [OWN | {"schemes": ["clips.test/*"]}]}, "is not like https://"),
+        ({"site_tokens": {"YouTube": "a"}}, "'YouTube' is not one of Facebook, GitHub"),
+        ({"site_tokens": {"github": "a\nb"}}, "must be ASCII with no spaces"),
         ({"twitch_parents": ["https://a.test"]}, "not a bare host name"),
     ],
 )

@@ -1,0 +1,1 @@
+"""Every `Site` that a module in this folder defines is found automatically."""

@@ -1,0 +1,134 @@
+"""Facebook, Instagram and Threads. Their oEmbed has the embed, and only their pages the rest."""
+
+import re
+from typing import Any
+
+from unfurld.errors import Cause
+from unfurld.sites.model import (
+    GONE,
+    PROBABLY_GONE,
+    PROBABLY_PRIVATE,
+    Form,
+    Markup,
+    Player,
+    Quota,
+    Site,
+    Summary,
+    Token,
+    widget,
+)
+from unfurld.sites.sources import Errors, OEmbed, PlayerFromUrl, dig, quoted_text
+
+_GRAPH = "https://graph.facebook.com/"
+_QUOTA = Quota(1000, 3600, calls_with_token=200_000)
+_TOKEN = Token(_GRAPH, "access_token")
+_EMBEDDING_OFF = 2207046
+
+
+def _graph_error(body: dict[str, Any]) -> Summary | None:
+    """Other codes, such as those of a rate limit or a bad token, say nothing about the item."""
+    code = dig(body, "error", "code")
+    if dig(body, "error", "error_subcode") == _EMBEDDING_OFF:
+        return PROBABLY_PRIVATE
+    return GONE if code == 24 else PROBABLY_GONE if code == 100 else None
+
+
+_ERRORS: Errors = dict.fromkeys((400, 403, 404), _graph_error)
+
+
+def _facebook_post(reply: dict[str, Any]) -> Summary:
+    author = re.search(r"Posted by <a [^<>]*>([^<]*)</a>", str(reply.get("html")))
+    return Summary(description=quoted_text(reply), author=author and Markup(author[1]))
+
+
+def _facebook(kind: str, pattern: str, **arguments: str) -> Form:
+    endpoint = f"{_GRAPH}{{graph_version}}/oembed_{kind}"
+    src = f"https://www.facebook.com/plugins/{kind}.php?href={{quoted_url}}"
+    return Form(
+        pattern,
+        arguments,
+        api=OEmbed(endpoint, errors=_ERRORS, read=_facebook_post),
+        from_url=PlayerFromUrl(Player(src) if kind == "video" else widget(src, 500, 600)),
+    )
+
+
+FACEBOOK = Site(
+    name="Facebook",
+    home="https://www.facebook.com/",
+    hosts=("facebook.com", "m.facebook.com", "web.facebook.com", "mbasic.facebook.com"),
+    forms=(
+        Form(r"/l\.php", unwrap=("u",)),
+        _facebook("video", r"/reel/\d+|/[^/]+/videos/.+"),
+        _facebook("video", r"/watch(?:/live)?|/video\.php", v=r"\d+"),
+        _facebook("post", r"/(?:groups/)?[^/]+/(?:posts|permalink|photos|activity)/.+"),
+        _facebook("post", r"/(?:permalink|story)\.php", story_fbid=r"\w+"),
+        _facebook("post", r"/photo(?:\.php)?", fbid=r"\d+"),
+        # The endpoint for other pages is retired, so they have only their tags.
+        Form(r"/(?!login|checkpoint|plugins/).+"),
+    ),
+    example="https://www.facebook.com/facebook/videos/10153231379946729/",
+    canonical_host="www.facebook.com",
+    drop=("sfnsn", "__tn__", "__cft__", "ref", "mibextid", "rdid", "share_url"),
+    embed="rich",
+    schemes=("facebook.com/reel/*", "facebook.com/watch*"),
+    quota=_QUOTA,
+    token=_TOKEN,
+    has_posts=True,
+    shell_title="Log ?in(?:to| to| or sign up).*|Facebook . log in or sign up|Error",
+    boilerplate="^See posts, photos and more on Facebook.*",
+)
+
+_CODE = r"(?P<code>[\w-]{5,})"
+
+INSTAGRAM = Site(
+    name="Instagram",
+    home="https://www.instagram.com/",
+    hosts=("instagram.com", "m.instagram.com", "instagr.am"),
+    forms=(
+        Form(r"/share/.+"),  # Its code is not the post's, so its redirect must be followed.
+        Form(rf"/(?:[\w.]+/)?reels/{_CODE}", url="https://www.instagram.com/reel/{code}/"),
+        Form(
+            rf"/(?:[\w.]+/)?(?P<kind>p|reel|tv)/{_CODE}",
+            url="https://www.instagram.com/{kind}/{code}/",
+            api=OEmbed(
+                _GRAPH + "{graph_version}/instagram_oembed", "https://{host}{path}/", _ERRORS
+            ),
+            from_url=PlayerFromUrl(widget("https://{host}{path}/embed/", 540, 720)),
+        ),
+    ),
+    example="https://www.instagram.com/p/BsOGulcndj-/",
+    drop=("igsh",),
+    embed="rich",
+    schemes=("instagram.com/reels/*",),
+    quota=_QUOTA,
+    token=_TOKEN,
+    has_posts=True,
+    shell_title="Login(?: . Instagram)?",
+    boilerplate=r"^\S+ likes?, \S+ comments? - [^:]{1,80}(?:: |$)",
+    author_in_title="(.+?) on Instagram",
+    shell_means=Cause.NOT_FOUND,
+)
+
+THREADS = Site(
+    name="Threads",
+    home="https://www.threads.com/",
+    hosts=("threads.com", "threads.net"),
+    forms=(
+        Form(
+            rf"/(?:@[\w.]+/post|t)/{_CODE}",
+            api=OEmbed("https://graph.threads.com/oembed", errors=_ERRORS),
+            from_url=PlayerFromUrl(widget("https://{host}{path}/embed", 540, 600)),
+        ),
+    ),
+    example="https://www.threads.com/@zuck/post/CuP48CiS5sx",
+    canonical_host="www.threads.com",
+    drop=("xmt", "slof"),
+    embed="rich",
+    schemes=("threads.com/*/post/*", "threads.net/*/post/*", "threads.com/t/*", "threads.net/t/*"),
+    quota=_QUOTA,
+    token=Token("https://graph.threads.com/", "access_token"),
+    has_posts=True,
+    shell_title="(?:Threads . )?Log in",
+    boilerplate="^Join Threads to share ideas.*",
+    author_in_title=r"(.+?) \(@[\w.]+\)",
+)

@@ -1,0 +1,111 @@
+"""Decides, at each redirect, whether a site's definition applies and what to ask for."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+from msgspec.structs import replace
+
+from unfurld.errors import Cause, Failure
+from unfurld.sites.catalogue import find_item, sites_on
+from unfurld.sites.model import Item
+from unfurld.urls import canonical_target, host_of, link_for
+from unfurld.workers.fetch.redirects import RedirectChain
+from unfurld.workers.providers import Providers
+from unfurld.workers.providers.api_calls import rate_limited
+from unfurld.workers.queueing.ticket import Ticket
+
+_ACCEPT_PAGES = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+# Some image hosts send a page around the image if the request's Accept header names HTML.
+_ACCEPT_IMAGES = "image/*,*/*;q=0.8"
+_IMAGE_EXTENSIONS = ".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif"
+_LOGIN_URL = re.compile(
+    r"://accounts\.|/(?:log_?in|sign_?in|signup|authwall|checkpoint|challenge)(?:[/._]|$)", re.I
+)
+
+
+class Rerouted(Exception):
+    """The chain is now at a URL to which other rules apply, so the work starts again from there."""
+
+
+class Router:
+    """It serves one job. Its `check` and its `headers` must be given to the job's chain."""
+
+    def __init__(
+        self,
+        providers: Providers,
+        lang: str,
+        robots: Callable[[Ticket, str], Awaitable[None]] | None,
+        is_offline: bool,
+    ) -> None:
+        # The chain reads these before each request, so `check` can change them for each URL.
+        self.headers = {"accept": _ACCEPT_PAGES} | ({"accept-language": lang} if lang else {})
+        self._providers, self._robots, self._is_offline = providers, robots, is_offline
+        self._item: Item | None = None
+        self._started_at: set[str] = set()
+
+    def start(self, chain: RedirectChain) -> Item | None:
+        """Move the chain to its URL's canonical spelling, and return the item there, if any."""
+        item = find_item(chain.url)
+        if item and self._is_offline:
+            # The caller has supplied the page, and nothing else can be fetched.
+            form = replace(item.form, page=None, api=None, fallback_api=None)
+            item = None if form.leaves_site else replace(item, form=form)
+        elif item:
+            target = canonical_target(chain.url)
+            if target.url != chain.url and target.url not in self._started_at:
+                chain.follow(link_for(target, target.url))
+                item = find_item(chain.url)
+        self._item = None if item and self._providers.is_overridden(item) else item
+        self._started_at.add(chain.url)
+        return self._item
+
+    def use_page(self, chain: RedirectChain, item: Item) -> None:
+        """Point the chain at the page that is read for the item."""
+        if item.form.page and item.form.leaves_site:
+            chain.follow(item.format(item.form.page))
+        elif item.form.page:
+            chain.url = item.format(item.form.page)
+            self._started_at.add(chain.url)
+
+    async def check(self, ticket: Ticket, url: str) -> None:
+        if url not in self._started_at:
+            self._check_redirect(url)
+        item = self._item
+        if item and not item.form.leaves_site:
+            if seconds := self._providers.quotas.seconds_paused(page_api(url)):
+                raise rate_limited(url, seconds)
+            is_image = item.form.is_image
+        else:
+            is_image = url.partition("?")[0][-5:].lower().endswith(_IMAGE_EXTENSIONS)
+        self.headers["accept"] = _ACCEPT_IMAGES if is_image else _ACCEPT_PAGES
+        if self._robots:
+            await self._robots(ticket, url)
+
+    def _check_redirect(self, url: str) -> None:
+        current, found = self._item, find_item(url)
+        if found and canonical_target(url).url in self._started_at:
+            return  # The site insists on a spelling that is not the canonical one.
+        if current and not current.form.leaves_site and not found:
+            _refuse_dead_end(current, url)
+        if current and current.form.api:
+            return  # Its API has been asked already, and the page only adds to that answer.
+        is_elsewhere = current and current.site not in sites_on(url.split("/", 3)[2])
+        if found or (current and is_elsewhere and not current.form.leaves_site):
+            raise Rerouted
+
+
+def page_api(url: str) -> str:
+    """The name under which a site's pages are paused, apart from its APIs."""
+    return f"{host_of(url)} pages"
+
+
+def _refuse_dead_end(item: Item, url: str) -> None:
+    """Raise if a redirect to this URL shows that the item cannot be had. It is never fetched."""
+    site, place = item.site, url.partition("?")[0]
+    if _LOGIN_URL.search(place):
+        raise Failure(Cause.PRIVATE, f"{site.name} answered with a login page")
+    if "://consent." in place or (site.blocked_url and re.search(site.blocked_url, place)):
+        raise Failure(Cause.INTERSTITIAL, f"{site.name} answered with an interstitial")
+    is_front_page = url == f"https://{item['host']}/" and item["path"] != "/"
+    if is_front_page or (site.gone_url and re.search(site.gone_url, place)):
+        raise Failure(Cause.NOT_FOUND, f"{site.name} has no such item")
