@@ -28,6 +28,7 @@ EXAMPLES = {
     "embeds.providers[].name": '"Example"',
     "embeds.providers[].schemes": '["https://example.com/v/*"]',
     "embeds.providers[].url": '"https://example.com/"',
+    "embeds.site_tokens": '{ github = "TOKEN" }',
     "embeds.twitch_parents": '["example.com"]',
     "fetch.allow_hosts": '["*.example.com"]',
     "fetch.contact": '"webmaster@example.com"',

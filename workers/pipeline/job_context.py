@@ -33,6 +33,7 @@ class JobContext:
         self.page_url = ""  # This is the page that names the job's images, once it is known.
         self.timings: dict[str, float] = {}  # Milliseconds by stage.
         self.missing: set[str] = set()  # See `Record.missing`.
+        self.failures: dict[str, Failure] = {}  # This maps each part that was lost to the reason.
         self.lost_a_part = False  # An optional part failed, whether or not that may soon pass.
 
     def record_time(self, stage: str, since: float) -> None:
@@ -40,6 +41,7 @@ class JobContext:
 
     def mark_lost(self, parts: Iterable[str], failure: Failure) -> None:
         self.lost_a_part |= bool(parts)
+        self.failures |= dict.fromkeys(parts, failure)
         if failure.cause.is_transient or failure.cause.is_ours or failure.cause in _BLOCKED:
             self.missing.update(parts)
 
