@@ -14,6 +14,7 @@ from unfurld.frontends.web.reply import Reply, json_reply
 from unfurld.frontends.web.request import Request
 from unfurld.settings import Settings
 from unfurld.settings.watch import MAX_INTERVAL_SECONDS
+from unfurld.urls import parse_url, split_target
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,10 @@ class WatchEndpoint:
         if len(request.raw_urls) != 1:
             raise Failure(Cause.BAD_REQUEST, "Give one URL as url=")
         url = checked_target(request.urls[0], self._settings.api).url
+        # A watch may have been stored before its site's URLs had a canonical spelling.
+        as_given = split_target(parse_url(request.urls[0])).url
+        if as_given != url and await self._store.get(owner, as_given):
+            url = as_given
         if request.method == "DELETE":
             await self._store.delete(owner, url)
             return Reply(b"", status=204)
