@@ -57,7 +57,7 @@ class CommandFailed(Failure):
 
 
 class Listener:
-    """The tab that is open gets the browser's events. This one stands in while there is none."""
+    """The tab that is open gets the browser's events. Until then, this class ignores them."""
 
     def on_request(self, event: Message) -> None:
         pass
@@ -69,17 +69,15 @@ class Listener:
         pass
 
 
-_NO_TAB = Listener()
-
-
 class Chromium:
     """It shows one page at a time, so every request and every crash belongs to that page's job."""
 
     def __init__(self, browser: Browser, session: CDPSession, pid: int, max_bytes: int) -> None:
         self.is_alive = True
-        self.pages = 0  # It has shown this many.
+        self.is_rendering = False
+        self.tabs_opened = 0
         self.memory_bytes = 0
-        self._tab = _NO_TAB
+        self._tab = Listener()
         self._browser, self._session, self._process = browser, session, psutil.Process(pid)
         self._max_bytes = max_bytes
         session.on("Fetch.requestPaused", lambda event: self._tab.on_request(event))
@@ -108,26 +106,29 @@ class Chromium:
 
     def attach(self, tab: Listener) -> None:
         self._tab = tab
-        self.pages += 1
+        self.tabs_opened += 1
+
+    def start_rendering(self) -> None:
+        """Check the memory often, until `is_rendering` is cleared."""
+        self.is_rendering = True
         self._timer.cancel()
         self._timer = self._check_memory_in(_MEMORY_CHECK_SECONDS)
-
-    def detach(self) -> None:
-        self._tab = _NO_TAB
 
     async def send(self, method: str, **parameters: Any) -> Message:
         try:
             return await self._session.send(method, parameters)
         except PlaywrightError as error:
-            raise CommandFailed(error.message) if self._is_running() else _stopped() from None
+            raise (
+                CommandFailed(error.message) if self._is_running() else browser_stopped()
+            ) from None
         except Exception:  # Playwright has no error class for the death of its driver.
             self.kill()
-            raise _stopped() from None
+            raise browser_stopped() from None
 
     def kill(self) -> None:
         self.is_alive, self.memory_bytes = False, 0
         self._timer.cancel()
-        self._tab.fail(_stopped())
+        self._tab.fail(browser_stopped())
         for process in self._processes():
             with suppress(psutil.Error):
                 process.kill()
@@ -151,17 +152,16 @@ class Chromium:
 
     def _check_memory(self) -> None:
         """V8's own limit would not do, since it counts neither array buffers nor the DOM."""
-        is_idle = self._tab is _NO_TAB
-        seconds = _IDLE_MEMORY_CHECK_SECONDS if is_idle else _MEMORY_CHECK_SECONDS
+        seconds = _MEMORY_CHECK_SECONDS if self.is_rendering else _IDLE_MEMORY_CHECK_SECONDS
         self._timer = self._check_memory_in(seconds)
         self.memory_bytes = _memory_of(self._processes())
-        if self.memory_bytes > self._max_bytes and not is_idle:
+        if self.memory_bytes > self._max_bytes and self.is_rendering:
             message = "The page needs more memory than the setting browser.max_memory_bytes allows"
             self._tab.fail(Failure(Cause.TOO_LARGE, message))
             self.kill()
 
 
-def _stopped() -> Failure:
+def browser_stopped() -> Failure:
     return Failure(Cause.UNAVAILABLE, "The browser stopped before it had finished", 1)
 
 

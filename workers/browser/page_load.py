@@ -13,11 +13,11 @@ from unfurld.records import Depth
 from unfurld.settings import Settings
 from unfurld.urls import web_url
 from unfurld.wire import Viewport
-from unfurld.workers.browser.chromium_pool import ChromiumPool
 from unfurld.workers.browser.messages import PageRequest
 from unfurld.workers.browser.network import PageNetwork
 from unfurld.workers.browser.settling import Progress, quiet_seconds
 from unfurld.workers.browser.tab import Tab
+from unfurld.workers.browser.tab_pool import TabPool
 from unfurld.workers.extract.card import is_complete, read_card
 from unfurld.workers.extract.extraction import Document, Extraction, Interstitial
 from unfurld.workers.fetch.client import HttpClient
@@ -41,7 +41,7 @@ class BrowserParts(NamedTuple):
     """What all of a browser worker's jobs share."""
 
     settings: Settings
-    chromiums: ChromiumPool
+    tabs: TabPool
     client: HttpClient
     reader: DocumentReader
 
@@ -72,17 +72,17 @@ class PageLoad:
     @asynccontextmanager
     async def open(self, fragment: str, lang: str = "") -> AsyncIterator[Tab]:
         """Give the tab once its page is drawn, and close it afterwards."""
-        settings, chromiums, client, _ = self._parts
+        settings, tabs, client, _ = self._parts
         job, goal, url = self._job, self._goal, self._chain.url
         network = PageNetwork(settings, client, job.ticket, self, lang, isinstance(goal, Viewport))
         began, outcome = time.monotonic(), "failed"
         try:
-            async with chromiums.borrow() as chromium, Tab(chromium, network.respond) as tab:
+            async with tabs.borrow() as tab:
                 if lang:
                     await tab.set_language(lang, settings.fetch.user_agent)
                 if isinstance(goal, Viewport):
                     await tab.set_viewport(goal)
-                await tab.navigate(f"{url}#{fragment}" if fragment else url)
+                await tab.navigate(f"{url}#{fragment}" if fragment else url, network.respond)
                 await self._wait_until_drawn(tab)
                 if self._progress in (Progress.NOTHING, Progress.SOMETHING):
                     job.missing.update(network.lost)  # The record is then cached only briefly.

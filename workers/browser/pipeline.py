@@ -9,8 +9,8 @@ from unfurld.records import Picture, Redirects, Transform
 from unfurld.settings import Settings
 from unfurld.urls import split_target
 from unfurld.wire import Displayed, Screenshot, Task, Unchanged, Unfurl, Unfurled
-from unfurld.workers.browser.chromium_pool import ChromiumPool
 from unfurld.workers.browser.page_load import RENDERED_TYPE, BrowserParts, NotAPage, PageLoad
+from unfurld.workers.browser.tab_pool import TabPool
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.redirects import RedirectChain
@@ -62,8 +62,8 @@ class _RenderedChain(RedirectChain):
 class BrowserPipeline(Pipeline):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.chromiums = ChromiumPool(settings)
-        self._parts = BrowserParts(settings, self.chromiums, self._client, self._reader)
+        self.tabs = TabPool(settings)
+        self._parts = BrowserParts(settings, self.tabs, self._client, self._reader)
 
     async def run(self, task: Task, job: JobContext) -> Unfurled | Unchanged | Displayed:
         try:
@@ -78,7 +78,7 @@ class BrowserPipeline(Pipeline):
             raise Failure(cause, "The page stayed empty", hops=failure.hops) from None
 
     async def close(self) -> None:
-        await self.chromiums.close()
+        await self.tabs.close()
         await super().close()
 
     def _new_chain(

@@ -14,7 +14,7 @@ class Progress(Enum):
 
 
 # A request or a DOM change that follows from the last one shows within this time.
-_REACTION_SECONDS = 0.04
+_REACTION_SECONDS = 0.025
 # We cannot see the work of web workers and of IndexedDB, so a page that lacks text gets longer.
 _UNSEEN_WORK_SECONDS = {Progress.NOTHING: 1.0, Progress.SOMETHING: 0.25}
 # Many pages always have a timer or a long poll under way, so these do not hold us for ever.

@@ -16,7 +16,13 @@ from msgspec import Struct, convert
 from unfurld.errors import Cause, Failure
 from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.wire import Viewport
-from unfurld.workers.browser.chromium import Chromium, CommandFailed, Listener, Message
+from unfurld.workers.browser.chromium import (
+    Chromium,
+    CommandFailed,
+    Listener,
+    Message,
+    browser_stopped,
+)
 from unfurld.workers.browser.messages import PageRequest, PageResponse
 
 # It returns None to make the request fail, and an exception from it ends the whole job.
@@ -25,7 +31,7 @@ Responder = Callable[[PageRequest], Awaitable[PageResponse | None]]
 _SCRIPTS = files(__package__) / "static"
 _TRACK_TIMERS = (_SCRIPTS / "track_timers.js").read_text()
 _NEXT_SNAPSHOT = (_SCRIPTS / "next_snapshot.js").read_text().rstrip(";\n")
-_CLOSE_SECONDS = 1
+_OPEN_SECONDS, _CLOSE_SECONDS = 20, 2
 
 
 class Snapshot(Struct, frozen=True):
@@ -36,44 +42,44 @@ class Snapshot(Struct, frozen=True):
 
 
 class Tab(Listener):
-    def __init__(self, chromium: Chromium, respond: Responder) -> None:
+    def __init__(self, chromium: Chromium) -> None:
+        self.chromium = chromium
         self.requests = BackgroundTasks()  # There is one for each request that is not yet answered.
         self.answered_at = 0.0  # This is when the latest request was answered.
-        self._chromium, self._respond = chromium, respond
+        self._respond: Responder | None = None  # It is set only while a job has the tab.
         self._context = self._frame = self._session = ""
         self._ids = itertools.count(1)
         self._replies: dict[int, asyncio.Future[Message]] = {}
         self._navigation: asyncio.Task[None] | None = None
+        self._world: int | None = None  # Our script runs in this isolated world of the document.
         self._failure: Exception | None = None
 
-    async def __aenter__(self) -> Self:
-        send = self._chromium.send
-        self._chromium.attach(self)
+    @classmethod
+    async def open(cls, chromium: Chromium) -> Self:
+        tab = cls(chromium)
+        chromium.attach(tab)
         try:
-            self._context = (await send("Target.createBrowserContext"))["browserContextId"]
-            context = {"browserContextId": self._context}
-            await send("Browser.setDownloadBehavior", behavior="deny", **context)
-            target = await send("Target.createTarget", url="about:blank", **context)
-            self._frame = target["targetId"]  # A tab and its main frame have the same id.
-            session = await send("Target.attachToTarget", targetId=self._frame, flatten=False)
-            self._session = session["sessionId"]
-        except BaseException:
-            self._chromium.kill()
-            raise
-        return self
+            async with asyncio.timeout(_OPEN_SECONDS):
+                await tab._create()
+        except (Failure, TimeoutError):
+            chromium.kill()
+            raise browser_stopped() from None
+        return tab
 
-    async def __aexit__(self, *_: object) -> None:
-        """A browser is used again only if the context, with all that ran in it, is surely gone."""
-        self._chromium.detach()
+    def stop(self) -> None:
+        """From now on the page's requests get no answer."""
+        self._respond = None
         self.requests.cancel()
+
+    async def close(self) -> None:
+        """A browser is used again only if the context, with all that ran in it, is surely gone."""
+        self.chromium.is_rendering = False
         try:
             async with asyncio.timeout(_CLOSE_SECONDS):
                 dispose = "Target.disposeBrowserContext"
-                await self._chromium.send(dispose, browserContextId=self._context)
-        except BaseException as error:
-            self._chromium.kill()
-            if not isinstance(error, (Failure, TimeoutError)):
-                raise
+                await self.chromium.send(dispose, browserContextId=self._context)
+        except (Failure, TimeoutError):
+            self.chromium.kill()
 
     @property
     def is_navigating(self) -> bool:
@@ -93,28 +99,30 @@ class Tab(Listener):
         method = "Emulation.setDeviceMetricsOverride"
         await self._send(method, deviceScaleFactor=1, mobile=False, **size)
 
-    async def navigate(self, url: str) -> None:
+    async def navigate(self, url: str, respond: Responder) -> None:
         """Return when the first document has begun to load."""
-        await self._send("Page.enable")
-        await self._send("Page.addScriptToEvaluateOnNewDocument", source=_TRACK_TIMERS)
+        self._respond = respond
+        self.chromium.start_rendering()
         if error := (await self._send("Page.navigate", url=url)).get("errorText"):
             raise CommandFailed(error)
 
     async def next_snapshot(self, seconds: float, max_chars: int) -> Snapshot | None:
         """Wait up to `seconds` for the DOM to change. Return None if the document is replaced."""
         with suppress(CommandFailed):
-            world = await self._send(
-                "Page.createIsolatedWorld", frameId=self._frame, worldName="unfurld"
-            )
+            if self._world is None:
+                create = "Page.createIsolatedWorld"
+                world = await self._send(create, frameId=self._frame, worldName="unfurld")
+                self._world = world["executionContextId"]
             reply = await self._send(
                 "Runtime.evaluate",
                 expression=f"({_NEXT_SNAPSHOT})({seconds * 1000}, {max_chars})",
-                contextId=world["executionContextId"],
+                contextId=self._world,
                 awaitPromise=True,
                 returnByValue=True,
             )
             if "exceptionDetails" not in reply:
                 return convert(reply["result"]["value"], Snapshot)
+        self._world = None
         return None
 
     async def screenshot(self, viewport: Viewport, max_height: int) -> bytes:
@@ -128,8 +136,10 @@ class Tab(Listener):
         return b64decode(reply["data"])
 
     def on_request(self, event: Message) -> None:
+        if not self._respond:
+            return
         request = PageRequest.of(event, self._frame)
-        task = self.requests.start(self._answer(event["requestId"], request))
+        task = self.requests.start(self._answer(event["requestId"], request, self._respond))
         if request.is_navigation:
             if self._navigation:  # The page has changed its mind, so that answer is of no use.
                 self._navigation.cancel()
@@ -151,6 +161,18 @@ class Tab(Listener):
             if not reply.done():
                 reply.set_result({})
 
+    async def _create(self) -> None:
+        send = self.chromium.send
+        self._context = (await send("Target.createBrowserContext"))["browserContextId"]
+        context = {"browserContextId": self._context}
+        await send("Browser.setDownloadBehavior", behavior="deny", **context)
+        target = await send("Target.createTarget", url="about:blank", **context)
+        self._frame = target["targetId"]  # A tab and its main frame have the same id.
+        session = await send("Target.attachToTarget", targetId=self._frame, flatten=False)
+        self._session = session["sessionId"]
+        await self._send("Page.enable")
+        await self._send("Page.addScriptToEvaluateOnNewDocument", source=_TRACK_TIMERS)
+
     async def _send(self, method: str, **parameters: Any) -> Message:
         """Playwright gives us a session only with the browser, which relays these to the tab."""
         number = next(self._ids)
@@ -159,7 +181,7 @@ class Tab(Listener):
             if not self._failure:
                 text = json.dumps({"id": number, "method": method, "params": parameters})
                 relay = "Target.sendMessageToTarget"
-                await self._chromium.send(relay, sessionId=self._session, message=text)
+                await self.chromium.send(relay, sessionId=self._session, message=text)
                 await reply
         except Failure:
             if not self._failure:
@@ -173,20 +195,22 @@ class Tab(Listener):
         result: Message = reply.result()["result"]
         return result
 
-    async def _answer(self, request_id: str, request: PageRequest) -> None:
+    async def _answer(self, request_id: str, request: PageRequest, respond: Responder) -> None:
         try:
-            response = await self._respond(request)
+            response = await respond(request)
         except Exception as error:
             self.fail(error)
             return
         with suppress(Failure):  # The page may have given up on the request.
             await self._reply(request_id, response, request.is_navigation)
         self.answered_at = time.monotonic()
+        if request.is_navigation:  # In a new process, the old world's id may mean another world.
+            self._world = None
 
     async def _reply(
         self, request_id: str, response: PageResponse | None, is_navigation: bool
     ) -> None:
-        send = partial(self._chromium.send, requestId=request_id)
+        send = partial(self.chromium.send, requestId=request_id)
         if response:
             with suppress(CommandFailed):  # Chromium refuses a response with malformed headers.
                 await send("Fetch.fulfillRequest", **response.parameters())

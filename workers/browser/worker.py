@@ -19,7 +19,7 @@ class BrowserWorker(Worker):
         await super().apply(_with_page_limit(settings))
 
     async def _warm_up(self) -> None:
-        await self._pipeline.chromiums.start()
+        await self._pipeline.tabs.start()
 
     def _new_pipeline(self) -> BrowserPipeline:
         self._pipeline = BrowserPipeline(self._settings)
@@ -30,7 +30,7 @@ class BrowserWorker(Worker):
 
     def _tick(self) -> None:
         super()._tick()
-        MEMORY.set(self._pipeline.chromiums.memory_bytes, "chromium")
+        MEMORY.set(self._pipeline.tabs.memory_bytes, "chromium")
 
 
 def _with_page_limit(settings: Settings) -> Settings:

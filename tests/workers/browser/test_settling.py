@@ -8,9 +8,9 @@ from unfurld.workers.browser.settling import Progress, quiet_seconds
 @pytest.mark.parametrize(
     ("progress", "is_loading", "has_timers", "seconds"),
     [
-        (Progress.WHOLE_CARD, False, True, 0.04),
+        (Progress.WHOLE_CARD, False, True, 0.025),
         (Progress.WHOLE_CARD, True, False, 1.0),
-        (Progress.TEXT, False, False, 0.04),
+        (Progress.TEXT, False, False, 0.025),
         (Progress.TEXT, False, True, 1.5),
         (Progress.TEXT, True, False, math.inf),
         (Progress.SOMETHING, False, False, 0.25),
