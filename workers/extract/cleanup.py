@@ -96,7 +96,7 @@ class _Cleaner:
                 if node.role is ContentRole.BOILERPLATE:
                     yield node
                 continue
-            if node.role is ContentRole.CAPTION and mark_structure(self._page, node, self._edits):
+            if node.tag != "table" and mark_structure(self._page, node, self._edits):
                 structure_end = node.end
                 continue
             is_unwanted = node is self._page.headline or self._is_link_block(node)

@@ -64,7 +64,8 @@ _NAME_ROLES = (
         r"|newsletter|subscri|breadcrumb|share|sharing|social|advert|sponsor|promo|popup|modal"
         r"|copyright|byline|author|pagina|recommend|navigation|navbar|toolbar|signup"
         r"|outbrain|taboola|metadata|affiliate|disclaimer|no-?print|paywall|flyout|dropdown"
-        r"|signature|(?<![a-z0-9])(?:nav|menu|ads?|tags|meta|widget|banner|pager|date|ratings?"
+        r"|placeholder|signature"
+        r"|(?<![a-z0-9])(?:nav|menu|ads?|tags|meta|widget|banner|pager|date|ratings?"
         r"|print|cta|login|autor|teasers|privacy)(?![a-z]|[0-9]+[a-z])",
     ),
 )

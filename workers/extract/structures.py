@@ -1,9 +1,12 @@
 """Recognises data tables and captions, which a page may mark up in many ways."""
 
+import re
+
 from unfurld.workers.extract.content_html import Edits
 from unfurld.workers.extract.content_roles import ContentRole
 from unfurld.workers.extract.dom import (
     attribute,
+    class_and_id,
 )
 from unfurld.workers.extract.text_density import (
     CODE,
@@ -15,6 +18,8 @@ from unfurld.workers.extract.text_density import (
 )
 
 _MAX_CAPTION_CHARS = 800
+_MAX_UNNAMED_CAPTION_CHARS = 250
+PICTURE_NAME = re.compile(r"image|img|photo|foto|bild|picture|video|media")
 _MAX_CELL_CHARS = 600
 
 
@@ -22,12 +27,22 @@ def mark_structure(page: MeasuredPage, node: DomNode, edits: Edits) -> bool:
     """Record it in `edits` if the node is a data table or a caption, and tell whether it is."""
     if node.tag == "table" and _is_data_table(page, node):
         edits.tags[node.element.mem_id] = "table"
-    elif node.role is ContentRole.CAPTION and (figure := _figure_of(node)):
+    elif (figure := _figure_of(node)) and _is_caption(node, figure):
         edits.tags[node.element.mem_id] = "figcaption"
         edits.tags[figure.element.mem_id] = "figure"
     else:
         return False
     return True
+
+
+def _is_caption(node: DomNode, figure: DomNode) -> bool:
+    """An unnamed caption is the only text, and the last element, of a picture's wrapper."""
+    if node.role is ContentRole.CAPTION:
+        return True
+    is_only_text = 0 < node.own_text == figure.text < _MAX_UNNAMED_CAPTION_CHARS
+    if not is_only_text or node.end != figure.end or node.tag not in ("p", "div"):
+        return False
+    return figure.tag != "figure" and bool(PICTURE_NAME.search(class_and_id(figure.element)))
 
 
 def _figure_of(caption: DomNode) -> DomNode | None:

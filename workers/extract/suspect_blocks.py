@@ -11,6 +11,7 @@ from unfurld.workers.extract.dom import (
     visible_text,
 )
 from unfurld.workers.extract.notices import is_notice_text
+from unfurld.workers.extract.structures import PICTURE_NAME
 from unfurld.workers.extract.text_density import (
     CODE,
     CONTROL,
@@ -30,6 +31,7 @@ PROMOTION = re.compile(
     r"newsletter|\bsubscribe\b|sign up|inbox|support us|share this|^advert|sponsored|affiliate"
     r"|follow (?:us|me|@|.{1,30} on (?:twitter|x|facebook|instagram))|about the author|\bdonate\b"
     r"|(?:earn|receive) (?:a |an? \w+ )?commission|rights reserved|getty|©"
+    r"|(?:embedded|external|third-party) content|(?:eingebettete|externe)[nr]? inhalt"
     r"|abonn|spende(?!r)|anzeige|werbung|suscr"
 )
 # Before or after the text, running prose under one of these names is about the author or the site.
@@ -42,7 +44,6 @@ _UNAMBIGUOUS_NAME = re.compile(
     r"[-_]*){1,4}"
 )
 _IMAGE_LINK = re.compile(r"\.(?:jpe?g|png|gif|webp|avif)\b|attachment|/File:", re.IGNORECASE)
-_PICTURE_CAPTION_NAME = re.compile(r"image|img|photo|video|media")
 _MIN_LONG_PROSE = 200
 
 
@@ -72,7 +73,7 @@ def is_authored(page: MeasuredPage, node: DomNode, is_amid_text: bool) -> bool:
 def _reads_like_text(page: MeasuredPage, node: DomNode, is_amid_text: bool) -> bool:
     """Boilerplate gathers before and after the text, so a block there needs more evidence."""
     names = f"{class_and_id(node.element)} {attribute(node.element, 'itemprop')[:100]}"
-    if node.role is ContentRole.CAPTION and _PICTURE_CAPTION_NAME.search(names):
+    if node.role is ContentRole.CAPTION and PICTURE_NAME.search(names):
         return False  # Its picture is added by a script.
     is_small_print = _SMALL_PRINT_NAME.search(names)
     is_unambiguous = any(map(_UNAMBIGUOUS_NAME.fullmatch, names.split()))

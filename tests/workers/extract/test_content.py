@@ -127,6 +127,10 @@ def test_boilerplate_after_the_text_is_left_out(html):
             '<figcaption><a href="/ada">Ada Lind</a></figcaption></figure></div>',
             f'{PICTURE}></a><figcaption><a href="https://orchard.test/ada">Ada Lind</a>',
         ),
+        (
+            '<div class="photo"><img src="/a.jpg"><p>Sharp</p></div>',
+            f"<figure>{PICTURE}><figcaption>Sharp</figcaption></figure>",
+        ),
         ('<figure><img src="/a.svg"></figure>', "a.svg"),
         ('<picture><source data-srcset="/s.jpg 1x, /a.jpg 2x"><img></picture>', PICTURE),
         ('<p><img src="data:,"><noscript><img src="/a.jpg"></noscript></p>', PICTURE),
