@@ -4,7 +4,7 @@ from html import escape
 from typing import Literal
 
 from unfurld.records import Embed
-from unfurld.registry.players import player_controls
+from unfurld.sites.catalogue import player_controls
 
 WIDESCREEN = (800, 450)
 _AUDIO_SIZE = (400, 54)
@@ -44,7 +44,9 @@ def media_embed(
         f'<{kind} class="embedly-embed" src="{escape(url)}"{_size_attributes(width, height)}'
         f' controls preload="metadata"></{kind}>'
     )
-    return Embed(type="video" if kind == "video" else "rich", html=html, width=width, height=height)
+    if kind == "audio":
+        return Embed(type="rich", html=html, width=width, height=height, fixed_height=True)
+    return Embed(type="video", html=html, width=width, height=height)
 
 
 def _size_attributes(width: int | None, height: int | None) -> str:

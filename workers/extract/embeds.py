@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from unfurld.records import Embed
-from unfurld.registry.players import player_controls
+from unfurld.sites.catalogue import player_controls
 from unfurld.workers.extract.embed_html import iframe_embed, media_embed
 from unfurld.workers.extract.images import source_url
 from unfurld.workers.extract.page import Page
