@@ -40,7 +40,9 @@ def _is_caption(node: DomNode, figure: DomNode) -> bool:
     if node.role is ContentRole.CAPTION:
         return True
     is_only_text = 0 < node.own_text == figure.text < _MAX_UNNAMED_CAPTION_CHARS
-    if not is_only_text or node.end != figure.end or node.tag not in ("p", "div"):
+    if not is_only_text or node.role is not ContentRole.PLAIN:
+        return False
+    if node.end != figure.end or node.tag not in ("p", "div"):
         return False
     return figure.tag != "figure" and bool(PICTURE_NAME.search(class_and_id(figure.element)))
 
