@@ -4,7 +4,7 @@ import math
 import os
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 
@@ -24,7 +24,7 @@ from unfurld.ops.supervisor.sizing import default_counts
 _UNUSED_ORIGIN = Origin(port=80, hosts=1)  # It only gives generated pages their addresses.
 _FARM_CLIENTS = 256
 # Each workload has the farm's path, the command's flags, and its URLs for each second of a run.
-_BULK_WORKLOADS = {"cards": (OEMBED, (), 2000), "articles": (EXTRACT, ("--extract",), 60)}
+_BULK_WORKLOADS = {"cards": (OEMBED, (), 2000), "articles": (EXTRACT, ("--extract",), 300)}
 
 
 def _cpu_seconds() -> float:
@@ -33,29 +33,40 @@ def _cpu_seconds() -> float:
     return time.process_time() + times.children_user + times.children_system
 
 
-def _library_cpu_ms(pages: Sequence[tuple[str, bytes]]) -> float:
+def _cpu_ms(read: Callable[[str, bytes], object], pages: Sequence[tuple[str, bytes]]) -> float:
     start = _cpu_seconds()
     for url, html in pages:
-        with suppress(unfurld.Error):  # A corpus has a few login pages and bot challenges.
-            unfurld.extract(url, html=html)
+        read(url, html)
     return (_cpu_seconds() - start) * 1000 / len(pages)
 
 
+def _with_unfurld(url: str, html: bytes) -> None:
+    with suppress(unfurld.Error):  # A corpus has a few login pages and bot challenges.
+        unfurld.extract(url, html=html)
+
+
+def _with_trafilatura(url: str, html: bytes) -> None:
+    import trafilatura
+
+    trafilatura.extract(html, url=url, with_metadata=True)
+
+
 def library(bench: Harness) -> Iterator[Row]:
-    """The rounds divide a corpus between them, and both sides read the same pages in each."""
+    """The rounds divide the pages between them, and every side reads the same pages in each."""
     pages, rounds = bench.pages, bench.rounds
     total = len(pages.saved) if isinstance(pages, Corpus) else math.ceil(bench.seconds * 20)
-    ours, theirs = [], []
-    for numbers in [
-        range(5),
-        *(range(first, max(total, rounds), rounds) for first in range(rounds)),
-    ]:
+    samples = [range(first, max(total, rounds), rounds) for first in range(rounds)]
+    ours, default, bare = [], [], []
+    for numbers in [range(5), *samples]:  # The first round is a warm-up.
         sample = [(pages.url(_UNUSED_ORIGIN, number), pages.html(number)) for number in numbers]
-        ours.append(_library_cpu_ms(sample))
+        ours.append(_cpu_ms(_with_unfurld, sample))
         if find_spec("trafilatura"):
-            theirs.append(peers.trafilatura_cpu_ms(html for _, html in sample))
-    # The first round was a warm-up.
-    yield compare("extract(html=)", "CPU ms", ours[1:], "trafilatura", theirs[1:])
+            default.append(_cpu_ms(_with_trafilatura, sample))
+            bare.append(peers.trafilatura_cpu_ms(html for _, html in sample))
+    yield compare("extract(html=)", "CPU ms", ours[1:], "trafilatura", default[1:])
+    if bare:
+        note = "without its decoding and its output"
+        yield compare("extract(html=)", "CPU ms", ours[1:], "bare_extraction", bare[1:], note)
 
 
 def _bulk_rate(urls: Sequence[str], flags: Sequence[str]) -> float:

@@ -18,7 +18,7 @@ from unfurld.errors import OperatorError
 from unfurld.ops.bulk.channel import Channel, decode_replies
 from unfurld.ops.library.backend import Call
 from unfurld.settings import Settings
-from unfurld.wire import Failed
+from unfurld.wire import MAX_WAIT_SECONDS, Failed
 
 # A job may need two connections to one host, such as for a page and its oEmbed provider.
 _MIN_FETCHES_PER_HOST = 2
@@ -70,7 +70,7 @@ class _Worker:
         self._task = asyncio.create_task(self._run(settings, cores))
 
     def send(self, call: Call) -> asyncio.Future[bytes | Failed | None]:
-        """The result is None if the process dies."""
+        """The result is None if the process dies or hangs."""
         number, reply = next(self._numbers), self._task.get_loop().create_future()
         self.pending[number] = call, reply
         if self._channel:
@@ -96,7 +96,8 @@ class _Worker:
                     start_new_session=True,
                 )
             self._channel = channel = await Channel.open(ours)
-            await self._exchange(channel, settings)
+            with suppress(TimeoutError):
+                await self._exchange(channel, settings)
             channel.close()
             with suppress(TimeoutError):
                 await asyncio.wait_for(process.wait(), _EXIT_SECONDS)
@@ -112,7 +113,12 @@ class _Worker:
         channel.send_frame(json.encode(settings))
         for number, (call, _) in self.pending.items():  # These came while the process started.
             channel.send((number, call))
-        while not self._is_stopping and (frame := await channel.receive_frame()):
+        # Every job ends within this time, so a process that is silent for longer is idle or hung.
+        silence = MAX_WAIT_SECONDS + 2 * settings.fetch.deadline_seconds
+        while not self._is_stopping:
+            async with asyncio.timeout(silence):
+                if not (frame := await channel.receive_frame()):
+                    return
             for number, result in decode_replies(frame):
                 _, reply = self.pending.pop(number)
                 if not reply.done():

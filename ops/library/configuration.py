@@ -17,7 +17,7 @@ _OPEN_FILE_SHARE = 1 / 4
 def load_settings(overrides: Mapping[str, Any] | None) -> Settings:
     """`overrides` has the shape of the config file, and takes the place of a command's flags."""
     try:
-        settings = Sources(dict(overrides or {})).load()
+        settings = Sources(dict(overrides or {}), flags_origin="the parameter `settings`").load()
     except OperatorError as error:
         raise ValueError(str(error)) from None
     open_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)

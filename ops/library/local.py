@@ -14,7 +14,7 @@ from unfurld.frontends.render.options import parse_options
 from unfurld.frontends.render.safety import empty_if_unsafe
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.targets import checked_target
-from unfurld.frontends.web.query import parse_arguments, parse_seconds
+from unfurld.frontends.web.query import Arguments, parse_arguments, parse_bool, parse_seconds
 from unfurld.ops.library.backend import Call
 from unfurld.ops.library.blocklists import refresh_blocklists
 from unfurld.ops.library.pools import InlineHtmlPool
@@ -65,26 +65,31 @@ class LocalBackend:
         if options.images or options.frame:
             message = "secure, frame and image_* give URLs that a farm serves, so they need a farm"
             raise Failure(Cause.BAD_REQUEST, message)
-        wait = parse_seconds(arguments, "wait", MAX_WAIT_SECONDS)
+        job = self._new_job(arguments, call.isolated)
         url = checked_target(call.url, self._settings.api).url
         depth: Depth = "card" if call.endpoint == "oembed" else "article"
         task = Unfurl(url, depth, options.lang, supplied=call.page)
         if self._settings.fetch.has_blocklists and not call.page:
             async with self._blocklist_lock:
                 await refresh_blocklists(self._settings, self._dns)
-        resolved = await self._run(task, MAX_WAIT_SECONDS if wait is None else wait, call.isolated)
+        resolved = await self._run(task, job)
         if depth == "article":
             resolved = empty_if_unsafe(resolved, url)
         if isinstance(resolved, Failure):
             raise resolved
         return json.encode(render_one(call.endpoint, call.url, resolved, call.query))
 
-    async def _run(self, task: Unfurl, wait: float, isolated: bool) -> Resolved | Failure:
-        limits, pipeline = self._settings.fetch, self._offline if task.supplied else self._online
+    def _new_job(self, arguments: Arguments, isolated: bool) -> JobContext:
+        limits, wait = self._settings.fetch, parse_seconds(arguments, "wait", MAX_WAIT_SECONDS)
+        wait = MAX_WAIT_SECONDS if wait is None else wait
         ticket = Ticket("", wait, limits.deadline_seconds, patient=True)
-        job = JobContext(ticket, limits.extra_seconds, isolated=isolated)
+        force = parse_bool(arguments, "force")
+        return JobContext(ticket, limits.extra_seconds, force=force, isolated=isolated)
+
+    async def _run(self, task: Unfurl, job: JobContext) -> Resolved | Failure:
+        pipeline = self._offline if task.supplied else self._online
         try:
-            outcome = await pipeline.ticker.run(ticket, pipeline.run(task, job))
+            outcome = await pipeline.ticker.run(job.ticket, pipeline.run(task, job))
         except Failure as failure:
             return failure.copy()  # The original's traceback would keep the page in memory.
         assert isinstance(outcome, Unfurled)

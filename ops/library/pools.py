@@ -7,14 +7,12 @@ from typing import TypeVar
 
 from unfurld.runtime.soft_semaphore import Arguments
 from unfurld.settings import Settings
-from unfurld.workers.extract.card import read_card, read_head
+from unfurld.workers import extract
 from unfurld.workers.offload.calls import read_article
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.queueing.ticket import Ticket
 
 T = TypeVar("T")
-
-_HTML_PARSERS: tuple[object, ...] = read_head, read_card, read_article
 
 
 class LibraryPool(ProcessPool):
@@ -37,6 +35,6 @@ class InlineHtmlPool(LibraryPool):
     async def run(
         self, ticket: Ticket, function: Callable[[*Arguments], T], *arguments: *Arguments
     ) -> T:
-        if function in _HTML_PARSERS:
+        if function is read_article or function.__module__.startswith(extract.__name__):
             return function(*arguments)
         return await super().run(ticket, function, *arguments)
