@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +28,15 @@ _TIER_SEPARATOR = re.compile(r"[\s,]+(?=[\w+]+://)")
 _NAMED_KEY = re.compile(r"([\w-]+)\s*:\s*(.*)")
 
 
+@cache
+def _settings_by_variable() -> Mapping[str, SettingInfo]:
+    settings = {entry.variable: entry for entry in catalogue() if entry.variable}
+    return settings | {"UNFURLD_TIERS": settings["UNFURLD_TIER"]}
+
+
 def read_variables(environment: Mapping[str, str]) -> Iterator[tuple[str, SettingInfo, Any]]:
     """Yield each variable that gives a setting, with that setting and its value."""
-    settings = {entry.variable: entry for entry in catalogue() if entry.variable}
-    settings["UNFURLD_TIERS"] = settings["UNFURLD_TIER"]
+    settings = _settings_by_variable()
     for variable, text in environment.items():
         if not variable.startswith(_PREFIX) or variable == CONFIG_VARIABLE or not text.strip():
             continue
