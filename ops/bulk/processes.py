@@ -66,7 +66,7 @@ class _Worker:
         self.pending: dict[int, tuple[Call, asyncio.Future[bytes | Failed | None]]] = {}
         self._numbers = itertools.count()
         self._channel: Channel | None = None
-        self._is_stopping = False
+        self._is_stopping, self._silent_seconds = False, 0
         self._task = asyncio.create_task(self._run(settings, cores))
 
     def send(self, call: Call) -> asyncio.Future[bytes | Failed | None]:
@@ -96,8 +96,10 @@ class _Worker:
                     start_new_session=True,
                 )
             self._channel = channel = await Channel.open(ours)
-            with suppress(TimeoutError):
-                await self._exchange(channel, settings)
+            watchdog = asyncio.create_task(self._close_if_silent(channel, settings))
+            await self._exchange(channel, settings)
+            watchdog.cancel()
+            self.is_alive = False
             channel.close()
             with suppress(TimeoutError):
                 await asyncio.wait_for(process.wait(), _EXIT_SECONDS)
@@ -113,13 +115,19 @@ class _Worker:
         channel.send_frame(json.encode(settings))
         for number, (call, _) in self.pending.items():  # These came while the process started.
             channel.send((number, call))
-        # Every job ends within this time, so a process that is silent for longer is idle or hung.
-        silence = MAX_WAIT_SECONDS + 2 * settings.fetch.deadline_seconds
-        while not self._is_stopping:
-            async with asyncio.timeout(silence):
-                if not (frame := await channel.receive_frame()):
-                    return
+        while not self._is_stopping and (frame := await channel.receive_frame()):
+            self._silent_seconds = 0
             for number, result in decode_replies(frame):
                 _, reply = self.pending.pop(number)
                 if not reply.done():
                     reply.set_result(result)
+
+    async def _close_if_silent(self, channel: Channel, settings: Settings) -> None:
+        """Every job ends within the limit, so a process that is silent for longer is idle or hung.
+
+        Seconds are counted one by one, so that a pause of ours, as on a full pipe, adds only one.
+        """
+        while self._silent_seconds < MAX_WAIT_SECONDS + 2 * settings.fetch.deadline_seconds:
+            await asyncio.sleep(1)
+            self._silent_seconds += 1
+        channel.close()

@@ -19,6 +19,8 @@ class Arguments(TypedDict, total=False):
     force: bool | None
     wait: float | None
     lang: str | None
+    render: bool | None
+    screenshot: bool | None
     maxwidth: int | None
     maxheight: int | None
     width: int | None

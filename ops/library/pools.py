@@ -35,6 +35,10 @@ class InlineHtmlPool(LibraryPool):
     async def run(
         self, ticket: Ticket, function: Callable[[*Arguments], T], *arguments: *Arguments
     ) -> T:
-        if function is read_article or function.__module__.startswith(extract.__name__):
+        if _parses_html(function):
             return function(*arguments)
         return await super().run(ticket, function, *arguments)
+
+
+def _parses_html(function: Callable[..., object]) -> bool:
+    return function is read_article or function.__module__.startswith(extract.__name__)

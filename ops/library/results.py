@@ -27,6 +27,7 @@ class Oembed(TypedDict):
     thumbnail_url: NotRequired[str]
     thumbnail_width: NotRequired[int]
     thumbnail_height: NotRequired[int]
+    screenshot_url: NotRequired[str]
     cache_age: NotRequired[int]
 
 
@@ -106,5 +107,6 @@ class Extract(TypedDict):
     entities: list[dict[str, Any]]
     related: list[dict[str, Any]]
     app_links: list[dict[str, Any]]
+    screenshot_url: NotRequired[str]
     cache_age: int
     truncated: NotRequired[list[Truncation]]

@@ -125,6 +125,14 @@ def test_a_worker_that_dies_loses_no_url(site):
 
 
 @pytest.mark.slow
+def test_a_full_disk_is_reported_in_one_line(site):
+    with start(site.page(article()), "--output", "/dev/full") as run:
+        _, errors = run.communicate()
+
+    assert run.returncode == 1 and re.fullmatch("Error: No space left .* --resume.\n", errors)
+
+
+@pytest.mark.slow
 def test_memory_stays_flat_with_one_host_and_slow_urls(tmp_path):
     def megabytes(process):
         return sum(each.memory_info().rss for each in [process, *process.children()]) / 1e6

@@ -7,6 +7,7 @@ from functools import partial
 
 import click
 
+from unfurld.errors import OperatorError
 from unfurld.ops.cli.options import with_settings
 from unfurld.ops.library.backend import Call, EndpointName
 from unfurld.ops.library.remote import RemoteBackend, farm_address
@@ -63,15 +64,19 @@ def command(
     from unfurld.ops.bulk.source import count_urls, urls_in
 
     run = BulkRun(settings, endpoint, query, farm, key)
+    hint = " To continue, run the same command with --resume." if output else ""
     try:
         if source:
             run.write(urls_in(source, column), count_urls(source, column), output, resume)
         else:
             run.write(iter(urls), len(urls), output, resume)
     except KeyboardInterrupt:
-        hint = " To continue, run the same command with --resume." if output else ""
         click.echo(f"Interrupted.{hint}", err=True)
         sys.exit(128 + signal.SIGINT)
+    except OSError as error:
+        if error.filename or isinstance(error, BrokenPipeError):  # Our callers report these.
+            raise
+        raise OperatorError(f"{error.strerror}.{hint}") from None
 
 
 async def _send_one(settings: Settings, call: Call, farm: str | None, key: str | None) -> bytes:
