@@ -130,19 +130,16 @@ def strip_site_name(page: Page, title: str) -> str:
 def _ends_with_site_name(page: Page, parts: list[str]) -> bool:
     """The last part of a title needs only a loose match, because that is where sites sign it."""
     first, separator, last = parts[0], parts[-2], parts[-1]
-    if len(first) > len(last) and _CJK_SITE_NAME.fullmatch(last):
+    # Chinese headlines have no underscores, so one of those can only come before a site's name.
+    follows_underscore = separator == "_" and not last[:1].isascii()
+    if len(first) > len(last) and (follows_underscore or _CJK_SITE_NAME.fullmatch(last)):
         return True
-    if len(first) > len(last) and separator == "_" and not any(map(str.isascii, last[:1])):
-        return True
-    if (
-        "|" in separator
-        and 0 < last.count(" ") < 3
-        and last.rpartition(" ")[2].lower() in _SITE_WORDS
-    ):
-        return True
-    site = page.first_meta("og:site_name")
-    if site and len(site) > 3 and last.endswith(f" {site}") and last.count(" ") < 5:
-        return "|" in separator or last.count(" ") == site.count(" ") + 1
+    # Headlines seldom have a bar, so after one it is enough to end like a site's name.
+    if "|" in separator and 0 < last.count(" ") < 5:
+        site = (page.first_meta("og:site_name") or "").strip()
+        ends_with_name = len(site) > 3 and last.endswith(f" {site}")
+        if ends_with_name or last.rpartition(" ")[2].lower() in _SITE_WORDS:
+            return True
     return resembles_site_name(page, last)
 
 

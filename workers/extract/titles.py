@@ -10,8 +10,6 @@ from unfurld.workers.extract.placeholders import real_value
 from unfurld.workers.extract.rules import Field, Rule, Unusable, json_ld, meta, microdata
 from unfurld.workers.extract.site_names import (
     MAX_TITLE_CHARS,
-    SEPARATOR,
-    SITE_NAME,
     is_home_page,
     is_site_name,
     split_title,
@@ -19,20 +17,11 @@ from unfurld.workers.extract.site_names import (
 )
 from unfurld.workers.extract.text import comparison_key, words
 
-__all__ = [
-    "SEPARATOR",
-    "SITE_NAME",
-    "TITLE",
-    "headings",
-    "is_home_page",
-    "is_site_name",
-    "needs_headline",
-]
-
 _MAX_BRAND_WORDS = 5
-_CUT_CHARS = 90
+_CUT_HEADLINE_CHARS = 90  # JSON-LD limits the length of a headline, so a longer one may be cut.
+_SUBTITLE = re.compile(r" [-–—] [a-zäöüéà]\w* ")
 _SET_OFF_BEFORE = re.compile(r"(?:^|[^\w\s,] )$")
-_SET_OFF_AFTER = re.compile(r"$|: | [^\w\s&+]| (?:from |by |recipe$)", re.IGNORECASE)
+_SET_OFF_AFTER = re.compile(r"$|: | [^\w\s&+]| (?:from|by) ", re.IGNORECASE)
 
 
 def headings(page: Page, *levels: str) -> Iterator[tuple[Element, str]]:
@@ -53,7 +42,7 @@ def needs_headline(page: Page, title: str) -> bool:
 def _may_be_brand(page: Page, title: str) -> bool:
     if title.count(" ") >= _MAX_BRAND_WORDS:
         return False
-    return (is_site_name(page, title) or _signs_title_tag(page, title)) and not is_home_page(page)
+    return (is_site_name(page, title) or _ends_title_tag(page, title)) and not is_home_page(page)
 
 
 def _clean(page: Page, text: str) -> str | None:
@@ -64,7 +53,9 @@ def _clean(page: Page, text: str) -> str | None:
         raise Unusable(title, "It is the site's name, and the page has a title of its own.")
     if not page.title_tag.startswith(stripped) and _is_tagline(page, title, stripped):
         raise Unusable(title, "It is the site's tagline, and the page has a title of its own.")
-    return _json_ld_core(page, stripped) or _confirmed_start(page, stripped)
+    start = _json_ld_title_within(page, stripped) or _confirmed_start(page, stripped)
+    # A section's name is capitalised, whereas a subtitle reads on in lower case.
+    return stripped if _SUBTITLE.match(stripped.removeprefix(start)) else start
 
 
 def _is_brand(page: Page, title: str) -> bool:
@@ -85,7 +76,7 @@ def _is_brand(page: Page, title: str) -> bool:
     return not own or _share_a_word(own, h1)
 
 
-def _signs_title_tag(page: Page, title: str) -> bool:
+def _ends_title_tag(page: Page, title: str) -> bool:
     """Tell whether the title is the last part of `<title>`, where sites put their name."""
     if page.title_tag == title or not page.title_tag.endswith(title):
         return False
@@ -98,14 +89,11 @@ def _is_tagline(page: Page, title: str, stripped: str) -> bool:
     data = page.json_ld
     slogans = [data.text(node, "description") for node in data.of_type("website")[:2]]
     follows_name = stripped != title and title.endswith(stripped)
-    if not (follows_name or stripped in slogans or stripped in split_title(_site_line(page))):
+    slogans += split_title((page.first_meta("og:site_name") or "")[:MAX_TITLE_CHARS])
+    if not (follows_name or stripped in slogans):
         return False
     own = _own_title_tag(page)
     return bool(own) and not _share_a_word(own, stripped) and not is_home_page(page)
-
-
-def _site_line(page: Page) -> str:
-    return (page.first_meta("og:site_name") or "")[:MAX_TITLE_CHARS]
 
 
 def _own_title_tag(page: Page) -> str:
@@ -124,25 +112,18 @@ def _share_a_word(one: str, other: str) -> bool:
     return any(len(word) > 3 for word in set(words(one)).intersection(words(other)))
 
 
-def _json_ld_core(page: Page, title: str) -> str | None:
+def _json_ld_title_within(page: Page, title: str) -> str | None:
     """Find the page's own title within one that has extra words for search engines."""
+    longest = min(len(title), _CUT_HEADLINE_CHARS)
     for node in page.json_ld.articles[:3]:
-        core = node.get("headline") or node.get("name")
-        # JSON-LD limits a headline's length, so a long one may simply have been cut.
-        if not isinstance(core, str) or not len(title) / 3 < len(core) < min(
-            len(title), _CUT_CHARS
-        ):
+        own = node.get("headline") or node.get("name")
+        if not isinstance(own, str) or not len(title) / 3 < len(own) < longest or own not in title:
             continue
-        before, found, after = title.partition(core.strip() or title)
+        before, own, after = title.partition(own)
         # A mere extra word, as in "Easy Pear Tart", is part of the title.
         is_set_off = _SET_OFF_BEFORE.search(before) and _SET_OFF_AFTER.match(after)
-        if (
-            is_set_off
-            and comparison_key(before + after)
-            and " " in found
-            and not is_site_name(page, found)
-        ):
-            return None if title in _h1_texts(page) else found
+        if is_set_off and " " in own and comparison_key(before + after):
+            return None if is_site_name(page, own) or title in _h1_texts(page) else own
     return None
 
 
@@ -167,13 +148,16 @@ def _confirmed_start(page: Page, title: str) -> str:
 
 
 def _title_tag(page: Page) -> list[str]:
-    """After a bar, the last part of `<title>` is the site's name even if nothing else says so."""
+    """Return the likely titles within `<title>`, which nearly always names the site too."""
     title = page.title_tag[:MAX_TITLE_CHARS]
     parts = split_title(title)
-    is_signed = len(parts) > 1 and "|" in parts[-2] and len(parts[-1]) < len(title) * 0.6
-    if is_signed and _confirmed_start(page, strip_site_name(page, title)) == title:
-        return ["".join(parts[:-2]), title]
-    return [title]
+    if len(parts) == 1 or strip_site_name(page, title) != title:
+        return [title]
+    start = _confirmed_start(page, title)
+    # After a bar, a short last part is the site's name even if nothing else says so.
+    if start == title and "|" in parts[-2] and len(parts[-1]) < len(title) * 0.6:
+        start = "".join(parts[:-2])
+    return [start, title]
 
 
 def _json_ld_headlines(page: Page) -> Iterator[str]:
@@ -184,9 +168,9 @@ def _json_ld_headlines(page: Page) -> Iterator[str]:
             own = "" if headline in page.title_tag else _own_title_tag(page)
             rivals = (data.text(node, "name") or "", next(_h1_texts(page), "")) if own else ()
             starts = {comparison_key(own), comparison_key(split_title(own)[0])} - {""}
-            is_outvoted = not starts.isdisjoint(map(comparison_key, rivals))
-            # A description reads on from the name, so it starts in lower case.
-            if is_outvoted and (headline[:1].islower() or not _share_a_word(own, headline)):
+            others_agree = not starts.isdisjoint(map(comparison_key, rivals))
+            # A description may repeat words of the title, but it then starts in lower case.
+            if others_agree and (headline[:1].islower() or not _share_a_word(own, headline)):
                 reason = "It disagrees with the title that the rest of the page gives."
                 page.reject("title", "json-ld:headline", headline, reason)
             else:

@@ -2,6 +2,7 @@
 
 from unfurld.workers.extract.article import read_article
 from unfurld.workers.extract.card import read_card, read_head
+from unfurld.workers.extract.card_bylines import MAX_BYLINE_BYTES, add_byline
 from unfurld.workers.extract.card_page import HEAD_END
 from unfurld.workers.extract.extraction import Document
 
@@ -37,6 +38,9 @@ def card(html, url=URL, content_type=UTF_8):
     if end := HEAD_END.search(body):
         extraction = read_head(Document(url, content_type, body[: end.start()]))
         if not extraction.needs_body:
+            start = Document(url, content_type, body[:MAX_BYLINE_BYTES])
+            if extraction.needs_byline:
+                add_byline(start, extraction, end.start())
             return extraction
     return read_card(Document(url, content_type, body))
 
