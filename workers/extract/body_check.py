@@ -16,7 +16,7 @@ def check_body(page: Page, result: Extraction) -> None:
     outline = Outline(page)
     kind, target = detect_interstitial(outline), redirect_target(outline)
     if kind and not (target and _is_waiting_message(page, kind, target)):
-        result.hides_content = True
+        result.hides_content, result.is_challenge = True, kind is Interstitial.CHALLENGE
         result.interstitial = None if passes_tags_through(outline, kind) else kind
         result.is_shell = kind is Interstitial.BROWSER_NOTICE and not result.interstitial
     elif target:

@@ -4,12 +4,19 @@ It may do so by a meta refresh, by a script, by a notice of leaving the site, or
 """
 
 import re
+from base64 import urlsafe_b64decode
+from contextlib import suppress
 from urllib.parse import unquote
 
 from unfurld.urls import WEB_SCHEMES, split_target, web_url
 from unfurld.workers.extract.dom import Element, attribute
 from unfurld.workers.extract.interstitials.evidence import own_title
-from unfurld.workers.extract.links import is_same_site, meta_refresh, query_arguments
+from unfurld.workers.extract.links import (
+    REFERRER_ARGUMENT,
+    is_same_site,
+    meta_refresh,
+    query_arguments,
+)
 from unfurld.workers.extract.outline import SHORT, TINY, Outline
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.script_redirects import script_targets
@@ -25,8 +32,6 @@ _LEAVING = re.compile(
     re.IGNORECASE,
 )
 _URL_IN_QUERY = re.compile(r"[?=]https?(?::|%3A)", re.IGNORECASE)
-# These arguments say where the visitor came from, and not where to go.
-_REFERRER_ARGUMENT = re.compile(r"ref(?:err?er)?|(?:utm_)?source|from|via|origin", re.IGNORECASE)
 _MAX_OTHER_LINKS = 3
 
 _PLAYER_OR_FILE = re.compile(
@@ -45,7 +50,8 @@ def may_redirect(page: Page) -> bool:
 
 def redirect_target(outline: Outline) -> str | None:
     page = outline.page
-    is_shared = page.has_open_graph and not _REDIRECT_TITLE.search(page.meta["og:title"][0])
+    title = own_title(page) if page.has_open_graph else None
+    is_shared = title is not None and not _REDIRECT_TITLE.search(title)
     # A page that exists for sharing has its own tags, and they are the intended card.
     if not is_shared and (url := _refresh_target(page) or _script_target(outline)):
         return url
@@ -94,11 +100,15 @@ def _notice_target(outline: Outline) -> str | None:
     if any(attribute(field, "type") != "checkbox" for field in outline.fields):
         return None  # A form for sharing or checking a URL has one in its query too.
     says_so = bool(_LEAVING.search(f"{page.title_tag} {outline.text[:TINY]}"))
-    if not says_so and (outline.media or (page.has_open_graph and own_title(page))):
+    has_media = [tag.tag for tag in outline.media] not in (
+        [],
+        ["img"],
+    )  # One may be a warning sign.
+    if not says_so and (has_media or (page.has_open_graph and own_title(page))):
         return None
-    links = list(
-        filter(None, (_other_page(page, attribute(a, "href")) for a in outline.links[:20]))
-    )
+    references = [attribute(link, "href") for link in outline.links[:20]]
+    references += [attribute(form, "action") for form in page.find_all("form")[:3]]
+    links = list(filter(None, (_other_page(page, reference) for reference in references)))
     for url in _urls_in_query(page.url):
         is_offered = url in links or (says_so and url.rstrip("/") in outline.text)
         is_external = url.split("/")[2] != page.url.split("/")[2]
@@ -111,10 +121,21 @@ def _notice_target(outline: Outline) -> str | None:
 
 def _urls_in_query(url: str) -> list[str]:
     arguments = query_arguments(url)
-    values = [value for name, value in arguments if not _REFERRER_ARGUMENT.fullmatch(name)]
+    values = [value for name, value in arguments if not REFERRER_ARGUMENT.fullmatch(name)]
     values.append(unquote(url.partition("?")[2]))  # Some sites make the URL the whole query.
-    urls = (web_url(url, value) for value in values if value.lower().startswith(WEB_SCHEMES))
+    urls = (
+        web_url(url, value)
+        for value in map(_from_base64, values)
+        if value.lower().startswith(WEB_SCHEMES)
+    )
     return list(filter(None, urls))
+
+
+def _from_base64(value: str) -> str:
+    if value.startswith("aHR0c"):  # This is how "http" starts in base64.
+        with suppress(ValueError):
+            return urlsafe_b64decode(value + "==").decode()
+    return value
 
 
 def _largest_frame(frameset: Element, depth: int = 3) -> Element | None:
@@ -143,7 +164,7 @@ def _fills_window(page: Page, frame: Element, url: str) -> bool:
     """An embedded player or map has a fixed size, or it asks for the permissions of a player."""
     if frame.tag != "iframe" or _PLAYER_PERMISSION.search(attribute(frame, "allow")):
         return False
-    if parse_pixels(attribute(frame, "width")):
+    if (parse_pixels(attribute(frame, "width")) or _WINDOW_PIXELS) < _WINDOW_PIXELS * 0.9:
         return False
     if is_same_site(url, page.url):
         return True

@@ -66,6 +66,7 @@ class Extraction(Struct, kw_only=True):
     is_frame: bool = False  # The page shows `refresh_url` in a frame, and does not navigate to it.
     interstitial: Interstitial | None = None  # It is None if the real page's tags make a card.
     hides_content: bool = False  # The body is an interstitial, whatever the head declares.
+    is_challenge: bool = False  # That interstitial is a bot challenge, which no browser may run.
     is_shell: bool = False  # See `Record.is_shell`.
     needs_body: bool = False  # Only the head was read, and the rest could improve the card.
     needs_byline: bool = False  # Only the head was read, and the body may have the author or date.

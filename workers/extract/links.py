@@ -19,6 +19,8 @@ _REFRESH = re.compile(
     r"""(?:"([^"]*)|'([^']*)|(.+))""",
     re.IGNORECASE | re.DOTALL,
 )
+# These arguments say where the visitor came from, and not where to go.
+REFERRER_ARGUMENT = re.compile(r"ref(?:err?er)?|(?:utm_)?source|from|via|origin", re.IGNORECASE)
 MAX_DELAY_SECONDS = 10  # A later redirect leaves time to read the page, so it is not followed.
 
 

@@ -35,6 +35,7 @@ _LOAD_HANDLER = re.compile(
     r"|(?:\$|jQuery)\(|(?:^|\n)\s*+[(!])\s*+(?:function\s*+[\w$]*+\s*+\([^()]*+\)|\(\w*+\)\s*+=>)?"
     r"\s*+$"
 )
+_COUNTDOWN = re.compile(r"setInterval\(\s*+(?:function\s*+\(\)|\(\)\s*+=>)\s*+$")
 _DELAY = re.compile(r",\s*+(\d[\de\s*]{0,30}+)\)")
 _NUMBER = re.compile(r"\d++(?:e\d)?")
 
@@ -79,6 +80,9 @@ def _runs_on_load(code: str, offset: int, may_be_called: bool = True) -> bool:
     *blocks, statement = _enclosing_statements(code, offset)
     if "setTimeout" in "".join((*blocks, statement)) and _is_long_delay(code, offset):
         return False
+    # The only condition in a countdown is that it has reached zero.
+    if blocks and _COUNTDOWN.search(blocks[0]) and re.search(r"--|-=", code):
+        return True
     if _CONDITION.search("".join((*blocks, statement))):
         return False
     for head in [*blocks, statement] if _FUNCTION.search(statement) else blocks:

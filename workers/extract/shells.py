@@ -8,7 +8,7 @@ from unfurld.workers.extract.framework_defaults import is_default_shell_title
 from unfurld.workers.extract.outline import SHORT, Outline
 from unfurld.workers.extract.page import Page
 
-_MOUNT_IDS = "root app __next __nuxt ___gatsby svelte q-app react-root app-root application".split()
+_MOUNT_IDS = "root app __next __nuxt ___gatsby svelte q-app react-root app-root mount".split()
 _MOUNT_POINT = ", ".join(
     (*(f"#{name}" for name in _MOUNT_IDS), "app-root, ion-app, [ng-app], [ng-view], [v-cloak]")
 )

@@ -89,11 +89,8 @@ class DocumentReader:
             found.oembed_url = from_link_header(download.headers["link"], download.url)
         if frame_title and found.card.rules.get("title") in (None, FILE_NAME_RULE):
             # The title is another page's word, so it must not be cached for the frame's own URL.
-            found.card.title, found.card.rules["title"], chain.shareable = (
-                frame_title,
-                "frame",
-                False,
-            )
+            found.card.title, found.card.rules["title"] = frame_title, "frame"
+            chain.shareable = False
         if found.is_shell and _shows_nothing(found):
             raise needs_browser("The site answered with an empty page that its script would fill")
         found.validators = _validators(download)
@@ -120,7 +117,10 @@ class DocumentReader:
         # A head that gave a title is an answer by itself, in case the rest never arrives.
         rest = download.read(limit)
         body = await (job.optional([PAGE], rest) if found.card.title else rest)
-        return await self._parse_page(job, read_card, download, body or download.body[:limit])
+        found = await self._parse_page(job, read_card, download, body or download.body[:limit])
+        if body is None or len(body) >= limit:
+            found.is_shell = False  # Any page looks empty until its content has arrived.
+        return found
 
     async def _add_byline(
         self, job: JobContext, download: Download, found: Extraction

@@ -1,3 +1,5 @@
+from base64 import b64encode
+
 import pytest
 
 from tests.workers.extract.reading import PROSE, page
@@ -31,6 +33,7 @@ def script(code):
         '(function(){ try { location.replace("URL") } catch (e) {} })()',
         'function go() { location.href = "URL" }\nsetTimeout(go, 2 * 1000)',
         '<!--\n// It\'s moved.\nif (a) { b() }\nlocation.href = "URL";\n//-->',
+        'var n = 5; setInterval(function () { if (--n < 1) location.href = "URL" }, 1000)',
         'location.href = "app://open"; location.href = "URL"',
     ],
 )
@@ -56,6 +59,7 @@ def test_a_script_that_navigates_at_once_is_followed(code):
         '// location.href = "URL"',
         '/* location.href = "URL"; */',
         """log("location.href = 'URL';")""",
+        'setInterval(function () { if (paid) location.href = "URL" }, 1000)',
         'location.href = "URL" + id',
         'var to = "URL"; to += id; location.href = to',
         'var location = "URL"',
@@ -84,6 +88,8 @@ FRAME = f'<frame src="{TARGET}">'
         (titled("Orchard", f"<h1>Check this link</h1>{LINK}", SITE_TAGS), OUT),
         (titled("Orchard", f"<p>即将离开</p><p>{TARGET}</p><button>继续</button>"), OUT),
         (titled("Away", LINK), "https://orchard.test/go?https://news.test/ferry?a=1%26b=2"),
+        (titled("Away", f'<img src=/warn.png><form action="{TARGET}"><button>Weiter'), OUT),
+        (titled("Away", LINK), f"https://orchard.test/out?u={b64encode(TARGET.encode()).decode()}"),
         (titled("Orchard", f"<p>You are now leaving Orchard.</p>{LINK}"), None),
         (f'<title>Club</title><frameset rows="100%,*">{FRAME}<frame src=/blank></frameset>', None),
         (f'<frameset cols="200,*"><frame src=/menu>{FRAME}</frameset>', None),

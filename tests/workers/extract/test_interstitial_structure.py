@@ -32,6 +32,13 @@ INTERSTITIALS = {
             None,
         ),
         "by its form": (titled("Cyn", WELSH_FORM.replace("<form", "<form action=/consent")), None),
+        "by its topic and a choice": (
+            titled(
+                "Enne",
+                "<h1>Enne</h1><p>Kasutame küpsiseid.</p>" + YES_NO.format("Keeldu", "Nõustu"),
+            ),
+            None,
+        ),
         "as a dialog alone": (titled("Orchard", f"<div role=dialog>{FINNISH}</div>"), None),
         "in Japanese": (
             titled(
@@ -63,6 +70,18 @@ INTERSTITIALS = {
         ),
         "by its URL": (titled("Oed", WELSH, SITE_TAGS), "/agecheck/12"),
         "by its markup": (titled("Oed", f"<div id=age_gate>{WELSH_FORM}</div>"), None),
+        "by a date of birth": (
+            titled("Bier", "<h1>Dein Geburtsdatum</h1><input name=tag><input name=jahr>"),
+            None,
+        ),
+        "by the name of its buttons": (
+            titled(
+                "Vín",
+                "<h1>Ertu 20 ára?</h1>"
+                + YES_NO.format("Já", "Nei").replace("<button", "<button name=adult"),
+            ),
+            None,
+        ),
         "by its fields": (titled("Orchard", "<h1>Eich dyddiad geni</h1>" + BIRTH), None),
     },
     Interstitial.CHALLENGE: {
@@ -79,6 +98,10 @@ INTERSTITIALS = {
             titled("Ой!", "<h1>Подтвердите, что вы не робот</h1><button>Далее</button>"),
             None,
         ),
+        "in Korean, untitled": (
+            page("", "<p>인증을 완료해 주세요.</p><button>계속</button>"),
+            None,
+        ),
         "by a cookie": (page("<script>document.cookie='a=1';location.reload()</script>"), None),
     },
     Interstitial.CONFIRMATION: {
@@ -89,6 +112,8 @@ INTERSTITIALS = {
             ),
             "/porth",
         ),
+        "by a choice after a redirect": (titled("Cyn", WELSH_FORM), "/porth?session=12"),
+        "by its lack of a name": (page("", "<p>Gwiriwch.</p><a id=go>Iawn</a>"), "/porth?t=1"),
         "by a link": (titled("Cyn", f"{WELSH}<a href=/notes/pears?ok=1>Iawn</a>"), f"/p?u={BACK}"),
     },
     Interstitial.LOGIN: {
@@ -105,6 +130,10 @@ INTERSTITIALS = {
         "in a title": (titled("Unsupported browser | Chirp", f"<p>Try {BROWSERS}</p>"), None),
         "in German": (titled("Chirp", "<h1>Ihr Browser wird nicht mehr unterstützt</h1>"), None),
         "in Japanese": (titled("Chirp", "<p>JavaScriptを有効にしてください。</p>"), None),
+        "below an apology": (
+            titled("Oops", "<h1>Oops</h1><p>You need to enable JavaScript.</p>"),
+            None,
+        ),
         "by its links": (titled("Chirp", f"<h1>Mae eich browser yn hen</h1>{BROWSERS}"), None),
         "by its mount point": (page("", f"<h1>Nid yw JavaScript ar gael</h1>{APP}"), None),
         "by its markup": (titled("Chirp", f"<div class=unsupported-browser>{WELSH}</div>"), None),
@@ -137,6 +166,8 @@ INTERSTITIALS = {
         ),
         "by its markup": (f"<title>Wps</title>{NOINDEX}<body class=error404>{WELSH}", None),
         "by its URL": (titled("Wps", WELSH), "/404.html"),
+        "by a code before its heading": (titled("404 - Cyn i chi barhau", WELSH), None),
+        "with teasers": (titled("Page not found", PROSE * 2, NOINDEX), None),
         "by a tag": (page('<meta name="prerender-status-code" content="404">', APP), None),
     },
 }
@@ -220,6 +251,39 @@ ORDINARY = {
     "a news story": (titled("Missing hiker not found", "<p>The search goes on.</p>"), None),
     "a help text": (titled("Help", "<h1>Help</h1><p>If a page does not exist, tell us.</p>"), None),
     "item number 404": (titled("Pears", "<p>Ripe.</p>"), "/issues/404"),
+    "an essay": (titled("404: Page Not Found", f"<h1>404: Page Not Found</h1>{PROSE}"), None),
+    "a film": (
+        page(tags(og_title="Not Found", og_description="A lost dog."), "<p>On Friday.</p>"),
+        None,
+    ),
+    "a recipe with a banner": (
+        titled("Cookies", f"<h1>Cookies</h1><p>Bake the cookies.</p>{BANNER}"),
+        None,
+    ),
+    "a privacy policy": (
+        titled("Privacy", "<p>We respect your privacy.</p><a href=/t>User agreement</a>"),
+        None,
+    ),
+    "a newsletter": (
+        titled("News", "<form><input type=email><p>See our privacy policy.</p><button>I agree"),
+        None,
+    ),
+    "a button for cookie settings": (
+        titled("Hours", "<h1>Hours</h1><p>Closed.</p><button id=gdpr>⚙</button>"),
+        None,
+    ),
+    "an event for adults": (
+        titled("Tasting", "<p>You must be 18 or older.</p><button>Confirm booking</button>"),
+        None,
+    ),
+    "a weekly challenge": (
+        titled("Walk", "<h1>Walk</h1><p>Walk to the pier.</p>"),
+        "/challenge/12",
+    ),
+    "a hidden login form": (
+        titled("Pears", '<form style="display: none"><input type=password></form>' + APP),
+        None,
+    ),
     "a short page": (titled("Hours", "<p>Closed.</p>", NOINDEX), None),
 }
 

@@ -30,12 +30,14 @@ _COMPLAINT = re.compile(
     r"|too old|up(?:date|grade) your|aktivier|veraltet|nicht (?:\w+ )?unterstützt|benötigt"
     r"|activ(?:e[rz]?|a|ar|eer|é|ado)\b|désactiv|desactiv|habilit|abilita|attiva|ativ[ea]|obsol[eè]t"
     r"|pris en charge|(?:no es|não é|non è) (?:compat|sup+ort)|ingeschakeld|verouderd|ondersteund"
+    r"|vanhentun|föråldrad|forældet|utdatert|zastaral|elavult|desteklenm|desatualiz"
     r"|włącz|nieobsługiwan|aktiver|stöds inte|ei (?:ole käyt|tueta)|включ|отключ|устарел"
     r"|не поддерж|启用|啟用|开启|禁用|不支持|不支援|版本过低|有効に|無効|サポートされて|対応して"
     r"|활성화|지원[하되]지"
 )
 _BROWSER_NAME = re.compile(r"chrome|firefox|safari|\bedge\b|\bopera\b")
-_OTHER_SUBJECT = re.compile(r"^(?:how|why|what|when)\b|extension|add-?on|plugin")
+_OTHER_SUBJECT = re.compile(r"^(?:how|why|what|when)\b|extension|add-?on|plugin|support$")
+_APOLOGY = re.compile(r"oo+ps|sorry|error|went wrong|scripts? |attention|warning")
 
 
 def is_browser_notice(evidence: Evidence) -> bool:
@@ -44,27 +46,33 @@ def is_browser_notice(evidence: Evidence) -> bool:
         return False
     if evidence.was_sent_to(URL):
         return True
-    if outline.media or outline.fields:
+    if outline.fields or any(tag.tag != "img" for tag in outline.media):
         return False
     if evidence.has_title(TITLE) and (len(text) < TINY or _TOPIC.search(text)):
         return not evidence.page.find_all("pre", "code", "time", "article")
-    if not outline.lines:
+    if not outline.lines or (outline.media and not outline.heading):
         return False
-    # The notice must come first. Below a heading of another kind, it is a remark on real content.
-    lead = (outline.heading or outline.lines[0].text).lower()
-    is_topical = bool(_TOPIC.search(lead)) and not _OTHER_SUBJECT.search(lead)
-    has_little_else = _unrelated_length(evidence) < TINY * (1 if outline.heading else 0.25)
-    if is_topical and has_little_else and _is_complaint(evidence, lead):
+    if _unrelated_length(evidence) >= (TINY if outline.heading else TINY // 4):
+        return False
+    lead = _lead(evidence)
+    if _TOPIC.search(lead) and not _OTHER_SUBJECT.search(lead) and _is_complaint(evidence, lead):
         return True
-    return has_little_else and _is_all_in_named_notice(evidence)
+    return _is_all_in_named_notice(evidence)
+
+
+def _lead(evidence: Evidence) -> str:
+    """The notice must come first. Below a heading of another kind, it is a remark on content."""
+    outline = evidence.outline
+    lead = (outline.heading or outline.lines[0].text).lower()
+    return evidence.text[:TINY] if _APOLOGY.search(lead) and len(lead) < 30 else lead
 
 
 def _is_complaint(evidence: Evidence, lead: str) -> bool:
     """In a language that we do not know, the structure around the words must show it."""
     page = evidence.page
     if _COMPLAINT.search(lead):
-        is_post = page.first_meta("description") and page.find_all("article", "time")
-        return not (is_post or page.find_all("pre", "code"))
+        is_described = page.first_meta("description") and not evidence.is_untitled
+        return not (is_described or page.find_all("pre", "code", "time"))
     labels = " ".join(link.text() for link in evidence.outline.links[:20]).lower()
     if len(set(_BROWSER_NAME.findall(labels))) > 1:
         return True

@@ -42,7 +42,9 @@ _PHRASES = re.compile(
 _HINT = re.compile(
     r"javascript|browser|v[eé]rif|check|s[eé]cur|denied|block|please wait|moment|bot\b|captcha"
     r"|permission|real person|puzzle|to continue|automatic|prüf|робот|провер|[验驗][证證]|確認|확인"
+    r"|認証|인증"
 )
+_VERIFICATION = re.compile(r"v[eé]rif[iy]|captcha|проверк|[验驗][证證]|認証|인증")
 # These markers appear only on challenge pages. The vendors' other scripts are on every page.
 _SCRIPT = re.compile(
     rb"_cf_chl_opt|cf-browser-verification|/orchestrate/chl_|captcha-delivery\.com|px-captcha"
@@ -63,7 +65,7 @@ def is_challenge(evidence: Evidence) -> bool:
         return False
     if evidence.has_title(TITLE):
         return _confirms_title(evidence)
-    if evidence.was_sent_to(URL) and _asks_for_little(evidence):
+    if evidence.was_sent_to(URL) and _confirms_url(evidence):
         return True
     page, is_tiny = evidence.page, len(evidence.text) < TINY
     if page.has_open_graph:
@@ -78,6 +80,9 @@ def is_challenge(evidence: Evidence) -> bool:
     ):
         return True
     if is_bare and (has_challenge_script(page) or _sets_cookie_and_reloads(evidence)):
+        return True
+    has_control = evidence.outline.buttons or evidence.outline.links
+    if is_bare and not page.title_tag and has_control and _VERIFICATION.search(evidence.text):
         return True
     return _has_only_a_captcha(evidence)
 
@@ -98,6 +103,14 @@ def _confirms_title(evidence: Evidence) -> bool:
         return is_blank or (evidence.is_noindex and bool(_HINT.search(rest)))
     is_bare = len(text) < TINY and not page.first_meta("description")
     return is_blank or evidence.is_noindex or (is_bare and bool(_HINT.search(rest)))
+
+
+def _confirms_url(evidence: Evidence) -> bool:
+    """An ordinary page may be at "/challenge" too, but a real one needs a token in its query."""
+    has_token = "?" in evidence.page.url or "captcha" in evidence.address
+    is_anonymous = evidence.is_untitled or evidence.is_noindex
+    is_own_host = URL.match(evidence.address)
+    return _asks_for_little(evidence) and bool(has_token or is_anonymous or is_own_host)
 
 
 def _is_request(evidence: Evidence) -> bool:

@@ -2,15 +2,19 @@
 
 from unfurld.workers.extract.dom import attribute
 from unfurld.workers.extract.interstitials.evidence import Evidence
-from unfurld.workers.extract.outline import SHORT
+from unfurld.workers.extract.outline import SHORT, TINY
 
 
 def is_confirmation(evidence: Evidence) -> bool:
-    """The site redirected to a short page whose form or link will return to the requested URL."""
-    outline = evidence.outline
-    if len(evidence.text) > SHORT or not evidence.holds_requested_url:
+    """The site redirected to a short page, which asks for a click before it goes back."""
+    outline, page = evidence.outline, evidence.page
+    if len(evidence.text) > SHORT or not page.document.redirected_from:
         return False
-    is_form = outline.buttons and evidence.page.tree.css_first("form[method=post i]") is not None
-    is_choice = 0 < len(outline.buttons) < 3 and not (outline.fields or outline.media)
-    targets = (attribute(link, "href") for link in outline.links[:5])
-    return bool(is_form or is_choice or any(map(evidence.is_requested_url, targets)))
+    controls = len(outline.buttons) or len(outline.links)
+    is_choice = 0 < controls < 4 and not (outline.fields or outline.media)
+    if evidence.holds_requested_url:
+        targets = (attribute(link, "href") for link in outline.links[:5])
+        return evidence.has_posted_form or is_choice or any(map(evidence.is_requested_url, targets))
+    # The site may keep the requested URL in a session instead.
+    is_nameless = not (page.title_tag or page.find_all("h1")) and len(evidence.text) < TINY
+    return is_choice and evidence.is_detour and (evidence.is_posted_choice or is_nameless)

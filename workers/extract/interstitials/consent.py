@@ -28,7 +28,8 @@ QUESTION = Question(
         r"|تعريف الارتباط"
     ),
     labels=re.compile(
-        r"\b(?:accept|agree|allow all|akzeptier|zustimm|einverstanden|acept|accett|aceit|akkoord"
+        r"\b(?:accept(?!able)|agree(?!ment)|allow all|akzeptier|zustimm|einverstanden"
+        r"|acept|accett|aceit|akkoord"
         r"|hyväksy|godkänn|godta|(?:za)?akcept|zgadzam|souhlas|súhlas|přijm|elfogad|kabul|prihva"
         r"|setuju|принять|принима|соглас|прийня|приема|αποδοχ|đồng ý|chấp nhận)"
         r"|同意|接受|동의|수락|ยอมรับ|قبول|موافق|^(?:continue|ok|got it)$"

@@ -6,10 +6,10 @@ from urllib.parse import unquote
 
 from unfurld.urls import web_url
 from unfurld.workers.extract.dom import Element, attribute
-from unfurld.workers.extract.links import is_same_site, query_arguments
+from unfurld.workers.extract.links import REFERRER_ARGUMENT, is_same_site, query_arguments
 from unfurld.workers.extract.outline import Outline
 from unfurld.workers.extract.page import Page
-from unfurld.workers.extract.site_names import is_site_name, split_title
+from unfurld.workers.extract.site_names import is_home_page, is_site_name, split_title
 
 _RETURN_ARGUMENT = re.compile(
     r"next|continue|dest(?:ination)?|go_?to|done|(?:back|callback|target|origin(?:al)?)_?ur[li]"
@@ -50,9 +50,37 @@ class Evidence:
         return "noindex" in (self.page.first_meta("robots") or "").lower()
 
     @cached_property
+    def has_text_fields(self) -> bool:
+        types = (attribute(field, "type").lower() for field in self.outline.fields)
+        return any(kind not in ("checkbox", "radio") for kind in types)
+
+    @cached_property
+    def has_posted_form(self) -> bool:
+        return bool(self.outline.buttons and self.page.tree.css_first("form[method=post i]"))
+
+    @cached_property
+    def is_posted_choice(self) -> bool:
+        """The page has two or three buttons that answer the server, and no other control."""
+        return (
+            1 < len(self.outline.buttons) < 4 and not self.outline.fields and self.has_posted_form
+        )
+
+    @cached_property
+    def is_detour(self) -> bool:
+        """The site itself redirected here, from a page with another name."""
+        earlier = (
+            url for url in self.page.document.redirected_from if is_same_site(url, self.page.url)
+        )
+        return any(_last_segment(url) != _last_segment(self.page.url) for url in earlier)
+
+    @cached_property
     def holds_requested_url(self) -> bool:
         """The site redirected here, and this page keeps the first URL in order to return to it."""
-        return bool(self._earlier) and any(self.is_requested_url(url) for _, url in self._urls_held)
+        return bool(self._earlier) and any(
+            self.is_requested_url(url)
+            for name, url in self._urls_held
+            if self.has_posted_form or not REFERRER_ARGUMENT.fullmatch(name)
+        )
 
     def is_requested_url(self, reference: str) -> bool:
         url = web_url(self.page.url, reference)
@@ -99,6 +127,10 @@ def _page_key(url: str) -> str:
     return unquote(host_and_path(url)).rstrip("/")
 
 
+def _last_segment(url: str) -> str:
+    return _page_key(url).rpartition("/")[2]
+
+
 def markup_names(element: Element) -> str:
     """Developers name their elements in English, whatever the language of the page."""
     attributes = element.attributes
@@ -108,6 +140,6 @@ def markup_names(element: Element) -> str:
 def own_title(page: Page) -> str | None:
     """Return the title that the head declares for this very page, and not for the whole site."""
     title = page.first_meta("og:title", "twitter:title")
-    if not title or is_site_name(page, split_title(title[:400])[0]):
+    if title and not is_home_page(page) and is_site_name(page, split_title(title[:400])[0]):
         return None
     return title

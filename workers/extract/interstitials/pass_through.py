@@ -15,7 +15,7 @@ def passes_tags_through(outline: Outline, kind: Interstitial) -> bool:
     has_own_url = evidence.holds_requested_url or bool(ANY_URL.search(evidence.address))
     if kind is Interstitial.NOT_FOUND or (kind is Interstitial.LOGIN and has_own_url):
         return False
-    title = page.first_meta("og:title") if is_home_page(page) else own_title(page)
+    title = own_title(page)
     # Under the page's own URL, a plain title and description may be the page's too.
     if not (title or has_own_url or evidence.is_noindex or evidence.is_untitled):
         title = page.title_tag if page.first_meta("description") else None

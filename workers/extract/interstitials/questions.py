@@ -6,6 +6,7 @@ The same question on top of real content is a mere banner, and that page is an o
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from unfurld.workers.extract.dom import Element, ancestors, attribute
 from unfurld.workers.extract.interstitials.evidence import Evidence, markup_names
@@ -14,7 +15,7 @@ from unfurld.workers.extract.shells import has_mount_point
 
 _MAX_LABEL_CHARS = 60
 _MAX_SMALL_PRINT_CHARS = 100
-_MAX_ANSWERS = 5
+_MAX_ANSWERS, _MAX_LINKS = 5, 10
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Question:
 
     def answers(self, outline: Outline) -> Iterator[Element]:
         """Yield the controls that seem to answer the question."""
-        for control in (*outline.buttons[:50], *outline.fields[:20], *outline.links[:100]):
+        for control in (*outline.buttons[:50], *outline.links[:100]):
             label = " ".join(f"{attribute(control, 'value')} {control.text()}".lower().split())
             by_label = len(label) < _MAX_LABEL_CHARS and self.labels.search(label)
             if by_label or (control.tag != "a" and self._is_named(control)):
@@ -38,11 +39,15 @@ class Question:
         if not evidence.text or len(evidence.text) > 2 * SHORT:
             return False
         has_topic = bool(self.topic.search(evidence.text))
-        if not (has_topic or outline.buttons):
+        # A form for a newsletter or an order asks for consent too, beside its other fields.
+        if not (has_topic or outline.buttons) or evidence.has_text_fields:
             return False
-        for _, answer in zip(range(_MAX_ANSWERS), self.answers(outline), strict=False):
+        answers = list(islice(self.answers(outline), _MAX_ANSWERS))
+        if has_topic and not answers and evidence.is_posted_choice:
+            answers = outline.buttons  # Their labels may be in any language.
+        for answer in answers:
             # Without words that we know, the markup must say what the question is about.
-            if not (has_topic or self._is_named(answer)):
+            if not (has_topic or self._is_named_question(evidence, answer)):
                 continue
             for container in ancestors(answer, 8):
                 lines = outline.lines_in(container)
@@ -53,6 +58,14 @@ class Question:
     def _is_named(self, control: Element) -> bool:
         around = (tag for tag in ancestors(control, 3) if tag.tag not in ("body", "html"))
         return any(self.names.search(markup_names(tag)) for tag in (control, *around))
+
+    def _is_named_question(self, evidence: Evidence, answer: Element) -> bool:
+        """A lone button with such a name merely opens the settings on an ordinary page."""
+        if evidence.is_posted_choice:
+            return self._is_named(answer)
+        around = (tag for tag in ancestors(answer, 3) if tag.tag not in ("body", "html"))
+        named = (tag for tag in around if self.names.search(markup_names(tag)))
+        return any(tag.css_first("h1, h2") is not None for tag in named)
 
     def _is_about(self, line: Line) -> bool:
         return _is_not_link(line) and bool(self.topic.search(line.text.lower()))
@@ -72,17 +85,14 @@ class Question:
         if not all(is_inside(media, container) for media in outline.media):
             return False
         inside = {line.text for line in lines}
-        rest = [
-            line
-            for line in filter(_is_not_link, outline.lines)
-            if line.text not in inside and not self._is_about(line)
-        ]
-        heading = outline.heading
-        if heading and (heading in inside or self.topic.search(heading.lower())):
+        rest = [line for line in filter(_is_not_link, outline.lines) if line.text not in inside]
+        if outline.heading in inside or (outline.heading.endswith("?") and has_topic):
+            rest = [line for line in rest if not self._is_about(line)]
             has_other_heading = any(line.element.tag in ("h1", "h2") for line in rest)
             length = sum(len(line.text) for line in rest)
             return not has_other_heading and length < _MAX_SMALL_PRINT_CHARS
-        return not rest and not has_mount_point(evidence.page)
+        # With no heading, this may be the banner of a page whose text is in its menus or scripts.
+        return not rest and not has_mount_point(evidence.page) and len(outline.links) < _MAX_LINKS
 
 
 def _is_not_link(line: Line) -> bool:

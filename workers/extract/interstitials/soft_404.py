@@ -15,7 +15,7 @@ _THING = r"(?:page|file|article|post|product|item|content|video|user|profile|doc
 _NOT_FOUND = (
     rf"(?:(?:th(?:e|is|at) )?(?:requested )?{_THING} (?:you.{{5,25}} )?"
     r"(?:(?:was |is )?not found|(?:can ?not|can['’]t|could ?n[o'’]t) be found|does ?n[o'’]t exist"
-    r"|no longer exists|is no longer available)"
+    r"|no longer exists|is(?: no longer| not|n['’]t) available)"
     rf"|(?:we )?(?:can ?not|can['’]t|could ?n[o'’]t) (?:seem to )?find (?:th\w+|your) {_THING}"
     rf"(?: you.{{5,25}})?|no such {_THING}"
     r"|(?:die(?:se)? )?(?:\w+ )?seite (?:wurde |konnte )?(?:leider )?"
@@ -33,8 +33,9 @@ _NOT_FOUND = (
 )
 _APOLOGY = r"(?:(?:wh?o+ps|o+ps|ups|hoppla|sorry|uh[ -]oh|抱歉|很抱歉)\W{1,3})?"
 _CODE = r"(?:(?:http|erro?r?|erreur|errore|fehler|ошибка) ?)?404(?: ?(?:error|page|错误|エラー))?"
+_VAGUE = "not found|nothing found|nicht gefunden|introuvable|no encontrado|не найдено"
 _STATEMENT = re.compile(
-    rf"{_APOLOGY}(?:{_CODE}\W{{0,3}})?(?:{_NOT_FOUND}|not found|nothing found)"
+    rf"{_APOLOGY}(?:{_CODE}\W{{0,3}})?(?:{_NOT_FOUND}|{_VAGUE})"
     rf"(?:\W{{0,3}}{_CODE}\)?)?"
 )
 _BARE_CODE = re.compile(rf"{_APOLOGY}{_CODE}(?:[:.!,] ?\D{{1,50}})?")
@@ -44,9 +45,10 @@ URL = re.compile(
     r"^[^/]++(?:/\w\w(?:-\w\w)?)?/(?:errors?[-_/]?)?(?:404|(?:page[-_]?)?not[-_]?found)(?:\.\w+|/)?$"
 )
 _SENTENCE = re.compile(_NOT_FOUND)
+_ERROR_CODE = re.compile(r"(?:error|erreur|fehler|ошибка)\W{1,2}404|404 error")
 _MARKUP_NAME = re.compile(r"(?:error|page)[-_]?404|not[-_]?found")
 _WORK_TYPES = ("music.", "video.", "book", "product")
-_MAX_PROSE_CHARS = 3 * TINY
+_MAX_PROSE_CHARS, _MAX_PARAGRAPHS, _PARAGRAPH_CHARS = 3 * TINY, 2, 70
 
 
 def is_soft_404(evidence: Evidence) -> bool:
@@ -56,18 +58,27 @@ def is_soft_404(evidence: Evidence) -> bool:
         return True
     # A list of suggested pages is not content, so links do not count.
     prose = [line.text.lower() for line in outline.lines if line.element.tag != "a"]
-    if sum(map(len, prose)) > _MAX_PROSE_CHARS:
-        return False
     titles = _titles(evidence)
-    if any(map(_STATEMENT.fullmatch, titles)):
+    statements = list(filter(_STATEMENT.fullmatch, titles))
+    paragraphs = sum(len(line) > _PARAGRAPH_CHARS for line in prose)
+    if sum(map(len, prose)) > _MAX_PROSE_CHARS or paragraphs > _MAX_PARAGRAPHS:
+        # This much text is an article on the subject, unless the markup says otherwise.
+        return bool(statements) and (evidence.is_noindex or _is_named_404(evidence))
+    # "Not Found" is also the name of films and songs, which have cards of their own.
+    if any(not (page.has_open_graph and re.fullmatch(_VAGUE, title)) for title in statements):
         return not _is_a_work(evidence, titles)
-    by_words = any(_SENTENCE.search(line) for line in prose[:3])
+    lead = " ".join(prose[:3])
+    by_words = bool(_SENTENCE.search(lead))
     if by_words and _is_only_statement(evidence, prose):
         return True
-    signs = by_words + any(map(_BARE_CODE.fullmatch, titles)) + _is_named_404(evidence)
-    signs += evidence.was_sent_to(URL) * 2
+    by_code = any(map(_BARE_CODE.fullmatch, titles))
+    signs = by_words + bool(statements) + _is_named_404(evidence) + 2 * evidence.was_sent_to(URL)
+    signs += by_code or (by_words and bool(_ERROR_CODE.search(lead)))
     if not signs or _is_a_work(evidence, titles):
         return False
+    # A page whose name is "404" says so in both its title and its heading.
+    if by_code and outline.heading and not (outline.media or page.has_open_graph):
+        signs += ("404" in page.title_tag) != ("404" in outline.heading)
     return signs > 1 or evidence.is_noindex or _is_dead_end(evidence)
 
 
@@ -78,7 +89,9 @@ def _titles(evidence: Evidence) -> list[str]:
     is_site_wide = not page.has_open_graph or any(
         is_site_name(page, part) for part in title_parts(declared)[:1]
     )
-    return title_parts(page.title_tag, declared, evidence.outline.heading if is_site_wide else "")
+    heading = evidence.outline.heading if is_site_wide else ""
+    after_name = page.title_tag.partition(": ")[2] if not heading else ""
+    return title_parts(page.title_tag, after_name, declared, heading)
 
 
 def _is_only_statement(evidence: Evidence, prose: list[str]) -> bool:
