@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from unfurld.frontends.access.origin_policy import FRAME_PATH
 from unfurld.frontends.render import embed_html
+from unfurld.frontends.render.fragment_embeds import fragment_embed
 from unfurld.frontends.render.view import RecordView
 from unfurld.records import Embed
 
@@ -17,6 +18,8 @@ def main_embed(view: RecordView, *, in_frame: bool = False) -> Embed | None:
     """Return the record's player or photo, unless the caller's options rule it out."""
     card, options = view.record.card, view.options
     embed, fragment = card.embed, view.url.partition("#")[2]
+    if view.record.from_provider:
+        embed = fragment_embed(view.record, fragment) or embed
     if options.videosrc and (embed is None or embed.type == "photo"):
         embed = card.declared_player or embed
     if embed and embed.without_script and (in_frame or options.frame or not options.allow_scripts):

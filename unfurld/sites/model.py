@@ -76,6 +76,7 @@ class Reply(Protocol):
     """An API's reply. Reading `text`, `json`, `html` or `xml` of an error raises a `Failure`."""
 
     status: int
+    content_type: str
 
     @property
     def text(self) -> str: ...
@@ -147,7 +148,10 @@ class Form(Struct, frozen=True):
 class Quota(Struct, frozen=True):
     calls: int
     seconds: int
-    calls_with_token: int | None = None
+    calls_with_token: int | None = None  # None leaves it to the API to say when to stop.
+
+    def limit(self, *, has_token: bool) -> int | None:
+        return self.calls_with_token if has_token else self.calls
 
 
 class Token(Struct, frozen=True):

@@ -20,9 +20,11 @@ class RawFile(Struct, frozen=True):
 
     async def __call__(self, item: Item, client: Client) -> Summary | None:
         reply = await client.file(item.format(self.url))
-        if reply.status in (401, 403, 404):  # The page tells a folder from a missing file.
+        # The page tells a folder from a missing file. A raw file is never served as HTML, so such
+        # a reply is a login page.
+        if reply.status in (401, 403, 404) or "html" in reply.content_type or "\0" in reply.text:
             return None
-        return Summary(source_files={} if "\0" in reply.text else {"": reply.text})
+        return Summary(source_files={"": reply.text})
 
 
 def select_lines(files: dict[str, str], fragment: str) -> tuple[int, list[str]]:

@@ -6,9 +6,8 @@ from functools import cached_property
 from unfurld.errors import Failure
 from unfurld.fetch_policy import check_hosts, fingerprint
 from unfurld.metrics.names import STAGE_TIME
-from unfurld.records import Depth
 from unfurld.settings import Settings
-from unfurld.wire import MAX_WAIT_SECONDS, Display, Displayed, Task, Unchanged, Unfurl, Unfurled
+from unfurld.wire import Display, Displayed, Task, Unchanged, Unfurl, Unfurled
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.fetch.robots import Robots
@@ -57,14 +56,6 @@ class Pipeline:
     def policy(self) -> str:
         """The hash is slow on purpose, and the library, which has no cache, never needs it."""
         return fingerprint(self._settings)
-
-    async def unfurl(self, url: str, depth: Depth = "card", lang: str = "") -> Unfurled:
-        """Run a task for a caller in this process."""
-        ticket = Ticket("", MAX_WAIT_SECONDS, self._limits.deadline_seconds, patient=True)
-        job = JobContext(ticket, self._limits.extra_seconds)
-        outcome = await self.ticker.run(ticket, self.run(Unfurl(url, depth, lang), job))
-        assert isinstance(outcome, Unfurled)
-        return outcome
 
     async def run(self, task: Task, job: JobContext) -> Unfurled | Unchanged | Displayed:
         """It must run under `ticker`, which enforces the job's time limits."""

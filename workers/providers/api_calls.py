@@ -38,6 +38,7 @@ class ApiReply:
 
     def __init__(self, status: int, document: Document, quotas: Quotas, api: str) -> None:
         self.status, self.document, self._quotas, self._api = status, document, quotas, api
+        self.content_type = document.content_type
 
     @cached_property
     def text(self) -> str:
@@ -112,7 +113,7 @@ async def call_api(
                 raise rate_limited(url, seconds)
             is_outage = download.status == 429 or download.status >= 500
             if refusal and (is_outage or refusal.cause is Cause.INTERSTITIAL):
-                raise refusal
+                raise Failure(refusal.cause, f"The API at {host_of(url)} failed: {refusal}")
             body = await download.read(MAX_REPLY_BYTES)
             document = Document(download.url, download.content_type, body)
             return ApiReply(download.status, document, quotas, api)

@@ -62,16 +62,19 @@ class SiteClient:
             url += ("&" if "?" in url else "?") + urlencode({place.argument: token})
         elif has_token:
             headers["authorization"] = f"Bearer {token}"
-        quotas = self._providers.quotas
-        if (quota := self._site.quota) and not quotas.seconds_paused(api):
-            # `provider_arguments` can carry a token too.
-            is_known = has_token or bool(place and f"&{place.argument}=" in url)
-            calls = (quota.calls_with_token if is_known else None) or quota.calls
-            while seconds := quotas.take(api, calls, quota.seconds):
-                if seconds > _MAX_WAIT_SECONDS:
-                    raise rate_limited(url, seconds)
-                await asyncio.sleep(seconds)
+        # `provider_arguments` can carry a token too.
+        await self._count_call(api, url, has_token or bool(place and f"&{place.argument}=" in url))
         return await self._send(api, url, headers, has_token=has_token)
+
+    async def _count_call(self, api: str, url: str, has_token: bool) -> None:
+        quota, quotas = self._site.quota, self._providers.quotas
+        calls = quota.limit(has_token=has_token) if quota else None
+        if not (quota and calls) or quotas.seconds_paused(api):  # A paused API gets no call.
+            return
+        while seconds := quotas.take(api, calls, quota.seconds):
+            if seconds > _MAX_WAIT_SECONDS:
+                raise rate_limited(url, seconds)
+            await asyncio.sleep(seconds)
 
     async def _send(
         self, api: str, url: str, headers: dict[str, str], *, has_token: bool

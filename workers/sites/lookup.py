@@ -80,10 +80,9 @@ class SiteLookup:
             sources.page = None if is_shell(site, page) else page
         else:
             return None
-        if item.form.api is None:
-            return sources if sources.page else None
-        await self._ask(sources, item.form.api)
-        return sources if sources.from_api else None
+        if item.form.api:
+            await self._ask(sources, item.form.api)
+        return sources if sources.page or sources.from_api else None
 
     def _new_sources(self, item: Item) -> Sources:
         from_url, settings = item.form.from_url, self._providers.listed.settings

@@ -18,9 +18,7 @@ _ACCEPT_PAGES = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8
 # Some image hosts send a page around the image if the request's Accept header names HTML.
 _ACCEPT_IMAGES = "image/*,*/*;q=0.8"
 _IMAGE_EXTENSIONS = ".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif"
-_LOGIN_URL = re.compile(
-    r"://accounts\.|/(?:log_?in|sign_?in|signup|authwall|checkpoint|challenge)(?:[/._]|$)", re.I
-)
+_LOGIN_PATH = re.compile(r"/(?:login|sign_?in|signup|authwall|checkpoint|challenge)(?:[/._]|$)")
 
 
 class Rerouted(Exception):
@@ -83,14 +81,16 @@ class Router:
 
     def _check_redirect(self, url: str) -> None:
         current, found = self._item, find_item(url)
-        if found and canonical_target(url).url in self._started_at:
-            return  # The site insists on a spelling that is not the canonical one.
-        if current and not current.form.leaves_site and not found:
-            _refuse_dead_end(current, url)
+        stays = current is not None and not current.form.leaves_site
+        if current and stays and (found is None or found.form.unwrap):
+            _check_item_is_reachable(current, url)
         if current and current.form.api:
             return  # Its API has been asked already, and the page only adds to that answer.
-        is_elsewhere = current and current.site not in sites_on(url.split("/", 3)[2])
-        if found or (current and is_elsewhere and not current.form.leaves_site):
+        if found:
+            # A site may insist on a spelling that is not the canonical one.
+            if canonical_target(url).url not in self._started_at:
+                raise Rerouted
+        elif current and stays and not _is_on_site(current, url):
             raise Rerouted
 
 
@@ -99,10 +99,14 @@ def page_api(url: str) -> str:
     return f"{host_of(url)} pages"
 
 
-def _refuse_dead_end(item: Item, url: str) -> None:
+def _is_on_site(item: Item, url: str) -> bool:
+    return any(site is item.site for site in sites_on(url.split("/", 3)[2]))
+
+
+def _check_item_is_reachable(item: Item, url: str) -> None:
     """Raise if a redirect to this URL shows that the item cannot be had. It is never fetched."""
     site, place = item.site, url.partition("?")[0]
-    if _LOGIN_URL.search(place):
+    if "://accounts." in place or (_is_on_site(item, url) and _LOGIN_PATH.search(place)):
         raise Failure(Cause.PRIVATE, f"{site.name} answered with a login page")
     if "://consent." in place or (site.blocked_url and re.search(site.blocked_url, place)):
         raise Failure(Cause.INTERSTITIAL, f"{site.name} answered with an interstitial")

@@ -15,6 +15,8 @@ deny_hosts = ["denied.test"]
 [embeds]
 twitch_parents = ["chat.test"]
 site_tokens = {{ github = "{TOKEN}", "Stack Exchange" = "{TOKEN}", GitLab = "{TOKEN}" }}
+[cache]
+force_interval_seconds = 0
 [api]
 frame_url = "http://frames.test"
 """

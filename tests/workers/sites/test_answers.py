@@ -1,8 +1,11 @@
 """Each site's answers through a real farm. Every page and reply here is invented."""
 
+from contextlib import closing
 from html import unescape
 
 import pytest
+
+from tests.frontends.watch.support import Events
 
 ID = "aB3_-aB3_-a"
 WATCH, YOUTUBE = f"https://www.youtube.com/watch?v={ID}", "https://www.youtube.com/oembed"
@@ -220,6 +223,64 @@ def test_a_fixed_height_survives_maxwidth(web, sites_farm):
     assert (answer["width"], answer["height"]) == (300, 352)
 
 
+def test_each_caller_sees_the_lines_of_its_own_fragment_escaped(web, sites_farm):
+    url = web.page("", "https://github.com/a/b/blob/main/c.html", 403, CHALLENGE)
+    code = "one\n<script src=//a.test></script>\nthree\n"
+    web.file(code, "text/plain", "https://raw.githubusercontent.com/a/b/main/c.html")
+
+    second, third, whole = (sites_farm.oembed(url + end) for end in ("#L2", "#L3-L9", ""))
+
+    assert "<script src=//a.test>" in unescape(second["html"]) and "<script" not in second["html"]
+    assert "three" in third["html"] and "three" not in second["html"]
+    assert (whole["type"], whole["title"]) == ("link", "c.html · a/b")
+
+
+def test_a_map_shows_the_view_in_the_callers_fragment(web, sites_farm):
+    url = web.page(tags("OpenStreetMap"), "https://www.openstreetmap.org/")
+
+    assert (
+        "bbox=19.56055,-0.27466,20.43945,0.27466" in sites_farm.oembed(f"{url}#map=10/0/20")["html"]
+    )
+
+
+def test_a_login_page_is_not_shown_as_code(web, sites_farm):
+    login = web.page(tags("Sign in"), "https://gitlab.com/users/sign_in")
+    web.redirect(login, "https://gitlab.com/a/b/-/raw/main/c.py")
+    url = web.redirect(login, "https://gitlab.com/a/b/-/blob/main/c.py")
+
+    assert sites_farm.get("/1/oembed", url=f"{url}#L1").status == 401
+
+
+def test_a_short_link_that_meets_a_consent_form_still_gives_its_map(web, sites_farm):
+    place = "https://www.google.com/maps/place/Quay/@50.1,-5.1,15z"
+    form = f"https://consent.google.com/m?continue={place}"
+    web.redirect(form, place)
+
+    answer = sites_farm.oembed(web.redirect(form, "https://maps.app.goo.gl/a"))
+
+    assert (answer["title"], answer["url"], answer["type"]) == ("Quay", place, "rich")
+
+
+def test_a_short_link_may_lead_to_any_path_of_another_site(web, sites_farm):
+    target = web.page(tags("The rowing challenge"), "https://news.test/challenge/")
+    web.page(f'<noscript><meta http-equiv="refresh" content="0;URL={target}">', "https://t.co/a")
+
+    assert sites_farm.oembed("https://t.co/a")["url"] == target
+
+
+def test_a_subscriber_is_told_that_a_deleted_video_is_removed(web, sites_farm):
+    web.page(STUB, WATCH)
+    web.json(YOUTUBE, video())
+    with closing(Events(sites_farm, [f"https://youtu.be/{ID}"], {})) as events:
+        assert events.title == "Lambing"
+
+        web.page("", YOUTUBE, status=404)
+        sites_farm.extract(WATCH, force="true")
+
+        name, event = events.next()
+    assert (name, event["error"]["status"]) == ("removed", 404)
+
+
 @pytest.mark.parametrize(
     ("url", "page", "field", "expected"),
     [
@@ -304,9 +365,8 @@ def test_a_sites_page_is_read_by_its_own_rules(web, sites_farm, url, page, field
         ),
         (
             "https://www.openstreetmap.org/way/7",
-            "https://api.openstreetmap.org/api/0.6/way/7/full.json",
-            '{"elements": [{"lat": 1, "lon": 2}, {"lat": 3, "lon": 4}, '
-            '{"type": "way", "tags": {"name": "Oars", "description": "They row."}}]}',
+            "https://api.openstreetmap.org/api/0.6/way/7.json",
+            '{"elements": [{"type": "way", "tags": {"name": "Oars", "description": "They row."}}]}',
         ),
     ],
 )

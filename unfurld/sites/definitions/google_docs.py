@@ -11,7 +11,7 @@ from unfurld.sites.sources import PlayerFromUrl
 if TYPE_CHECKING:
     from unfurld.settings.embeds import EmbedSettings
 
-_ID = r"[\w-]{15,}"
+_ID = r"[\w-]{8,}"
 _VIEWER = PlayerFromUrl(Player("https://{host}/{kind}/d/{id}/preview", 800, 600, "rich"))
 
 

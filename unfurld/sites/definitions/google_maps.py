@@ -37,6 +37,7 @@ GOOGLE_MAPS = Site(
     drop=("entry", "g_ep", "g_st", "skid"),
     embed="rich",
     schemes=("google.com/maps*", "maps.google.com/*"),
+    shell_title=r"Google \S+",  # The name of the service is translated.
     boilerplate="^Find local businesses, view maps.*",
     blocked_url="/sorry/",
 )

@@ -20,7 +20,7 @@ from unfurld.sites.model import (
 from unfurld.sites.sources import Errors, OEmbed, PlayerFromUrl, dig, quoted_text
 
 _GRAPH = "https://graph.facebook.com/"
-_QUOTA = Quota(1000, 3600, calls_with_token=200_000)
+_QUOTA = Quota(1000, 3600)
 _TOKEN = Token(_GRAPH, "access_token")
 _EMBEDDING_OFF = 2207046
 

@@ -7,6 +7,6 @@ MISSKEY = Site(
     home="https://misskey-hub.net/",
     hosts=(),
     forms=(Form("/notes/[0-9a-z]{10,32}"),),
-    example="https://misskey.io/notes/7rkrarq81i",
+    example="https://misskey.io/notes/9bxaf592x6",
     author_in_title=r"(.+) \(@\w+(?:@[\w.-]+)?\)$",
 )

@@ -17,8 +17,8 @@ NEW_YORK_TIMES = Site(
     hosts=("nytimes.com", "*.nytimes.com"),
     forms=(
         Form(
-            "/(?!svc/).+",
-            # The endpoint knows articles only, so a section's page decides for itself.
+            r"/(?:[\w-]+/)?\d{4}/.+|/.+\.html|/recipes/.+",
+            # The endpoint does not know every kind of article, so a served page overrules it.
             api=OEmbed(
                 "https://www.nytimes.com/svc/oembed/json/",
                 "https://{host}{path}",

@@ -2,9 +2,10 @@
 
 import math
 import re
+from typing import Any
 
-from unfurld.sites.model import GONE, Client, Form, Item, Player, Site, Summary
-from unfurld.sites.sources import dig
+from unfurld.sites.model import Form, Item, Player, Site, Summary
+from unfurld.sites.sources import Combined, JsonApi, dig
 
 _NUMBER = r"-?\d{1,3}(?:\.\d+)?"
 _VIEW = re.compile(rf"(?:^|&)map=(\d{{1,2}})(?:\.\d+)?/({_NUMBER})/({_NUMBER})", re.ASCII)
@@ -44,29 +45,37 @@ def _marked_map(item: Item, _settings: object) -> Summary:
     return Summary(title=item.format("Map of {mlat}, {mlon}"), player=_map(box, _marker(item)))
 
 
-async def _ask(item: Item, client: Client) -> Summary | None:
-    # Only the full reply for a way has the nodes that give its position.
-    url = item.format("https://api.openstreetmap.org/api/0.6/{kind}/{id}")
-    reply = await client.get(url + ("/full.json" if item["kind"] == "way" else ".json"))
-    if reply.status in (404, 410):
-        return GONE
-    if not isinstance(elements := dig(reply.json, "elements"), list):
+_ELEMENT = "https://api.openstreetmap.org/api/0.6/{kind}/{id}"
+
+
+def _element(data: Any) -> Summary | None:
+    if not (element := dig(data, "elements", 0)):
         return None
-    points = [(dig(each, "lat"), dig(each, "lon")) for each in elements if dig(each, "lat")]
-    player = None
-    if len(points) == 1:
-        player = _map(_around(_MARKER_ZOOM, *points[0]), "{},{}".format(*map(float, points[0])))
-    elif points:
-        latitudes, longitudes = zip(*points, strict=True)
-        player = _map((min(longitudes), min(latitudes), max(longitudes), max(latitudes)), None)
-    element = next((each for each in elements if dig(each, "type") == item["kind"]), None)
+    unnamed = f"{dig(element, 'type') or 'Node'} {dig(element, 'id')}".capitalize()
     return Summary(
-        title=dig(element or dig(elements, 0), "tags", "name")
-        or f"{item['kind'].title()} {item['id']}",
+        title=dig(element, "tags", "name") or unnamed,
         description=dig(element, "tags", "description"),
-        player=player,
+        player=_nodes(data).player,
     )
 
+
+def _nodes(data: Any) -> Summary:
+    """Map one node with a marker, and several by their bounding box."""
+    elements = dig(data, "elements")
+    pairs = [(dig(e, "lat"), dig(e, "lon")) for e in elements] if type(elements) is list else []
+    points = [p for p in pairs if all(isinstance(n, int | float) and abs(n) <= 180 for n in p)]
+    if len(points) == 1:
+        return Summary(player=_map(_around(_MARKER_ZOOM, *points[0]), "{},{}".format(*points[0])))
+    if not points:
+        return Summary()
+    latitudes, longitudes = zip(*points, strict=True)
+    box = min(longitudes), min(latitudes), max(longitudes), max(latitudes)
+    return Summary(player=_map(box, None))
+
+
+_API = JsonApi(_ELEMENT + ".json", _element)
+# Only the full reply has a way's nodes, and for a long way it is too large to read.
+_WAY_API = Combined(_API, JsonApi(_ELEMENT + "/full.json", _nodes, {}))
 
 OPENSTREETMAP = Site(
     name="OpenStreetMap",
@@ -81,9 +90,13 @@ OPENSTREETMAP = Site(
             url_is_enough=True,
         ),
         Form(
-            "/", from_url=lambda *_: Summary(title="Map"), from_fragment=_view, url_is_enough=True
+            "/",
+            from_url=lambda *_: Summary(title="OpenStreetMap"),
+            from_fragment=_view,
+            url_is_enough=True,
         ),
-        Form(r"/(?P<kind>node|way|relation)/(?P<id>\d+)", api=_ask, api_is_enough=True),
+        Form(r"/(?P<kind>node|relation)/(?P<id>\d+)", api=_API, api_is_enough=True),
+        Form(r"/(?P<kind>way)/(?P<id>\d+)", api=_WAY_API, api_is_enough=True),
     ),
     example="https://www.openstreetmap.org/way/5013364",
     canonical_host="www.openstreetmap.org",

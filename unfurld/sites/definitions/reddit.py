@@ -15,7 +15,9 @@ REDDIT = Site(
     forms=(
         Form("/media", unwrap=("url",)),
         Form(
-            rf"/(?:r|u|user)/[\w.-]+{_POST}(?:/[^/]+){{0,2}}", api=OEmbed(_ENDPOINT), from_url=_EMBED
+            rf"/(?:r|u|user)/[\w.-]+{_POST}(?:/[^/]+){{0,2}}",
+            api=OEmbed(_ENDPOINT),
+            from_url=_EMBED,
         ),
         # `redd.it` leads here. If the redirect to the full URL is blocked, oEmbed is tried with
         # a placeholder, because it accepts only URLs that name a subreddit.

@@ -35,10 +35,11 @@ async def _ask(item: Item, client: Client) -> Summary | None:
     if number := item["answer"]:
         answers = await _posts(item, client, f"answers/{number}")
         answer = dig(answers, 0)
-        question = dig(answer, "question_id") or question
+        if isinstance(dig(answer, "question_id"), int):
+            question = answer["question_id"]
         if not question:
             return GONE if answers == [] else None
-    questions = await _posts(item, client, f"questions/{int(question or 0)}")
+    questions = await _posts(item, client, f"questions/{question}")
     if not (post := answer or dig(questions, 0)):
         return GONE if questions == [] else None
     return Summary(

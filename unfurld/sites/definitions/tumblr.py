@@ -29,7 +29,7 @@ TUMBLR = Site(
         Form(rf"{_BLOG}\.tumblr\.com/post/{_POST}", api=_API),
         Form(rf"tumblr\.com/(?!tagged/|search/)(?:blog/view/)?{_BLOG}/{_POST}", api=_API),
     ),
-    example="https://staff.tumblr.com/post/50902268806",
+    example="https://staff.tumblr.com/post/699744158019190784",
     drop=("source",),
     embed="rich",
     schemes=("tumblr.com/*/*",),

@@ -28,6 +28,10 @@ META = _wrapper(
     "l.threads.com",
     "l.threads.net",
 )
+# In the EU, a short link may redirect to a consent form before it names its target.
+CONSENT = _wrapper(
+    "Google consent forms", "/ml?", ("continue",), "consent.google.*", "consent.youtube.com"
+)
 OUTLOOK = _wrapper("Outlook Safe Links", "/.*", ("url",), "*.safelinks.protection.outlook.com")
 
 

@@ -1,5 +1,6 @@
 """X, formerly Twitter. oEmbed has the text, and only the page ever has the picture."""
 
+import re
 from typing import Any
 
 from unfurld.sites.model import GONE, PRIVATE, Form, Site, Summary, widget
@@ -14,7 +15,9 @@ def _forbidden(body: dict[str, Any]) -> Summary | None:
 
 
 def _post(reply: dict[str, Any]) -> Summary:
-    return Summary(description=quoted_text(reply))
+    """The text ends with a link to the post's own picture, which says nothing to a reader."""
+    html = re.sub(r"<a [^<>]*>pic\.(?:twitter|x)\.com/\w+</a>", "", str(reply.get("html")))
+    return Summary(description=quoted_text({"html": html}))
 
 
 _POST = r"/(?P<user>\w{1,20})(?:/web)?/status(?:es)?/(?P<id>\d{1,24})"
