@@ -12,7 +12,7 @@ from unfurld.ops.cli import commands
 
 _HELP_SECTIONS = {
     "Run": ("serve", "demo", "get", "frontend", "worker", "browser", "scheduler"),
-    "Operate": ("status", "top", "scale", "restart", "reload", "unwatch", "graphite"),
+    "Operate": ("status", "top", "scale", "restart", "reload", "unwatch", "sites", "graphite"),
     "Cache": ("tier", "purge", "capacity"),
     "MongoDB": ("setup", "migrate"),
     "Measure": ("tune", "loadtest", "bench", "drill"),

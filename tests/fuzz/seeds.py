@@ -8,6 +8,7 @@ import brotli
 from msgspec import msgpack
 
 from tests.fuzz.invariants import URL
+from tests.fuzz.sites import SITE_SEEDS
 from tests.fuzz.targets import RECORD
 from tests.workers.extract.reading import PROSE, UTF_8, linked, page, tags
 from tests.workers.files import samples as files
@@ -128,6 +129,7 @@ _SEEDS = {
         encoded(halves(80, 80), "JPEG", progressive=True),
         SVG % (b'width="3cm" viewBox="0 0 4 2.5"', b"<script/>"),
     ],
+    "site": SITE_SEEDS,
     "blocklist": ['# A list\nhttp://a.test/b?c\n0.0.0.0 d.test\ne.test/f\n"1","https://g.test/"\n'],
     "inflating": [
         PROSE,

@@ -14,6 +14,7 @@ from PIL import Image
 from tests.fuzz import invariants
 from tests.fuzz.http_session import replies_to
 from tests.fuzz.invariants import URL
+from tests.fuzz.sites import site
 from unfurld import wire
 from unfurld.cache import entries
 from unfurld.cache.coffer import Hit
@@ -214,6 +215,7 @@ TARGETS = {
         article,
         file,
         oembed,
+        site,
         image,
         inflating,
         message,
