@@ -79,9 +79,14 @@ def forbidden(start_site):
 
 def test_a_redirect_or_refresh_cannot_lead_to_a_forbidden_address(picky, site, forbidden):
     secret = forbidden.page("<title>Secret</title>")
-    stub = f'<meta http-equiv="refresh" content="0; url={secret}">'
+    stubs = (
+        f'<meta http-equiv="refresh" content="0; url={secret}">',
+        f'<script>location.replace("{secret}")</script>',
+        f'<p>You are now leaving this site.</p><a href="{secret}">Continue</a>',
+        f'<frameset rows="*"><frame src="{secret}"></frameset>',
+    )
 
-    for url in site.redirect(secret), site.page(stub):
+    for url in site.redirect(secret), *map(site.page, stubs):
         assert "--allow-network" in picky.oembed(url)["error_message"]
 
 
