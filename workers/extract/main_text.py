@@ -81,7 +81,8 @@ class _Finder:
             if not (index := node.index):
                 break
             if node in self.boilerplate:
-                scores[index] -= min(node.own_text, _SHORT_TEXT_CHARS / 2) * _BOILERPLATE_COST
+                chars = max(node.own_links, min(node.own_text, _SHORT_TEXT_CHARS / 2))
+                scores[index] -= chars * _BOILERPLATE_COST
             else:
                 scores[index] += node.own_prose or -node.own_links * _LINK_COST
                 prose[index] += node.own_prose

@@ -1,5 +1,6 @@
 """Measures the text and link density of each element, as the input to boilerplate removal."""
 
+import re
 from collections.abc import Iterator
 
 from unfurld.workers.extract.content_roles import ContentRole, content_role
@@ -7,6 +8,7 @@ from unfurld.workers.extract.dom import (
     HEADING_TAGS,
     INLINE_TAGS,
     Element,
+    attribute,
     leaves_page,
     text_tag,
 )
@@ -28,8 +30,13 @@ _BITS = {
     "th": TABLE_HEADER,
     "figure": FIGURE,
 }
-# The markup inside these is for syntax highlighting or typesetting, so each is a single node.
-_LEAF_TAGS = frozenset(("pre", "code", "math"))
+# Menus have many of a page's elements, so measuring each as a whole saves much time.
+_MENU = "menu"  # Such a node is given this tag, which marks it as boilerplate.
+_MENU_CLASS = re.compile(r"menu|(?<![a-z])nav")
+_TEXT_SELECTOR = "p, h1, h2, h3, pre, table"
+_MAX_MENU_CHECKS = 200  # Each check searches a subtree, so this keeps nested lists cheap.
+# Nothing inside these affects the choice of content, so each is a single node.
+_LEAF_TAGS = frozenset(("pre", "code", "math", "br", "img", _MENU))
 
 
 class DomNode:
@@ -85,6 +92,7 @@ class MeasuredPage:
 def _list_nodes(root: Element) -> list[DomNode]:
     nodes = [parent := DomNode(0, root, "html", None)]
     unfinished = [siblings := root.iter()]  # A loop replaces recursion, as nesting has no limit.
+    checks_left = _MAX_MENU_CHECKS
     while len(nodes) < _MAX_NODES:
         for element in siblings:
             if (tag := text_tag(element, parent.tag)) is None:
@@ -94,7 +102,9 @@ def _list_nodes(root: Element) -> list[DomNode]:
             node.has = _BITS.get(tag, 0)
             if tag == "a" and leaves_page(element):
                 node.in_link = True
-            if tag not in _LEAF_TAGS:
+            if tag in ("nav", "ul") and (checks_left := checks_left - 1) > 0 and _is_menu(node):
+                node.in_link, node.tag = True, _MENU
+            elif tag not in _LEAF_TAGS:
                 parent = node
                 unfinished.append(siblings := element.iter())
                 break
@@ -106,6 +116,15 @@ def _list_nodes(root: Element) -> list[DomNode]:
     return nodes
 
 
+def _is_menu(node: DomNode) -> bool:
+    """A `<nav>` may have been left open, and a list may be a restaurant's, so look inside too."""
+    if node.tag == "nav":
+        return node.element.css_first(_TEXT_SELECTOR) is None
+    if not _MENU_CLASS.search(attribute(node.element, "class")):
+        return False
+    return node.element.css_first(f"{_TEXT_SELECTOR}, li:not(:has(> a))") is None
+
+
 def _add_up(nodes: list[DomNode]) -> None:
     """Children must come before their parent, because each node adds to its parent's counts."""
     for node in nodes:
@@ -113,7 +132,8 @@ def _add_up(nodes: list[DomNode]) -> None:
         if node.end > parent.end:
             parent.end = node.end
         parent.has |= node.has
-        if text := node.element.text(tag in _LEAF_TAGS, "", True):  # Each text node is stripped.
+        # The arguments mean: include descendants or not, add no separator, and strip each piece.
+        if text := node.element.text(tag in _LEAF_TAGS, "", True):
             # Chinese and Japanese characters count twice, as each says as much as several letters.
             node.own_text += len(text) * 2 if text[len(text) // 2] > "\u3000" else len(text)
         elif not (node.own_text or node.text):

@@ -60,6 +60,7 @@ def test_the_author_s_text_is_kept_whatever_its_class_or_id(html, after):
         f'<div class="editorial-comment"><p>{TEXT}</p></div>',
         f'<div class="widget-span"><p>{TEXT}</p><img src="/a.jpg"></div>',
         f'<ul class="share-prices"><li>{TEXT[:-1]}</ul>',
+        f'<ul class="menu"><li>{TEXT[:-1]}</ul>',
         f'<h2 class="social">{TEXT[:-1]}</h2>',
     ],
 )
