@@ -113,7 +113,7 @@ class DocumentReader:
         if not download.has_arrived:
             images.probe_early(found.candidates)
         if not found.needs_body:
-            return await self._add_byline(job, download, found)
+            return await self._add_byline(job, download, found, end)
         # A head that gave a title is an answer by itself, in case the rest never arrives.
         rest = download.read(limit)
         body = await (job.optional([PAGE], rest) if found.card.title else rest)
@@ -123,14 +123,14 @@ class DocumentReader:
         return found
 
     async def _add_byline(
-        self, job: JobContext, download: Download, found: Extraction
+        self, job: JobContext, download: Download, found: Extraction, head_end: int
     ) -> Extraction:
         """The card is complete without a byline, so it makes do with what arrives in time."""
         limit = min(MAX_BYLINE_BYTES, self.limits.max_page_bytes)
         body = await job.optional([], download.read(limit), MAX_BYLINE_SECONDS)
         document = _document(download, body or bytes(download.body[:limit]))
         microseconds = parse_microseconds(len(document.body))
-        return await self.parse(job, microseconds, add_byline, document, found)
+        return await self.parse(job, microseconds, add_byline, document, found, head_end)
 
     async def _wait_for_head_end(
         self, job: JobContext, download: Download, images: ImagePicker
