@@ -1,6 +1,6 @@
 """Small invented sites, each one kind of fault that link previews are known for.
 
-The expected answers in cases.json are model-labelled.
+The expected answers in cases.json and cases2.json are model-labelled.
 """
 
 import base64
@@ -12,7 +12,8 @@ import pytest
 
 from tests.support.site import picture
 
-CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
+FILES = sorted(Path(__file__).parent.glob("cases*.json"))
+CASES = [case for file in FILES for case in json.loads(file.read_text())]
 
 
 def play(script, exchange):
