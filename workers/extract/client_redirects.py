@@ -41,6 +41,7 @@ _PLAYER_PERMISSION = re.compile(r"autoplay|encrypted-media|picture-in-picture")
 _FULL_HEIGHT = re.compile(r"height\s*+:\s*+100(?:%|d?vh)", re.IGNORECASE)
 _FRAME_SIZE = re.compile(r"\s*+(\d{0,5}+)[\d.]*+\s*+([%*]?)")
 _WINDOW_PIXELS = 1000
+_MAX_FRAME_PAGE_CHARS = 20
 
 
 def may_redirect(page: Page) -> bool:
@@ -53,15 +54,19 @@ def redirect_target(outline: Outline) -> str | None:
     title = own_title(page) if page.has_open_graph else None
     is_shared = title is not None and not _REDIRECT_TITLE.search(title)
     # A page that exists for sharing has its own tags, and they are the intended card.
-    if not is_shared and (url := _refresh_target(page) or _script_target(outline)):
+    if not is_shared and (url := _refresh_target(page)):
         return url
-    return _notice_target(outline)
+    if not outline.is_complete:
+        return None
+    return (None if is_shared else _script_target(outline)) or _notice_target(outline)
 
 
 def frame_target(outline: Outline) -> str | None:
     """Return the URL of the frame that is all that the page shows."""
     page = outline.page
-    if len(outline.text) > 20 or outline.heading or (page.has_open_graph and own_title(page)):
+    if not outline.is_complete or len(outline.text) > _MAX_FRAME_PAGE_CHARS or outline.heading:
+        return None
+    if page.has_open_graph and own_title(page):
         return None
     if frameset := page.tree.css_first("frameset"):
         frame = _largest_frame(frameset)
@@ -99,24 +104,27 @@ def _notice_target(outline: Outline) -> str | None:
         return None
     if any(attribute(field, "type") != "checkbox" for field in outline.fields):
         return None  # A form for sharing or checking a URL has one in its query too.
-    says_so = bool(_LEAVING.search(f"{page.title_tag} {outline.text[:TINY]}"))
-    has_media = [tag.tag for tag in outline.media] not in (
-        [],
-        ["img"],
-    )  # One may be a warning sign.
-    if not says_so and (has_media or (page.has_open_graph and own_title(page))):
-        return None
     references = [attribute(link, "href") for link in outline.links[:20]]
     references += [attribute(form, "action") for form in page.find_all("form")[:3]]
-    links = list(filter(None, (_other_page(page, reference) for reference in references)))
+    if "?" not in page.url and not any("//" in reference for reference in references):
+        return None
+    says_so = bool(_LEAVING.search(f"{page.title_tag} {outline.text[:TINY]}"))
+    # A single picture may be a warning sign.
+    has_media = [tag.tag for tag in outline.media] not in ([], ["img"])
+    if not says_so and (has_media or (page.has_open_graph and own_title(page))):
+        return None
+    links = set(filter(None, (_other_page(page, reference) for reference in references)))
     for url in _urls_in_query(page.url):
         is_offered = url in links or (says_so and url.rstrip("/") in outline.text)
-        is_external = url.split("/")[2] != page.url.split("/")[2]
-        if is_offered and is_external and len(set(links) - {url}) <= _MAX_OTHER_LINKS:
+        if is_offered and _is_external(page, url) and len(links - {url}) <= _MAX_OTHER_LINKS:
             return url
-    external = {url for url in links if url.split("/")[2] != page.url.split("/")[2]}
+    external = [url for url in links if _is_external(page, url)]
     is_notice = says_so and len(outline.text) < 2 * TINY and not page.has_open_graph
-    return external.pop() if is_notice and len(external) == 1 else None
+    return external[0] if is_notice and len(external) == 1 else None
+
+
+def _is_external(page: Page, url: str) -> bool:
+    return url.split("/")[2] != page.url.split("/")[2]
 
 
 def _urls_in_query(url: str) -> list[str]:

@@ -13,7 +13,7 @@ from unfurld.workers.extract.text import one_line
 
 TINY, SHORT, LONG = 200, 1200, 5000  # These are lengths of an outline's text.
 
-_MAX_NODES = 6000
+_MAX_NODES, _MAX_DEPTH = 3000, 100
 _UNSEEN_TAGS = frozenset("script style noscript template title noembed noframes".split())
 _FURNITURE_TAGS = frozenset("nav header footer aside".split())
 _MEDIA_TAGS = frozenset("img video audio canvas iframe frame embed object".split())
@@ -39,9 +39,14 @@ class Outline:
     def __init__(self, page: Page) -> None:
         self.page = page
         self.lines: list[Line] = []
-        self.is_complete = False  # The end of the page was reached.
+        self.is_complete = True  # The end of the page was reached.
         self._elements: list[Element] = []  # These are the controls and the media.
-        self._read(page.tree.body)
+        self._line_ranges: dict[int, slice] = {}  # This maps an element's `mem_id` to its lines.
+        self._parts: list[str] = []  # These make up the line that is being read.
+        self._owner: Element | None = None
+        self._nodes_left, self._chars_left = _MAX_NODES, LONG
+        if page.tree.body is not None:
+            self._read(page.tree.body, _MAX_DEPTH)
         self.text = " ".join(line.text for line in self.lines)
 
     @cached_property
@@ -73,49 +78,40 @@ class Outline:
         return [tag for tag in self._elements if tag.tag in _MEDIA_TAGS and not _is_decoration(tag)]
 
     def lines_in(self, container: Element) -> list[Line]:
-        return [line for line in self.lines if is_inside(line.element, container)]
+        return self.lines[self._line_ranges.get(container.mem_id, slice(0))]
 
     def is_in_menu(self, element: Element) -> bool:
         """Tell whether the element is in a part that the outline leaves out."""
         return any(map(_is_left_out, ancestors(element, 30)))
 
-    def _read(self, body: Element | None) -> None:
-        parts: list[str] = []
-        open_elements: list[Element] = []
-        owner, length = None, 0
-        node = None if body is None else body.first_child
-        for _ in range(_MAX_NODES):
-            ends_line = False
-            if node is None:
-                ends_line = not open_elements or open_elements[-1].tag not in INLINE_TAGS
-                self.is_complete = not open_elements
-                node = open_elements.pop().next if open_elements else None
-            elif (text := node.text_content) is not None:
-                if owner is None and text.strip():
-                    owner = node.parent
-                parts.append(text)
-                node = node.next
-            elif not node.is_element_node or _is_left_out(node):
-                node = node.next
-            else:
-                tag = node.tag
-                ends_line = tag not in INLINE_TAGS
-                if tag in _MEDIA_TAGS or tag in _CONTROL_TAGS:
-                    self._elements.append(node)
-                if tag in _LEAF_TAGS:
-                    node = node.next
-                else:
-                    open_elements.append(node)
-                    node = node.first_child
-            if ends_line and owner is not None:
-                if line := one_line("".join(parts), 2 * LONG):
-                    self.lines.append(Line(line, owner))
-                    length += len(line)
-                parts, owner = [], None
-            if length > LONG:
+    def _read(self, element: Element, depth_left: int) -> None:
+        tag = element.tag
+        if tag in _MEDIA_TAGS or tag in _CONTROL_TAGS:
+            self._elements.append(element)
+        if is_block := tag not in INLINE_TAGS:
+            self._end_line()
+        first_line = len(self.lines)
+        node = None if tag in _LEAF_TAGS else element.first_child
+        while node is not None and self.is_complete:
+            self._nodes_left -= 1
+            if min(self._nodes_left, self._chars_left, depth_left) < 0:
                 self.is_complete = False
-            if self.is_complete or length > LONG:
-                return
+            elif (text := node.text_content) is not None:
+                self._parts.append(text)
+                if self._owner is None and text.strip():
+                    self._owner = element
+            elif node.is_element_node and not _is_left_out(node):
+                self._read(node, depth_left - 1)
+            node = node.next
+        if is_block:
+            self._end_line()
+        self._line_ranges[element.mem_id] = slice(first_line, len(self.lines))
+
+    def _end_line(self) -> None:
+        if self._owner is not None and (text := one_line("".join(self._parts), 2 * LONG)):
+            self.lines.append(Line(text, self._owner))
+            self._chars_left -= len(text)
+        self._parts, self._owner = [], None
 
 
 def is_inside(element: Element, container: Element) -> bool:

@@ -1,6 +1,7 @@
 """Recognises an empty shell: a page that shows nothing until its script has drawn the content."""
 
 import re
+from itertools import filterfalse
 
 from unfurld.workers.extract.dom import Element, attribute
 from unfurld.workers.extract.extraction import Extraction
@@ -73,12 +74,13 @@ def _has_only_placeholders(outline: Outline) -> bool:
     """A shell may show a cookie banner, a loading message, or a template that is not filled in."""
     page = outline.page
     lines = (line.text for line in outline.lines if not page.is_boilerplate(line.element))
-    text = " ".join(line for line in lines if not _is_placeholder(line))
-    if not text:
-        return True
+    text = ""
+    for line in filterfalse(_is_placeholder, lines):
+        text += line
+        if len(text) >= _MAX_PLACEHOLDER_CHARS or text.endswith((".", "。")):
+            return False
     # A word or two may be a loading message in any language, unless they are the page's heading.
-    is_brief = len(text) < _MAX_PLACEHOLDER_CHARS and not text.endswith((".", "。"))
-    return is_brief and not outline.heading and has_mount_point(page)
+    return not text or (not outline.heading and has_mount_point(page))
 
 
 def _is_placeholder(line: str) -> bool:

@@ -284,6 +284,14 @@ ORDINARY = {
         titled("Pears", '<form style="display: none"><input type=password></form>' + APP),
         None,
     ),
+    "a banner with the only heading": (
+        titled(
+            "Hours",
+            "<div class=cookie><h2>We use cookies</h2><button>Accept</button></div><p>Shut.",
+        ),
+        None,
+    ),
+    "a bug's title": (titled("Bug: file not found", "<p>It fails.</p>"), None),
     "a short page": (titled("Hours", "<p>Closed.</p>", NOINDEX), None),
 }
 
@@ -338,3 +346,20 @@ def test_the_text_of_an_interstitial_is_no_description():
 def test_the_tags_of_the_site_or_of_the_interstitial_do_not(head):
     found = visit(titled("Age check | Cidre du Port", ADULT, head), "/over18")
     assert found.interstitial is Interstitial.AGE_GATE
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<div>" * 25 + "<p>a" * 1000 + "<p>cookie<button>Accept</button>" * 100,
+        "<div>" * 5000 + "<h1>Page not found</h1>",
+        "<nav><header>" * 3000 + "<main><h1>404</h1>",
+        "<div>" * 25 + "<img src=/a>" * 2000 + ADULT,
+        "<a href=/a>" + "<input type=hidden name=next value=/a>" * 5000,
+        "<p>" + "verif" * 230,
+    ],
+    ids=range(6),
+)
+def test_a_hostile_page_that_invites_every_check_fails_no_rule(body, caplog):
+    assert visit(titled("Pears", body), f"/out?u={BACK}").card.title
+    assert not caplog.records

@@ -42,7 +42,7 @@ def may_be_interstitial(page: Page) -> bool:
 
 def detect_interstitial(outline: Outline) -> Interstitial | None:
     """Classify a fully parsed page. An ordinary page gives None."""
-    if len(outline.text) > LONG:
+    if not outline.is_complete or len(outline.text) > LONG:
         return None
     evidence = Evidence(outline)
     if challenges.is_challenge(evidence):

@@ -38,12 +38,14 @@ class Question:
         outline = evidence.outline
         if not evidence.text or len(evidence.text) > 2 * SHORT:
             return False
-        has_topic = bool(self.topic.search(evidence.text))
         # A form for a newsletter or an order asks for consent too, beside its other fields.
-        if not (has_topic or outline.buttons) or evidence.has_text_fields:
+        if evidence.has_text_fields:
             return False
         answers = list(islice(self.answers(outline), _MAX_ANSWERS))
-        if has_topic and not answers and evidence.is_posted_choice:
+        if not (answers or evidence.is_posted_choice):
+            return False
+        has_topic = bool(self.topic.search(evidence.text))
+        if has_topic and not answers:
             answers = outline.buttons  # Their labels may be in any language.
         for answer in answers:
             # Without words that we know, the markup must say what the question is about.
@@ -86,7 +88,9 @@ class Question:
             return False
         inside = {line.text for line in lines}
         rest = [line for line in filter(_is_not_link, outline.lines) if line.text not in inside]
-        if outline.heading in inside or (outline.heading.endswith("?") and has_topic):
+        # The page's main heading must ask the question. Then there may be small print around it.
+        heading = outline.heading if evidence.page.find_all("h1") else ""
+        if heading in inside or (heading.endswith("?") and self.topic.search(heading.lower())):
             rest = [line for line in rest if not self._is_about(line)]
             has_other_heading = any(line.element.tag in ("h1", "h2") for line in rest)
             length = sum(len(line.text) for line in rest)

@@ -63,7 +63,8 @@ def is_soft_404(evidence: Evidence) -> bool:
     paragraphs = sum(len(line) > _PARAGRAPH_CHARS for line in prose)
     if sum(map(len, prose)) > _MAX_PROSE_CHARS or paragraphs > _MAX_PARAGRAPHS:
         # This much text is an article on the subject, unless the markup says otherwise.
-        return bool(statements) and (evidence.is_noindex or _is_named_404(evidence))
+        by_markup = statements and (evidence.is_noindex or _is_named_404(evidence))
+        return bool(by_markup) and not _is_a_work(evidence, titles)
     # "Not Found" is also the name of films and songs, which have cards of their own.
     if any(not (page.has_open_graph and re.fullmatch(_VAGUE, title)) for title in statements):
         return not _is_a_work(evidence, titles)
@@ -71,6 +72,7 @@ def is_soft_404(evidence: Evidence) -> bool:
     by_words = bool(_SENTENCE.search(lead))
     if by_words and _is_only_statement(evidence, prose):
         return True
+    # Each of the remaining signs is weak, so it needs another one beside it.
     by_code = any(map(_BARE_CODE.fullmatch, titles))
     signs = by_words + bool(statements) + _is_named_404(evidence) + 2 * evidence.was_sent_to(URL)
     signs += by_code or (by_words and bool(_ERROR_CODE.search(lead)))
@@ -90,8 +92,9 @@ def _titles(evidence: Evidence) -> list[str]:
         is_site_name(page, part) for part in title_parts(declared)[:1]
     )
     heading = evidence.outline.heading if is_site_wide else ""
-    after_name = page.title_tag.partition(": ")[2] if not heading else ""
-    return title_parts(page.title_tag, after_name, declared, heading)
+    name, _, rest = page.title_tag[:TINY].partition(": ")
+    title = rest if rest and is_site_name(page, name) else page.title_tag
+    return title_parts(title, declared, heading)
 
 
 def _is_only_statement(evidence: Evidence, prose: list[str]) -> bool:
@@ -107,13 +110,15 @@ def _is_a_work(evidence: Evidence, titles: list[str]) -> bool:
     if (page.first_meta("og:type") or "").startswith(_WORK_TYPES):
         return True
     marks = page.find_all("pre", "time", "video", "audio")[:10]
-    # A missing page may list recent posts with their dates, so a single mark is needed.
+    # A missing page may list recent posts with their dates, so many of these prove nothing.
     if len([tag for tag in marks if not evidence.outline.is_in_menu(tag)]) in (1, 2):
         return True
     # A URL that was asked for by this very name leads to a page with that title.
     slug = comparison_key(evidence.address.rstrip("/").rpartition("/")[2])
-    is_named_so = slug in map(comparison_key, titles) and not page.document.redirected_from
-    return is_named_so and not _SENTENCE.search(evidence.text, 20) and len(evidence.text) > TINY / 4
+    if slug not in map(comparison_key, titles) or page.document.redirected_from:
+        return False
+    rest = " ".join(line.text.lower() for line in evidence.outline.lines[1:])
+    return len(rest) > TINY // 4 and not _SENTENCE.search(rest)
 
 
 def _is_named_404(evidence: Evidence) -> bool:
