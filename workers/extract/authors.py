@@ -113,8 +113,8 @@ def parse_authors(page: Page, bylines: Bylines) -> list[Author]:
         names = _whole_name(line) if is_one_name else split_names(line)
         url = page.resolve(link) if link and len(names) == 1 else None
         for index, name in enumerate(names):
-            # A byline may end with the publisher, as in "Ada Lind, Fruit Weekly".
-            if not (index and resembles_site_name(page, name)):
+            # A person's byline may end with the publisher, as in "Ada Lind, Fruit Weekly".
+            if not (index and " " in names[0] and resembles_site_name(page, name)):
                 authors.setdefault(name.lower(), Author(name=name, url=url))
     if bylines and not authors:
         raise Unusable(

@@ -1,4 +1,7 @@
-"""Reads a card's author and date from the body, for a page whose head does not declare them."""
+"""Reads a card's author and date from the body, for a page whose head does not declare them.
+
+The headline is beside the byline, so this also checks a title that may still end with a section.
+"""
 
 import logging
 import re
@@ -23,7 +26,8 @@ from unfurld.workers.extract.headline_locator import ArticlePage
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.parser import parse
 from unfurld.workers.extract.rules import Field, Rule
-from unfurld.workers.extract.site_names import is_home_page
+from unfurld.workers.extract.site_names import is_home_page, split_title
+from unfurld.workers.extract.titles import without_extras
 from unfurld.workers.extract.visible_dates import TIME_TAG_RULE
 
 log = logging.getLogger(__name__)
@@ -58,12 +62,20 @@ _DATE: Field[ArticlePage, str, Timestamp] = Field(
 
 
 def may_have_byline(page: Page, card: Card) -> bool:
-    """Tell whether the body is likely to have an author or a date that the card lacks."""
+    """Tell whether the body is likely to improve the card's author, date or title."""
+    return (_may_be_signed(page, card) or _has_several_parts(card)) and not is_home_page(page)
+
+
+def _may_be_signed(page: Page, card: Card) -> bool:
     # A site that describes its article in the head's JSON-LD seldom says more in the body.
-    if (card.authors and card.published) or page.json_ld.articles or is_home_page(page):
+    if (card.authors and card.published) or page.json_ld.articles:
         return False
     kind = (page.first_meta("og:type") or "").lower()
     return "article" in kind if card.authors else not any(map(kind.__contains__, _UNSIGNED_TYPES))
+
+
+def _has_several_parts(card: Card) -> bool:
+    return len(split_title(card.title or "")) > 1
 
 
 def add_byline(document: Document, found: Extraction, head_end: int | None = None) -> Extraction:
@@ -82,7 +94,8 @@ def _fill_in(document: Document, card: Card, body: Body) -> None:
     needs_author = not card.authors and b'"author"' not in excerpt
     needs_date = not card.published and b'"datePublished"' not in excerpt
     hinted: list[Rule[ArticlePage, Bylines]] = []
-    if needs_author or needs_date:
+    needs_title = _has_several_parts(card)
+    if needs_author or needs_date or needs_title:
         headline = body.find_headline(card.title or "")
         excerpt += body.declaring_tag(b"author", headline) if needs_author else b""
         excerpt += body.declaring_tag(b"datePublished", headline) if needs_date else b""
@@ -90,12 +103,15 @@ def _fill_in(document: Document, card: Card, body: Body) -> None:
             start, end = body.range_near(headline)
             hints = _author_hints(body.markup, start, end) if needs_author else {}
             time_tag = body.markup.find(b"<time", start, end) if needs_date else -1
-            if (last_hint := max([time_tag, *hints.values()])) >= 0:
+            last_hint = max(time_tag, headline if needs_title else -1, *hints.values())
+            if last_hint >= 0:
                 excerpt += body.lines(start, headline, last_hint, end)
             hinted += hints
     if not excerpt:
         return
     page = _BylinePage(document, excerpt, card)
+    if needs_title:
+        card.title = without_extras(page, page.title)
     if not card.authors:
         rules: list[Rule[ArticlePage, Bylines]] = [*RELIABLE_RULES, *hinted, *FALLBACK_RULES]
         card.authors = Field("authors", parse_authors, tuple(rules)).read(page, card.rules) or []

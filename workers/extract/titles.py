@@ -53,9 +53,14 @@ def _clean(page: Page, text: str) -> str | None:
         raise Unusable(title, "It is the site's name, and the page has a title of its own.")
     if not page.title_tag.startswith(stripped) and _is_tagline(page, title, stripped):
         raise Unusable(title, "It is the site's tagline, and the page has a title of its own.")
-    start = _json_ld_title_within(page, stripped) or _confirmed_start(page, stripped)
+    return without_extras(page, stripped)
+
+
+def without_extras(page: Page, title: str) -> str:
+    """Drop sections and words for search engines, if the page also gives the plain title."""
+    plain = _json_ld_title_within(page, title) or _confirmed_start(page, title)
     # A section's name is capitalised, whereas a subtitle reads on in lower case.
-    return stripped if _SUBTITLE.match(stripped.removeprefix(start)) else start
+    return title if _SUBTITLE.match(title.removeprefix(plain)) else plain
 
 
 def _is_brand(page: Page, title: str) -> bool:

@@ -83,6 +83,14 @@ def test_a_headline_that_is_worded_differently_still_leads_to_its_byline():
     assert byline(html) == (["Ada Lind"], None)
 
 
+@pytest.mark.parametrize(
+    ("headline", "title"), [(TITLE, TITLE), (f"{TITLE} - Guides", f"{TITLE} - Guides")]
+)
+def test_the_headline_shows_whether_a_titles_last_part_is_a_section(headline, title):
+    head = tags(og_title=f"{TITLE} - Guides") + FULL + linked(STORY)
+    assert card(page(head, f"{MENU}<h1>{headline}</h1>{PROSE}")).card.title == title
+
+
 def test_a_byline_is_decoded_as_the_head_says():
     html = story(head=f'<meta charset="koi8-r">{FULL}', top="<p class=x>By Ада Линд</p>")
     assert byline(html.encode("koi8-r"), content_type="text/html")[0] == ["Ада Линд"]
