@@ -225,16 +225,20 @@ class Supervisor:
 
     def _check_worker_memory(self) -> None:
         """Replace workers that use too much memory, counting their offload processes too."""
-        groups = rss_by_process_group({worker.pid for worker in self._workers.serving})
+        # Chromium has a process group and a memory limit of its own, so it is not counted here.
+        pools = {
+            worker: pool for pool in (self._workers, self._browsers) for worker in pool.serving
+        }
+        groups = rss_by_process_group({worker.pid for worker in pools})
         offload_bytes = 0
-        for worker in self._workers.serving:
+        for worker, pool in pools.items():
             size = sum(groups[worker.pid].values())
             offload_bytes += size - groups[worker.pid].get(worker.pid, 0)
             old_enough = time.monotonic() - worker.started_at > _MIN_WORKER_AGE_SECONDS
             if old_enough and size > self.settings.farm.max_worker_bytes and not worker.outdated:
                 message = "The %s holds %d MB, past farm.max_worker_bytes, and is replaced"
                 log.warning(message, worker, size // 1_000_000)
-                self._workers.replace(worker)
+                pool.replace(worker)
         MEMORY.set(offload_bytes, "side")
 
 

@@ -38,6 +38,7 @@ _NO_IMAGES = b"Content-Security-Policy: img-src data: blob:; font-src data:; med
 _NO_STYLE = PageResponse(200, [b"Content-Type: text/css", b"Access-Control-Allow-Origin: *"])
 _HEADER_LINE = re.compile(rb"[\w!#$%&'*+.^`|~-]+:[^\0\r\n]*\r?\n")
 _STEP_BYTES = 250_000
+_FLOOD_FACTOR = 5  # A page that tries this multiple of the requests that it may make is stopped.
 
 
 class TopLevelRules(Protocol):
@@ -61,12 +62,15 @@ class PageNetwork:
         self.lost: set[str] = set()  # These URLs are still on their way, or failed for now.
         self._client, self._ticket, self._top_level = client, ticket, top_level
         self._limits, self._needs_appearance = settings.fetch, needs_appearance
+        self._budget = settings.browser
+        self._requests_seen = self._bytes_seen = 0
         self._requests_left = settings.browser.max_requests
         self._bytes_left = settings.browser.max_download_bytes
         self._language = {"accept-language": lang} if lang else {}
         self._page_hosts: set[str] = set()  # Each has served a top-level document to this tab.
 
     async def respond(self, request: PageRequest) -> PageResponse | None:
+        self._check_for_flood(request)
         if request.is_navigation:
             return await self._navigate(request)
         kind = request.resource_type
@@ -91,6 +95,16 @@ class PageNetwork:
             self.lost.discard(url)
         return response
 
+    def _check_for_flood(self, request: PageRequest) -> None:
+        """Even a request that we refuse takes time from the worker's other jobs."""
+        self._requests_seen += 1
+        self._bytes_seen += len(request.url) + len(request.body)
+        if (
+            self._requests_seen > _FLOOD_FACTOR * self._budget.max_requests
+            or self._bytes_seen > self._budget.max_download_bytes
+        ):
+            raise Failure(Cause.TOO_LARGE, "The page floods the browser with requests")
+
     async def _navigate(self, request: PageRequest) -> PageResponse | None:
         # A form could otherwise post to another host with that host's credentials.
         if request.method != "GET":
@@ -106,7 +120,6 @@ class PageNetwork:
             return self._response(request, download, body)
 
     async def _fetch_resource(self, url: str, request: PageRequest) -> PageResponse:
-        self._spend(len(request.body))
         # An earlier page's scripts may still run while the next one loads, so credentials are
         # sent only as long as every top-level page has been on their host.
         anonymous = self._page_hosts != {host_of(url)}

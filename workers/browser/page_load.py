@@ -92,6 +92,21 @@ class PageLoad:
             RENDERS.add(outcome)
             job.record_time("render", began)
 
+    @property
+    def is_blank(self) -> bool:
+        """A script can also leave a page that is empty and yet no shell, such as about:blank."""
+        drawn = self._drawn
+        return not (
+            drawn
+            and (
+                drawn.card.title
+                or drawn.card.description
+                or drawn.candidates
+                or drawn.refresh_url
+                or drawn.interstitial
+            )
+        )
+
     async def before_request(self, request: PageRequest) -> None:
         if self._has_started:
             self._chain.follow(request.url + request.fragment)
@@ -112,9 +127,8 @@ class PageLoad:
         """A challenge ends the job at once, so that the browser never gets to solve one."""
         cost = parse_microseconds(len(document.body))
         found = await self._parts.reader.parse(self._job, cost, read_card, document)
-        if found.interstitial is Interstitial.CHALLENGE:
-            message = f"The site answered with {found.interstitial.value}, not the page"
-            raise Failure(Cause.INTERSTITIAL, message)
+        if found.is_challenge:
+            raise Interstitial.CHALLENGE.failure()
         return found
 
     async def _wait_until_drawn(self, tab: Tab) -> None:
@@ -163,8 +177,10 @@ class PageLoad:
         return self._goal != "card" or drawn != before
 
     def _progress_of(self, drawn: Extraction) -> Progress:
-        if drawn.is_shell:
+        if drawn.is_shell or drawn.interstitial is Interstitial.BROWSER_NOTICE:
             return Progress.NOTHING
+        if drawn.interstitial:  # An app may say "not found" until it has heard from its server.
+            return Progress.SOMETHING
         is_new = self._served is None or drawn.card != self._served.card
         if self._goal == "card" and is_new and is_complete(drawn):
             return Progress.WHOLE_CARD

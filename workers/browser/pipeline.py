@@ -20,6 +20,7 @@ from unfurld.workers.pipeline.pipeline import Pipeline, UrlCheck
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore
 
 _MAX_SCREENSHOT_HEIGHT = 16_000  # Chromium cannot draw a taller picture, and WebP cannot hold one.
+_STAYED_EMPTY = "The page stayed empty"
 
 
 class _RenderedChain(RedirectChain):
@@ -44,7 +45,8 @@ class _RenderedChain(RedirectChain):
         fragment = (self.hops and split_target(self.hops[-1]).fragment) or task.fragment
         with suppress(NotAPage):
             async with load.open(fragment, task.lang):
-                assert load.document
+                if load.is_blank or not load.document:
+                    raise Failure(Cause.NEEDS_BROWSER, _STAYED_EMPTY)
                 self._download = self._as_download(load.document)
                 return self._download
         return await super().open()  # The page leads on to a file, which needs no browser.
@@ -54,6 +56,7 @@ class _RenderedChain(RedirectChain):
         size = len(document.body)
         download = Download(document.url, size, FairSemaphore(1, 1), self._ticket)
         download.status, download.headers = 200, {"content-type": RENDERED_TYPE}
+        download.redirected_from = self._earlier_urls
         download.on_data(document.body)
         download.on_end(None)
         return download
@@ -75,7 +78,7 @@ class BrowserPipeline(Pipeline):
                 raise
             # If a request failed, another try may well succeed, so this is cached only briefly.
             cause = Cause.ORIGIN if job.missing else failure.cause
-            raise Failure(cause, "The page stayed empty", hops=failure.hops) from None
+            raise Failure(cause, _STAYED_EMPTY, hops=failure.hops) from None
 
     async def close(self) -> None:
         await self.tabs.close()

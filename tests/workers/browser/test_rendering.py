@@ -1,0 +1,216 @@
+"""Pages that draw themselves, through a farm with a real Chromium."""
+
+import io
+import json
+from urllib.parse import urlsplit
+
+import pytest
+from PIL import Image
+
+from tests.workers.browser.support import DESCRIPTION, shell
+from unfurld.ops.bench.browser_apps import IMAGES, TITLES
+
+slow = pytest.mark.slow
+CHALLENGE = """<title>Just a moment...</title><p>Checking your browser before accessing the site.
+<script>fetch("/solved")</script><script src="/cdn-cgi/challenge-platform/h/b/x.js"></script>"""
+
+
+@pytest.mark.parametrize("app", ["react", pytest.param("vue", marks=slow)])
+def test_each_hash_route_of_an_app_gets_its_own_card(browser_farm, apps, app):
+    url = f"{apps.base}/{app}"
+
+    for name, title in TITLES.items():
+        card = browser_farm.oembed(f"{url}#/{name}")
+        assert (card["title"], card["url"]) == (title, f"{url}#/{name}")
+        assert (card["thumbnail_url"], card["thumbnail_width"]) == (apps.base + IMAGES[0], 1200)
+
+    fetched = {path for path, _ in apps.requests}
+    assert fetched.isdisjoint([*IMAGES[1:], "/app/style.css", "/app/body.woff2"])
+    before = len(apps.requests)
+    assert browser_farm.oembed(f"{url}#/owls")["title"] == TITLES["owls"]
+    assert browser_farm.get("/1/oembed", url=f"{url}#/owls", render="false").status == 401
+    assert len(apps.requests) == before
+
+
+@slow
+def test_an_article_is_read_from_the_drawn_page(browser_farm, apps):
+    article = browser_farm.extract(f"{apps.base}/vue")
+
+    assert article["title"] == TITLES["tides"]
+    assert "a sentence of part 11" in article["content"]
+
+
+def test_an_ordinary_page_goes_to_the_browser_only_on_request(browser_farm, site):
+    url = site.page(f"<title>Served</title><p>{DESCRIPTION}<script>document.title='Drawn'</script>")
+
+    assert (browser_farm.oembed(url)["title"], site.hits(url)) == ("Served", 1)
+    assert browser_farm.oembed(url, render="true")["title"] == "Drawn"
+    assert browser_farm.oembed(url)["title"] == "Served"
+    assert browser_farm.get("/1/oembed", url=url, render="maybe").status == 400
+
+
+@slow
+@pytest.mark.parametrize(
+    "script",
+    [
+        "await sleep(1200); draw('Late')",
+        "draw('Early'); await sleep(400); draw('Late')",
+        "draw('Early'); await fetch('/slow'); draw('Late')",
+        "setInterval(() => (root.dataset.now = Date.now()), 10); draw('Late')",
+        "alert('Hello'); draw('Late')",
+        "history.replaceState(null, '', '/elsewhere'); draw('Late')",
+    ],
+)
+def test_the_card_is_read_when_the_page_has_settled(browser_farm, site, script):
+    site.route(lambda exchange: site.closing.wait(0.7) or exchange.reply("{}"), "/slow")
+
+    assert browser_farm.oembed(site.page(shell(script)))["title"] == "Late"
+
+
+@slow
+def test_a_page_may_post_to_an_api_on_another_origin(browser_farm, site, start_site):
+    api = start_site()
+    cors = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "*"}
+
+    def echo(exchange):
+        body = exchange.rfile.read(int(exchange.headers.get("Content-Length", 0)))
+        exchange.reply(body, headers=cors)
+
+    methods = dict.fromkeys(("do_POST", "do_OPTIONS"), echo)
+    api.RequestHandlerClass = type("Echo", (api.RequestHandlerClass,), methods)
+    options = {"method": "POST", "body": "Posté", "headers": {"Content-Type": "application/json"}}
+    script = f"draw(await (await fetch('{api.base}', {json.dumps(options)})).text())"
+
+    assert browser_farm.oembed(site.page(shell(script)))["title"] == "Posté"
+
+
+@slow
+def test_the_language_reaches_both_the_server_and_the_script(browser_farm, site):
+    url = site.page(shell("draw('In ' + navigator.language)"))
+
+    assert browser_farm.oembed(url, lang="pt-BR")["title"] == "In pt-BR"
+    assert {headers["Accept-Language"] for headers in site.asked(url)} == {"pt-BR"}
+
+
+@slow
+def test_navigation_by_script_makes_no_alias(browser_farm, site):
+    target = site.page(shell("draw(location.hash || 'No fragment')"))
+    url = site.page(shell(f"await sleep(50); location.assign(['{target}', 'chosen'].join('#'))"))
+
+    card = browser_farm.oembed(url)
+
+    assert (card["title"], card["url"]) == ("#chosen", f"{target}#chosen")
+    assert browser_farm.oembed(target)["title"] == "No fragment"
+
+
+@slow
+def test_a_challenge_is_an_error_and_its_script_never_runs(browser_farm, site):
+    challenge = site.page(CHALLENGE)
+    leads_there = site.page(shell(f"await sleep(50); location.assign('{challenge}' + '')"))
+    tags = '<meta property="og:title" content="Tides"><meta property="og:image" content="/a.png">'
+    with_real_tags = site.page(
+        f'{tags}<meta property="og:description" content="{DESCRIPTION}">{CHALLENGE}'
+    )
+
+    replies = [
+        browser_farm.get("/1/oembed", url=with_real_tags, render="true"),
+        browser_farm.get("/1/oembed", url=challenge, render="true"),
+        browser_farm.get("/1/screenshot", url=challenge),
+        browser_farm.get("/1/oembed", url=leads_there),
+    ]
+
+    assert [reply.status for reply in replies] == [401] * 4
+    assert all("bot challenge" in reply.json["error_message"] for reply in replies)
+    assert not site.hits(f"{site.base}/solved")
+
+
+@slow
+@pytest.mark.parametrize("script", ["", "await sleep(20); location.assign('about:blank' + '')"])
+def test_a_page_that_stays_empty_says_so(browser_farm, site, script):
+    reply = browser_farm.get("/1/oembed", url=site.page(shell(script)))
+
+    assert reply.status == 401
+    assert "stayed empty" in reply.json["error_message"]
+
+
+@slow
+def test_force_renders_again(browser_farm, site):
+    url = site.page(shell("draw('First')"), "/forced")
+    assert browser_farm.oembed(url)["title"] == "First"
+    site.page(shell("draw('Second')"), "/forced")
+
+    assert browser_farm.oembed(url)["title"] == "First"
+    assert browser_farm.oembed(url, force="true")["title"] == "Second"
+    assert browser_farm.oembed(url)["title"] == "Second"
+
+
+def colored_page(site):
+    """It is 2000 pixels tall, has the fragment's colour, and has a teal image at the bottom."""
+    style = site.file(
+        "body { margin: 0 } #root { height: 1580px } img { display: block }", "text/css"
+    )
+    script = "root.style.background = location.hash.slice(1) || 'red'"
+    page = shell(script, head=f'<link rel="stylesheet" href="{style}">')
+    return site.page(page + f'<img loading="lazy" src="{site.image(form="PNG")}">')
+
+
+def picture_of(reply):
+    assert reply.status == 200, reply.body
+    return Image.open(io.BytesIO(reply.body))
+
+
+def test_a_signed_screenshot_url_shows_the_page_at_its_fragment(browser_farm, site):
+    signed = urlsplit(
+        browser_farm.oembed(f"{colored_page(site)}#blue", screenshot="true")["screenshot_url"]
+    )
+
+    picture = picture_of(browser_farm.get(f"{signed.path}?{signed.query}"))
+
+    assert (picture.format, picture.size) == ("PNG", (1280, 720))
+    assert picture.getpixel((9, 9))[:3] == (0, 0, 255)
+    assert browser_farm.get(f"{signed.path}?{signed.query}&width=9").status in (401, 403)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("path", "arguments", "form", "size"),
+    [
+        ("", {"width": 400, "height": 300}, "PNG", (400, 300)),
+        ("", {"width": 400, "format": "jpeg"}, "JPEG", (400, 720)),
+        ("/resize", {"width": 320, "format": "webp"}, "WEBP", (320, 180)),
+        ("/resize", {"width": 100, "viewport_width": 360, "format": "png"}, "PNG", (100, 200)),
+        ("/crop", {"width": 50, "height": 60, "format": "png"}, "PNG", (50, 60)),
+    ],
+)
+def test_a_screenshot_is_sized_and_transformed(browser_farm, site, path, arguments, form, size):
+    picture = picture_of(
+        browser_farm.get(f"/1/screenshot{path}", url=colored_page(site), **arguments)
+    )
+
+    assert (picture.format, picture.size) == (form, size)
+
+
+@slow
+def test_a_full_page_screenshot_has_every_image_and_is_cached_by_fragment(browser_farm, site):
+    url = colored_page(site)
+
+    def take(fragment):
+        return picture_of(browser_farm.get("/1/screenshot", url=url + fragment, full_page="true"))
+
+    red, blue = take(""), take("#blue")
+
+    assert red.size == (1280, 2000)
+    assert [red.getpixel((9, y))[:3] for y in (9, 1990)] == [(255, 0, 0), (0, 128, 128)]
+    assert blue.getpixel((9, 9))[:3] == (0, 0, 255)
+    assert (take("") == red, site.hits(url)) == (True, 2)
+
+
+@slow
+def test_a_screenshot_that_cannot_be_taken_says_why(browser_farm, site):
+    def status(url, **arguments):
+        return browser_farm.get("/1/screenshot", url=url, **arguments).status
+
+    assert status(f"{site.base}/missing") == 404
+    assert status(site.file("%PDF-1.4", "application/pdf")) == 400
+    assert status(site.base, width="99999") == 400
+    assert status(f"{site.base}/missing", errorurl=site.image()) == 200
