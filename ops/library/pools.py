@@ -1,8 +1,10 @@
 """The process pools that the library gives its pipeline."""
 
+import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from unfurld.runtime.soft_semaphore import Arguments
@@ -36,9 +38,26 @@ class InlineHtmlPool(LibraryPool):
         self, ticket: Ticket, function: Callable[[*Arguments], T], *arguments: *Arguments
     ) -> T:
         if _parses_html(function):
-            return function(*arguments)
+            with _garbage_collection_paused():
+                return function(*arguments)
         return await super().run(ticket, function, *arguments)
 
 
 def _parses_html(function: Callable[..., object]) -> bool:
     return function is read_article or function.__module__.startswith(extract.__name__)
+
+
+@contextmanager
+def _garbage_collection_paused() -> Iterator[None]:
+    """A parse holds thousands of objects for a few milliseconds, and then frees them itself.
+
+    The collector would scan them in vain, and would soon go on to scan the program's whole heap.
+    """
+    if not gc.isenabled():  # The program or another thread has paused it, and decides when it ends.
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

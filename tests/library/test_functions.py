@@ -129,7 +129,7 @@ before = set(sys.modules)
 import unfurld
 assert {name for name in set(sys.modules) - before if "unfurld" in name} == {"unfurld"}
 
-import asyncio, logging, os, signal, threading, warnings, psutil
+import asyncio, gc, logging, os, signal, threading, warnings, psutil
 url = sys.argv[1]
 
 def state():
@@ -138,7 +138,7 @@ def state():
         [signal.getsignal(number) for number in signal.valid_signals()],
         logger().handlers.copy(), logger().level, logger("unfurld").handlers.copy(),
         warnings.filters.copy(), threading.enumerate(), process.children(), process.num_fds(),
-        os.listdir(), asyncio.get_event_loop_policy().get_event_loop(),
+        os.listdir(), gc.isenabled(), asyncio.get_event_loop_policy().get_event_loop(),
     )
 
 def show(place):
