@@ -45,10 +45,8 @@ class RecordBuilder:
         self._job, self._task, self._chain = job, task, chain
         self._reader, self._providers, self._images = reader, providers, images
         self._article_images = article_images
-        self._router, self._sites = (
-            router,
-            SiteLookup(job, task.depth, chain, reader, providers, images),
-        )
+        self._router = router
+        self._sites = SiteLookup(job, task.depth, chain, reader, providers, images)
         self._url = task.url  # The present rules apply from this URL on.
         self._listed: ProviderResult | None = None
 

@@ -75,7 +75,7 @@ class ApiReply:
             self._quotas.pause(self._api, seconds)
 
     def _failure(self, what: str) -> Failure:
-        return Failure(Cause.ORIGIN, f"The API at {host_of(self.document.url)} {what}")
+        return Failure(Cause.ORIGIN, f"{host_of(self.document.url)} {what}")
 
 
 async def call_api(
@@ -113,7 +113,7 @@ async def call_api(
                 raise rate_limited(url, seconds)
             is_outage = download.status == 429 or download.status >= 500
             if refusal and (is_outage or refusal.cause is Cause.INTERSTITIAL):
-                raise Failure(refusal.cause, f"The API at {host_of(url)} failed: {refusal}")
+                raise Failure(refusal.cause, f"{host_of(url)} failed: {refusal}")
             body = await download.read(MAX_REPLY_BYTES)
             document = Document(download.url, download.content_type, body)
             return ApiReply(download.status, document, quotas, api)

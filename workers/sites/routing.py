@@ -105,10 +105,10 @@ def _is_on_site(item: Item, url: str) -> bool:
 
 def _check_item_is_reachable(item: Item, url: str) -> None:
     """Raise if a redirect to this URL shows that the item cannot be had. It is never fetched."""
-    site, place = item.site, url.partition("?")[0]
-    if "://accounts." in place or (_is_on_site(item, url) and _LOGIN_PATH.search(place)):
+    site, host, place = item.site, host_of(url), url.partition("?")[0]
+    if host.startswith("accounts.") or (_is_on_site(item, url) and _LOGIN_PATH.search(place)):
         raise Failure(Cause.PRIVATE, f"{site.name} answered with a login page")
-    if "://consent." in place or (site.blocked_url and re.search(site.blocked_url, place)):
+    if host.startswith("consent.") or (site.blocked_url and re.search(site.blocked_url, place)):
         raise Failure(Cause.INTERSTITIAL, f"{site.name} answered with an interstitial")
     is_front_page = url == f"https://{item['host']}/" and item["path"] != "/"
     if is_front_page or (site.gone_url and re.search(site.gone_url, place)):

@@ -105,7 +105,9 @@ async def _check(pipeline: Pipeline, settings: Settings, site: Site) -> tuple[st
         "embed": card.embed,
     }
     found, reasons = ", ".join(name for name, value in fields.items() if value), _reasons(job)
-    if not (card.title or reasons):
+    if outcome.record.kind != "html":
+        reasons.append("The link gave a file, not a page")
+    elif not (card.title or reasons):
         reasons = ["The site gave no title"]
     return "partial" if reasons else "ok", found or "-", "; ".join(reasons)
 

@@ -11,6 +11,7 @@ from tests.support.needs import program
 from unfurld.registry import official_providers
 from unfurld.registry.configured import configured_providers
 from unfurld.settings.embeds import EmbedSettings
+from unfurld.sites.catalogue import find_item
 from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.providers import Providers
 
@@ -98,6 +99,23 @@ def test_tokens_go_to_their_own_provider_only():
     assert request.path == "/v30.0/instagram_oembed"
     assert "access_token=1%7Ca%26b&omitscript=true&" in request.query
     assert "access_token" not in mine.endpoint_for("https://www.facebook.com/a/posts/1")
+
+
+def test_an_operators_provider_takes_the_place_of_a_built_in_site():
+    video, post = find_item("https://vimeo.com/1"), find_item("https://x.com/a/status/1")
+    by_name = configured(providers=[OWN | {"name": "Twitter"}])
+    by_scheme = configured(providers=[OWN | {"schemes": ["https://vimeo.com/*"]}])
+
+    assert [by_name.is_overridden(item) for item in (video, post)] == [False, True]
+    assert [by_scheme.is_overridden(item) for item in (video, post)] == [True, False]
+
+
+def test_an_operators_arguments_replace_those_of_a_built_in_site():
+    mine = configured(provider_arguments={"vimeo": {"maxwidth": 300}})
+
+    request = mine.site_request(find_item("https://vimeo.com/1").site, "/o?maxwidth=8&a=1", "u")
+
+    assert request == "/o?a=1&format=json&maxwidth=300&url=u"
 
 
 def test_the_list_of_services_has_each_player_once():

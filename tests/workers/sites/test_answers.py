@@ -166,6 +166,13 @@ def test_an_image_is_asked_for_as_an_image_even_after_a_redirect(web, sites_farm
     assert "html" not in web.asked(image)[0]["Accept"]
 
 
+def test_a_sites_link_to_a_file_is_that_file(web, sites_farm):
+    image = web.image(path="https://upload.wikimedia.org/oar.jpg")
+    url = web.redirect(image, "https://en.wikipedia.org/wiki/Special:FilePath/Oar.jpg")
+
+    assert sites_farm.oembed(url)["url"] == image
+
+
 def test_a_post_has_its_author_and_text_and_an_iframe_for_callers_without_scripts(web, sites_farm):
     web.page("<title>X</title>", TWEET)
     html = f"<blockquote><p>Tide &amp; <a>time</a></p>Ann</blockquote>{SCRIPT}"

@@ -13,7 +13,7 @@ LINKEDIN = Site(
     home="https://www.linkedin.com/",
     hosts=("linkedin.com", "*.linkedin.com"),
     forms=(
-        Form(rf"/posts/(?:[^/]*[-_])?{_KIND}-{_ID}(?:-[\w-]*)?", from_url=_EMBED),
+        Form(rf"/posts/(?:[^/]*[-_])?{_KIND}-{_ID}(?:-[\w-]{{0,20}})?", from_url=_EMBED),
         Form(f"/feed/update/urn{_COLON}li{_COLON}{_KIND}{_COLON}{_ID}", from_url=_EMBED),
         Form("/(?:company|in|posts|pulse|school)/.+"),
     ),

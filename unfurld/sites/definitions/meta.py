@@ -64,7 +64,7 @@ FACEBOOK = Site(
         _facebook("post", r"/(?:permalink|story)\.php", story_fbid=r"\w+"),
         _facebook("post", r"/photo(?:\.php)?", fbid=r"\d+"),
         # The endpoint for other pages is retired, so they have only their tags.
-        Form(r"/(?!login|checkpoint|plugins/).+"),
+        Form(r"/(?!login|checkpoint|plugins/|images/|rsrc\.php|favicon\.ico).+"),
     ),
     example="https://www.facebook.com/facebook/videos/10153231379946729/",
     canonical_host="www.facebook.com",

@@ -49,6 +49,7 @@ WIKIPEDIA = Site(
         Form(
             rf"{_LANGUAGE}\.m\.wikipedia\.org/wiki/.+", url="https://{language}.wikipedia.org{path}"
         ),
+        Form("/wiki/[^/:]+:(?:FilePath|Redirect)/.+"),  # These only redirect, often to a file.
         Form("/wiki/(?P<title>.+)", api=_ask, api_is_enough=True, from_page=_read_lead),
     ),
     example="https://en.wikipedia.org/wiki/Earth",
