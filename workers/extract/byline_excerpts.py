@@ -68,11 +68,11 @@ class Body:
             at = heading.start()
             element = markup[at : max(at, markup.find(b"</h", at, at + _MAX_ELEMENT_BYTES))].lower()
             shared = title_words.intersection(_LONG_WORD.findall(element))
-            if len(shared) * 3 > len(title_words) and is_markup(markup, self.start, at):
+            if len(shared) * 3 > len(title_words) and self._is_markup(at):
                 return at
             if not first_h1 and element.startswith(b"<h1") and not _LOGO.search(element):
                 first_h1 = at
-        return first_h1 if first_h1 and is_markup(markup, self.start, first_h1) else None
+        return first_h1 if first_h1 and self._is_markup(first_h1) else None
 
     def declaring_tag(self, name: bytes, headline: int | None) -> bytes:
         """Return the first meta tag or microdata property whose name ends like this one."""
@@ -107,6 +107,10 @@ class Body:
         if rest := _BYLINE_TAGS.match(markup, max(last_hint, headline), end):
             end = rest.end()  # Each tag that is left out saves the rules a look at it.
         return b"%b %b %b" % (markup[start:name_end], HEADLINE_MARK.encode(), markup[name_end:end])
+
+    def _is_markup(self, heading: int) -> bool:
+        """Look back only a little, because a heading in a long script seldom repeats the title."""
+        return is_markup(self.markup, max(self.start, heading - _TAGS_ABOVE_BYTES), heading)
 
     def _occurrences(self, text: bytes, start: int, end: int) -> Iterator[int]:
         while (start := self.markup.find(text, start + 1, end)) >= 0:
