@@ -26,7 +26,7 @@ _PERIODS = {1: "s", 60: "min", 3600: "hour", 86_400: "day"}
 @click.option("--check", is_flag=True, help="Try one public link of each site from this network.")
 @partial(with_settings, flags=("allow_network", "state_dir"))
 def command(settings: Settings, names: tuple[str, ...], check: bool) -> None:
-    """List the sites that have rules of their own, or check which of them work from here.
+    """List the built-in sites, or check which of them work from here.
 
     NAMES limits it to some sites. With --check, the exit status is 1 if any site fails.
     """
