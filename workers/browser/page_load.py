@@ -95,17 +95,10 @@ class PageLoad:
     @property
     def is_blank(self) -> bool:
         """A script can also leave a page that is empty and yet no shell, such as about:blank."""
-        drawn = self._drawn
-        return not (
-            drawn
-            and (
-                drawn.card.title
-                or drawn.card.description
-                or drawn.candidates
-                or drawn.refresh_url
-                or drawn.interstitial
-            )
-        )
+        if (drawn := self._drawn) is None:
+            return True
+        has_card = drawn.card.title or drawn.card.description or drawn.candidates
+        return not (has_card or drawn.refresh_url or drawn.interstitial)
 
     async def before_request(self, request: PageRequest) -> None:
         if self._has_started:
@@ -148,12 +141,16 @@ class PageLoad:
         """Take snapshots until the page has been quiet for long enough."""
         began = changed_at = time.monotonic()
         wait, limit = _MAX_POLL_SECONDS, self._parts.settings.fetch.max_page_bytes
+        html: str | None = None  # A change is kept during a navigation, which may yet be refused.
         while True:
             # One character more than the limit lets the reader see that the page was cut.
             snapshot = await tab.next_snapshot(min(wait, _MAX_POLL_SECONDS), limit + 1)
+            if snapshot and snapshot.html is not None:
+                html = snapshot.html
             if snapshot and not tab.is_navigating:
-                if snapshot.html is not None and await self._take(snapshot.url, snapshot.html):
+                if html is not None and await self._take(snapshot.url, html):
                     changed_at = time.monotonic()
+                html = None
                 is_loading = snapshot.is_loading or bool(tab.requests)
                 needed = quiet_seconds(self._progress, is_loading, snapshot.has_timers)
                 # A page that polls its server would never be quiet if each answer counted.

@@ -20,6 +20,7 @@ from unfurld.workers.pipeline.pipeline import Pipeline, UrlCheck
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore
 
 _MAX_SCREENSHOT_HEIGHT = 16_000  # Chromium cannot draw a taller picture, and WebP cannot hold one.
+_INCOMPLETE_SECONDS = 300  # A screenshot of a page that lost its content is kept only this long.
 _STAYED_EMPTY = "The page stayed empty"
 
 
@@ -103,4 +104,6 @@ class BrowserPipeline(Pipeline):
         if task.transform != Transform():
             arguments = data, task.transform, limits.max_pixels
             picture = await self.pool.run(job.ticket, calls.transform, *arguments)
+        if job.missing:
+            picture.max_age = _INCOMPLETE_SECONDS
         return Displayed(picture, Redirects(hops=chain.hops), split_target(chain.url).url, began)

@@ -57,6 +57,8 @@ def test_an_ordinary_page_goes_to_the_browser_only_on_request(browser_farm, site
         "draw('Early'); await sleep(400); draw('Late')",
         "draw('Early'); await fetch('/slow'); draw('Late')",
         "setInterval(() => (root.dataset.now = Date.now()), 10); draw('Late')",
+        "document.body.appendChild(form = document.createElement('form')).method = 'post'; "
+        "await sleep(50); draw('Late'); form.submit()",
         "alert('Hello'); draw('Late')",
         "history.replaceState(null, '', '/elsewhere'); draw('Late')",
     ],
