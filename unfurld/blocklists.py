@@ -15,7 +15,7 @@ from unfurld.urls import host_of
 
 _MAX_HOST_LABELS = 8
 
-# The compiled lists of this process, by the file or address that the settings give for each.
+# The compiled lists of this process, by the file or URL that the settings give for each.
 indexes: dict[str, Sequence[int]] = {}
 
 
@@ -45,4 +45,4 @@ def check(url: str, settings: FetchSettings) -> None:
         for wanted in hashes:
             at = bisect_left(index, wanted)
             if at < len(index) and index[at] == wanted:
-                raise Failure(cause, f"This address is on a list of {cause.value} sites")
+                raise Failure(cause, f"This URL is on a list of {cause.value} sites")

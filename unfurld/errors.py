@@ -13,8 +13,8 @@ class Cause(StrEnum):
     NO_ROUTE = "no_route"
     BAD_METHOD = "bad_method"
     REFUSED = "refused"  # Our own fetch policy forbids the URL.
-    MALWARE = "malware"  # This and the next mean that a blocklist has the URL.
-    PHISHING = "phishing"
+    MALWARE = "malware"  # The URL is on a blocklist of malware.
+    PHISHING = "phishing"  # The URL is on a blocklist of phishing.
     ROBOTS = "robots"
     DNS = "dns"
     NOT_FOUND = "not_found"

@@ -1,4 +1,4 @@
-"""Host allow and deny lists and the policy's hash, which apply to cache hits as well as fetches."""
+"""The host lists, the blocklists and the policy's hash. They apply to cache hits and fetches."""
 
 from collections.abc import Iterable
 from hashlib import pbkdf2_hmac

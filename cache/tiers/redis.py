@@ -69,7 +69,7 @@ async def pipelined(client: Client, commands: Sequence[Command]) -> list[Any]:
 
 
 class Redis(Tier):
-    _suits_scheme = False
+    _scheme_is_checked = False
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
         await self._check_scheme()
@@ -105,7 +105,7 @@ class Redis(Tier):
 
     async def _check_scheme(self) -> None:
         """A cluster's or a sentinel's own errors would not tell the operator what to change."""
-        if not self._suits_scheme:
+        if not self._scheme_is_checked:
             server = await self._client.info("server")
             mode = server.get("redis_mode") or server.get("server_mode")
             scheme = urlsplit(self.settings.url).scheme
@@ -115,7 +115,7 @@ class Redis(Tier):
             }
             if mode in advice:
                 raise ValueError(advice[mode])
-            self._suits_scheme = True
+            self._scheme_is_checked = True
 
     @cached_property
     def _client(self) -> Client:

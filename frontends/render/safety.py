@@ -10,7 +10,7 @@ from unfurld.records import Card, Record, Redirects, Safety
 def safety_fields(safety: Safety) -> dict[str, Any]:
     if safety in ("safe", "unchecked"):
         return {"safe": True, "safe_checked": safety == "safe"}
-    message = f"This address is on a list of {safety} sites."
+    message = f"This URL is on a list of {safety} sites."
     return {"safe": False, "safe_checked": True, "safe_type": safety, "safe_message": message}
 
 

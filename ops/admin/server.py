@@ -96,8 +96,9 @@ class AdminServer:
         return 503, {"error": "The farm is starting or stopping, or has no frontend or no worker"}
 
     async def _purge(self, handler: RequestHandler) -> Answer:
-        if not (url := handler.get_argument("url", "")):
-            return 400, {"error": "Give the URL to purge as url="}
+        # With other arguments, the URL's own query was not encoded, and a part of it is missing.
+        if not (url := handler.get_argument("url", "")) or len(handler.request.arguments) > 1:
+            return 400, {"error": "Give the URL to purge as url=, percent-encoded"}
         return 200, {"purged": await self._client.purge(url)}
 
 

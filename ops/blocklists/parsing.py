@@ -6,46 +6,59 @@ import re
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from ada_url import normalize_url
 
 from unfurld.blocklists import entry_hash, url_entry
 from unfurld.urls import host_of, split_target
 
-_COMMENT_MARKS = "#", "!", ";"
-# A CSV file has other columns too, and its first URL is the listed one.
-_CSV_URL = re.compile(r'(?:^|[,;\t])\s*(?:"(https?://[^"]+)"|(https?://[^\s,;"]+))', re.IGNORECASE)
-_HOSTS_FILE_LINE = re.compile(r"(?:0\.0\.0\.0|127\.0\.0\.1|::1?)\s+([^#]+)")
-_HOST = re.compile(r'"?(?:\*?\.)?([\w-]+(?:\.[\w-]+)+)\.?(:\d+)?(/[^\s"]*)?"?(?:[\s,;]|$)')
+_COMMENT = re.compile(r"^[#!;].*|\s#.*")
+_HOSTS_FILE_LINE = re.compile(r"(?:0\.0\.0\.0|127\.0\.0\.1|::1?)\s+(.+)")
+_CSV_FIELD = re.compile(r'\s*(?:"([^"]*)"|([^,;\t]+))')
+_URL = re.compile(r"https?://", re.IGNORECASE)
+# A host may have the marks of a wildcard or of an ad blocker's rule. "/24" makes it a range.
+_HOST = re.compile(r"(?:\|\||\*?\.)?([\w-]+(?:\.[\w-]+)+)\.?\^?(?::\d+)?(/(?!\d\d?$).*)?")
+_MAX_HEADER_LINES = 3
 
 
-def compile_list(content: bytes) -> "array[int]":
-    """Return the sorted hashes of the entries. Raise ValueError if this is no list at all."""
+class CompiledList(NamedTuple):
+    hashes: "array[int]"  # They are sorted.
+    skipped_lines: int
+
+
+def compile_list(content: bytes) -> CompiledList:
+    """Raise ValueError if this is no list at all, since it must not replace a good one."""
     lines = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content), "replace")
-    hashes, unreadable = array("Q"), 0
-    for line in map(str.strip, lines):
+    hashes, skipped = array("Q"), 0
+    for line in lines:
+        if not (line := _COMMENT.sub("", line.strip()).strip()):
+            continue
         if not hashes and line.startswith(("<", "{")):
             raise ValueError("it is a web page or JSON, and not a plain list")
-        if line and not line.startswith(_COMMENT_MARKS):
-            count = len(hashes)
-            hashes.extend(map(entry_hash, _entries(line)))
-            unreadable += len(hashes) == count
-    # An error message must not replace a good list. A header row does no harm.
-    if unreadable > len(hashes):
+        count = len(hashes)
+        with suppress(ValueError):  # The URL is malformed.
+            hashes.extend(map(entry_hash, set(_entries(line))))
+        skipped += len(hashes) == count
+    if skipped > (len(hashes) + _MAX_HEADER_LINES if hashes else 0):
         raise ValueError("most of its lines have no host or URL")
-    return array("Q", sorted(hashes))
+    return CompiledList(array("Q", sorted(hashes)), skipped)
 
 
 def _entries(line: str) -> Iterator[str]:
-    with suppress(ValueError):  # The URL is malformed.
-        if line[:8].lower().startswith(("http://", "https://")):
-            yield _url_entry(line.split()[0])
-        elif hosts := _HOSTS_FILE_LINE.match(line):
-            yield from (_host_entry(name) for name in hosts[1].split() if "." in name)
-        elif url := _CSV_URL.search(line):
-            yield _url_entry(url[1] or url[2])
-        elif host := _HOST.match(line):
-            yield _url_entry(f"http://{host[1]}{host[3]}") if host[3] else _host_entry(host[1])
+    if hosts := _HOSTS_FILE_LINE.match(line):
+        yield from (_host_entry(name) for name in hosts[1].split() if "." in name)
+        return
+    fields = [(quoted or plain).strip() for quoted, plain in _CSV_FIELD.findall(line)] or [""]
+    if _URL.match(line):
+        # A comma may be a part of the URL or the end of a column, so both readings are listed.
+        yield _url_entry(fields[0])
+        if len(fields) > 1:
+            yield _url_entry(line)
+    elif host := _HOST.fullmatch(fields[0]):
+        yield _url_entry(f"http://{host[1]}{host[2]}") if host[2] else _host_entry(host[1])
+    elif url := next(filter(_URL.match, fields), None):
+        yield _url_entry(url)
 
 
 def _url_entry(url: str) -> str:

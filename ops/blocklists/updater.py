@@ -80,15 +80,14 @@ class BlocklistUpdater:
             if self._is_current(source, settings):  # Another process has just done it.
                 return
             command = sys.executable, "-P", "-m", "unfurld.ops.blocklists.compiler"
-            compiler = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stderr=PIPE)
+            compiler = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE)
             try:
-                _, errors = await compiler.communicate(json.encode((source, str(path), settings)))
+                error, _ = await compiler.communicate(json.encode((source, str(path), settings)))
             finally:
                 with suppress(ProcessLookupError):
                     compiler.kill()
             if compiler.returncode:
-                lines = errors.decode(errors="replace").splitlines()
-                raise OperatorError(lines[-1] if lines else "Compiling a blocklist was cut short")
+                raise OperatorError(error.decode().strip() or "Compiling a blocklist was cut short")
             if version:  # The index takes the time of its source, which shows any later edit.
                 os.utime(path, (version, version))
 
@@ -115,7 +114,7 @@ class BlocklistUpdater:
 
 
 def _changed_at(path: str) -> float:
-    """Return 0 for an address, or for a file that does not exist."""
+    """Return 0 for a URL, or for a file that does not exist."""
     with suppress(OSError, ValueError):
         return Path(path).expanduser().stat().st_mtime
     return 0

@@ -16,10 +16,9 @@ from cryptography.hazmat.primitives.serialization import (
     pkcs7,
 )
 
-from unfurld.errors import Cause, Failure
-from unfurld.settings import Settings
+import unfurld
+from unfurld.errors import Cause
 from unfurld.workers.fetch.trust_store import find_trust_store
-from unfurld.workers.pipeline.pipeline import Pipeline
 
 
 class Issued(NamedTuple):
@@ -58,10 +57,9 @@ def root(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-async def pipeline(root):
-    pipeline = Pipeline(Settings(allow_network=("127.0.0.1/32",)))
-    yield pipeline
-    await pipeline.close()
+async def client(root):
+    async with unfurld.Client(settings={"allow_network": ["127.0.0.1/32"]}) as client:
+        yield client
 
 
 @pytest.fixture
@@ -92,13 +90,13 @@ def publish(site, data):
     ],
     ids=["der", "pem", "pkcs7"],
 )
-async def test_missing_intermediates_are_fetched_once(encode, root, pipeline, site, serve):
-    upper = issue("Upper", root)
-    lower = issue("Lower", upper, site.redirect(publish(site, encode(upper))))
+async def test_missing_intermediates_are_fetched_once(encode, root, client, site, serve):
+    upper = issue("CA 12", root)
+    lower = issue("CA 21", upper, site.redirect(publish(site, encode(upper))))
     lower_url = publish(site, encode(lower))
     url = serve(lower, lower_url)
 
-    titles = [(await pipeline.unfurl(url)).record.card.title for _ in range(2)]
+    titles = [(await client.oembed(url))["title"] for _ in range(2)]
 
     assert (titles, site.hits(lower_url)) == (["Tides", "Tides"], 1)
 
@@ -114,28 +112,28 @@ async def test_missing_intermediates_are_fetched_once(encode, root, pipeline, si
     ],
     ids=["self-signed", "another spelling", "forged", "no CA", "its own root"],
 )
-async def test_a_fetched_certificate_is_never_a_root(make_issuer, root, pipeline, site, serve):
+async def test_a_fetched_certificate_is_never_a_root(make_issuer, root, client, site, serve):
     issuer = make_issuer(root, site)
     issuer_url = publish(site, issuer.encoded())
 
-    with pytest.raises(Failure) as raised:
-        await pipeline.unfurl(serve(issuer, issuer_url))
+    with pytest.raises(unfurld.Error) as raised:
+        await client.oembed(serve(issuer, issuer_url))
 
     assert (raised.value.cause, site.hits(issuer_url)) == (Cause.TLS, 1)
 
 
-async def test_the_host_name_is_still_checked(root, pipeline, site, serve):
+async def test_the_host_name_is_still_checked(root, client, site, serve):
     issuer = issue("Lower", root)
 
-    with pytest.raises(Failure, match="certificate"):
-        await pipeline.unfurl(serve(issuer, publish(site, issuer.encoded()), address="127.0.0.9"))
+    with pytest.raises(unfurld.Error, match="certificate"):
+        await client.oembed(serve(issuer, publish(site, issuer.encoded()), address="127.0.0.9"))
 
 
-async def test_the_guard_judges_the_certificates_address(root, pipeline, start_site, serve):
+async def test_the_guard_judges_the_certificates_address(root, client, start_site, serve):
     issuer, forbidden = issue("Lower", root), start_site("127.0.0.2")
 
-    with pytest.raises(Failure, match="add it to the system's certificates"):
-        await pipeline.unfurl(serve(issuer, publish(forbidden, issuer.encoded())))
+    with pytest.raises(unfurld.Error, match="add it to the system's certificates"):
+        await client.oembed(serve(issuer, publish(forbidden, issuer.encoded())))
 
     assert forbidden.connections == 0
 

@@ -30,7 +30,7 @@ def test_an_image_without_a_page_is_sent_its_own_origin(farm, site):
 
 
 def test_a_feed_behind_long_warnings_is_read(farm, site):
-    warnings = "<br /><b>Deprecated</b>: an old call in <b>/srv/feed.php</b><br />" * 100
+    warnings = "<br /><b>Deprecated</b>: an old call in <b>feed.php</b> on line 9<br />" * 100
 
     assert farm.extract(site.page(warnings + RSS))["entries"][0]["title"] == "Slugs again"
 

@@ -195,7 +195,7 @@ def stored(data):
 
 def blocklist(data):
     with suppress(ValueError):
-        index = compile_list(data)
+        index = compile_list(data).hashes
         assert list(index) == sorted(index)
 
 

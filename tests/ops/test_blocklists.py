@@ -1,5 +1,8 @@
+from contextlib import closing
+
 import pytest
 
+from tests.frontends.watch.support import Streams
 from tests.support.farm import Farm
 from tests.support.site import Site
 from tests.support.waiting import wait_until
@@ -15,12 +18,15 @@ https://Share.example/open?id=7&utm_source=mail#top
 127.0.0.1\tfrom-hosts.example  # A hosts file.
 bücher.example
 short.example/abc
+http://first.example/a b,2027-01-01,malware
+evil.example,https://report.example/1 # See, https://report.example/2
+10.1.2.0/24
 "9","2027-01-01 10:00:00","http://csv.example/a,b.sh","online","https://urlhaus.example/9/"
 """
 
 
 def is_listed(url, monkeypatch, content):
-    monkeypatch.setitem(blocklists.indexes, "list", compile_list(content))
+    monkeypatch.setitem(blocklists.indexes, "list", compile_list(content).hashes)
     try:
         blocklists.check(parse_target(url).url, FetchSettings(malware_lists=("list",)))
     except Failure as failure:
@@ -45,6 +51,11 @@ def is_listed(url, monkeypatch, content):
         ("http://csv.example/a,b.sh", True),
         ("https://urlhaus.example/9/", False),
         ("http://127.0.0.1/", False),
+        ("http://first.example/a%20b", True),
+        ("http://first.example/a", False),
+        ("http://evil.example/any", True),
+        ("https://report.example/1", False),
+        ("https://report.example/2", False),
     ],
 )
 def test_what_an_entry_covers(url, listed, monkeypatch):
@@ -56,7 +67,7 @@ def test_what_an_entry_covers(url, listed, monkeypatch):
 def test_a_list_reads_the_same_however_it_was_saved(encoding, newline):
     saved = ("url\n" + LIST).replace("\n", newline).encode(encoding)
 
-    assert compile_list(saved) == compile_list(LIST.encode())
+    assert compile_list(saved).hashes == compile_list(LIST.encode()).hashes
 
 
 @pytest.mark.parametrize("content", [b'<a href="x">,"https://a.example/"', b"Too many requests"])
@@ -72,7 +83,9 @@ def box(tmp_path_factory):
     config = f"""[fetch]
         malware_lists = ["{folder}/malware.txt"]
         phishing_lists = ["{feed.page("phish.example", "/feed")}?secret=hunter2"]
-        list_refresh_seconds = 1"""
+        list_refresh_seconds = 1
+        [watch]
+        min_interval_seconds = 1"""
     farm = Farm(folder, config=config)
     farm.feed, farm.malware = feed, folder / "malware.txt"
     yield farm
@@ -84,6 +97,7 @@ def test_a_listed_url_is_unsafe_and_is_not_fetched(box, site):
     url, image = site.page("<title>Tides</title>"), site.image()
     cached = site.redirect(url)
     assert box.oembed(cached)["title"] == "Tides"
+    assert box.get("/1/display", url=(to_image := site.redirect(image))).status == 200
 
     box.malware.write_text(f"{url}\n{image}")
     wait_until(lambda: box.oembed(cached).get("safe_type") == "malware")
@@ -101,7 +115,8 @@ def test_a_listed_url_is_unsafe_and_is_not_fetched(box, site):
     for path in "/1/oembed", "/1/card", "/iframely", "/summaly", "/editorjs":
         assert b"Tides" not in box.get(path, url=url).body
     assert box.get("/1/display", url=image).status == 404
-    assert (site.hits(url), site.hits(image)) == (fetches, 0)
+    assert box.get("/1/display/resize", url=to_image, width=50).status == 404
+    assert (site.hits(url), site.hits(image)) == (fetches, 1)
     clean = box.extract(site.page("<title>Ferries</title>"))
     assert (clean["safe"], clean["safe_checked"], "safe_type" in clean) == (True, True, False)
 
@@ -111,11 +126,21 @@ def test_a_list_is_refreshed_and_survives_a_failed_refresh(box, site):
     box.feed.page(url, "/feed")
     wait_until(lambda: box.oembed(url).get("safe_type") == "phishing")
 
-    box.feed.page("Busy", "/feed", status=503)
+    box.feed.page("", "/feed")
     wait_until(lambda: "The earlier list stays" in box.log.read_text())
 
     assert box.oembed(url)["safe_type"] == "phishing"
     assert "hunter2" not in box.log.read_text()
+
+
+def test_an_open_stream_is_told_that_its_url_was_listed(box, site):
+    url = site.page("<title>Tides</title>")
+    with closing(Streams()) as streams:
+        events = streams.open(box, url=url, interval=1)
+
+        box.malware.write_text(url)
+
+        assert events.next()[0] == "removed"
 
 
 def test_a_list_that_cannot_be_read_stops_the_start(start_farm):

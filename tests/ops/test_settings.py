@@ -129,7 +129,7 @@ def test_a_mistake_says_where_it_was_made(load, config, flags, variables, advice
 def test_every_setting_has_an_example_of_the_right_type(setting):
     value = tomllib.loads(f"value = {setting.example(as_toml=True)}")["value"]
 
-    assert isinstance(value, list) == (setting.expects == "a list")
+    assert isinstance(value, list) == setting.expects.startswith("a list")
 
 
 def test_what_kubernetes_injects_for_a_service_is_ignored(load, caplog):
@@ -194,6 +194,8 @@ def test_a_misspelt_variable_is_refused_and_another_programs_is_not(load):
         ("", {"TIER": "redis://:hunter2@cache:port"}),
         ("", {"API_KEYS": "[{key = hunter2}]"}),
         ("", {"API_KEYS": "hunter2,hunter3"}),
+        ("", {"API_KEYS": "blog:hunter2 chat:hunter3"}),
+        ("", {"API_KEYS": "blog.example.com:hunter2"}),
     ],
 )
 def test_a_refusal_never_repeats_a_secret(load, config, variables):

@@ -38,7 +38,8 @@ class SettingInfo(NamedTuple):
         if isinstance(self.kind, inspect.LiteralType):
             return "one of " + ", ".join(f'"{value}"' for value in self.kind.values)
         if isinstance(self.kind, inspect.CollectionType):
-            return "a list"
+            is_of_tables = isinstance(self.kind.item_type, inspect.StructType)
+            return "a list of tables" if is_of_tables and self.name != "tiers" else "a list"
         limits = [
             f"{words} {limit:g}"
             for bound, words in _BOUNDS.items()
@@ -47,7 +48,7 @@ class SettingInfo(NamedTuple):
         if pattern := getattr(self.kind, "pattern", None):
             limits.append(f"matching `{pattern}`")
         if length := getattr(self.kind, "min_length", None):
-            limits.append(f"of at least {length} characters")
+            limits.append(f"of at least {length} characters" if length > 1 else "not empty")
         return ", ".join([_TYPE_NAMES.get(type(self.kind), "a table"), *limits])
 
     def example(self, as_toml: bool = False) -> str:

@@ -25,7 +25,7 @@ _SERVICE_LINK = re.compile(
 )
 # A MongoDB or cluster URL contains commas, so only a new scheme starts the next tier.
 _TIER_SEPARATOR = re.compile(r"[\s,]+(?=[\w+]+://)")
-_NAMED_KEY = re.compile(r"([\w-]+)\s*:\s*(.*)")
+_NAMED_KEY = re.compile(r"([^:\s]+)\s*:\s*(\S+)")
 
 
 @cache
@@ -77,15 +77,16 @@ def parse_value(setting: SettingInfo, text: str, origin: str) -> Any:
         except tomllib.TOMLDecodeError:
             problem = f"this is not a TOML list or table. A good value is {setting.example()}"
             raise OperatorError(f"{origin}: {problem}") from None
-    text = re.sub(r"(?m)^\s*#.*", "", text)
+    text = re.sub(r"(?m)(?:^|\s)#.*", "", text)
     parts = _TIER_SEPARATOR.split(text) if setting.name == "tiers" else re.split("[,\r\n]", text)
     items = [part.strip() for part in parts if part.strip()]
     return _api_keys(items, origin) if setting.name == "api.keys" else items
 
 
 def _api_keys(items: list[str], origin: str) -> list[dict[str, str]]:
+    items = [part for item in items for part in re.split(r";(?=[\w-]+:)", item)]
     matches = [_NAMED_KEY.fullmatch(item) for item in items]
-    if matches == [None]:
+    if matches == [None] and len(items[0].split()) == 1:
         return [{"name": "default", "key": items[0]}]
     if not (matches and all(matches)):
         raise OperatorError(

@@ -30,6 +30,7 @@ EXAMPLES = {
     "embeds.providers[].url": '"https://example.com/"',
     "embeds.site_tokens": '{ github = "TOKEN" }',
     "embeds.twitch_parents": '["example.com"]',
+    "farm.drain_delay_seconds": "10",
     "fetch.allow_hosts": '["*.example.com"]',
     "fetch.contact": '"webmaster@example.com"',
     "fetch.deny_hosts": '["*.example.com"]',

@@ -110,10 +110,10 @@ class FetchSettings(Section, frozen=True, kw_only=True):
         tuple[str, ...], doc("These hosts are neither fetched nor served from the cache.")
     ] = ()
     malware_lists: Annotated[
-        tuple[str, ...], doc("These files or addresses list hosts and URLs that spread malware.")
+        tuple[str, ...], doc("These files or URLs list hosts and URLs that spread malware.")
     ] = ()
     phishing_lists: Annotated[
-        tuple[str, ...], doc("These files or addresses list hosts and URLs used for phishing.")
+        tuple[str, ...], doc("These files or URLs list hosts and URLs used for phishing.")
     ] = ()
     list_refresh_seconds: Annotated[
         float, doc("A blocklist is downloaded again after this long.", ge=1)
@@ -130,7 +130,10 @@ class FetchSettings(Section, frozen=True, kw_only=True):
             except ValueError:
                 raise ValueError(f"nameservers: {server!r} is not an IP address") from None
         if (self.proxy_is_guard or self.proxy_bypass) and not self.proxy:
-            raise ValueError("proxy: proxy_is_guard and proxy_bypass need one")
+            name = "proxy_is_guard" if self.proxy_is_guard else "proxy_bypass"
+            raise ValueError(f"{name}: this has no effect without fetch.proxy")
+        if odd := [host for host in self.proxy_bypass if re.match(r"\.|[\d.]+/\d", host)]:
+            raise ValueError(f"proxy_bypass: {odd[0]!r} is not a host or a pattern of hosts")
         _check_hosts("proxy_bypass", self.proxy_bypass)
         _check_hosts("allow_hosts", self.allow_hosts)
         _check_hosts("deny_hosts", self.deny_hosts)

@@ -22,10 +22,6 @@ _UNKNOWN_FIELD = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
 _ERROR_SUBJECT = re.compile(r"([\w.[\]]+): (?:(\w+):? )?")
 
 
-class _SettingError(OperatorError):
-    """It already says where the setting came from."""
-
-
 class _Layer(NamedTuple):
     origin: str  # This is a flag, a variable or a file, as an error message names it.
     table: Table
@@ -58,8 +54,9 @@ class Sources(NamedTuple):
         try:
             yield
         except OperatorError as error:
-            if type(error) is OperatorError and (advice := self._advice(str(error))):
-                raise _SettingError(f"{error}\n{advice}") from None
+            # An error of several lines has its advice already, perhaps from the running farm.
+            if "\n" not in str(error) and (advice := self._advice(str(error))):
+                raise type(error)(f"{error}\n{advice}") from None
             raise
 
     def _advice(self, message: str) -> str:
@@ -159,6 +156,7 @@ def _explain(message: str) -> str:
         return f"{name}: no such setting{_suggestion(name)}"
     entry = setting_named(name)
     if entry and problem.startswith(("Expected", "Invalid enum value")):
+        name = re.sub(r"\[\d+]$", "", name)
         problem = f"must be {entry.expects}"
     return f"{name}: {problem}" if name else problem
 

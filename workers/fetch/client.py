@@ -183,7 +183,11 @@ class HttpClient:
     ) -> None:
         slots.release(permit)
         self._pins.release(server)
-        download.on_end(failure_of(curl, code, message, download) if code else None)
+        if code:
+            is_proxied = self._handles_for(host_of(download.url)) is self._proxied
+            download.on_end(failure_of(curl, code, message, download, is_proxied))
+        else:
+            download.on_end(None)
         if curl.getinfo(pycurl.NUM_CONNECTS):
             STAGE_TIME.record(curl.getinfo(pycurl.PRETRANSFER_TIME) * 1000, "connect")
         if reuse:

@@ -30,13 +30,17 @@ class UntrustedIssuer(Failure):
     """The server's certificates do not lead to a trusted root. It may have left one out."""
 
 
-def failure_of(curl: pycurl.Curl, code: int, detail: str, download: Download) -> Failure | None:
+def failure_of(
+    curl: pycurl.Curl, code: int, detail: str, download: Download, is_proxied: bool
+) -> Failure | None:
     # Many servers close without TLS's close_notify, and browsers accept that as the end.
     if download.ends_at_close and _NO_CLOSE_NOTIFY.search(detail):
         return None
     host = host_of(download.url)
     if (status := curl.getinfo(pycurl.HTTP_CONNECTCODE)) in (403, 407):
         return Failure(Cause.REFUSED, f"The proxy refused to connect to {host}: HTTP {status}")
+    if code == pycurl.E_COULDNT_CONNECT and is_proxied:
+        return Failure(Cause.CONNECT, f"Could not connect to the proxy on the way to {host}")
     cause, message = _CAUSES.get(code, (Cause.ORIGIN, "{} sent no usable reply"))
     # libcurl's message about a failed connection is left out, since it names internal addresses.
     message = message.format(host) + (f": {detail}" if detail and cause != Cause.CONNECT else "")

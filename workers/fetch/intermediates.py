@@ -16,12 +16,13 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 from cryptography.x509.oid import AuthorityInformationAccessOID
 
-_MAX_FETCHES = 3
+_MAX_INTERMEDIATES, _MAX_URLS = 3, 2
 _PEM_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _READERS: tuple[Callable[[bytes], list[x509.Certificate]], ...] = (
     lambda data: [x509.load_der_x509_certificate(data)],
     x509.load_pem_x509_certificates,
     pkcs7.load_der_pkcs7_certificates,
+    pkcs7.load_pem_pkcs7_certificates,
 )
 
 
@@ -38,12 +39,10 @@ async def complete_chain(
     # These certificates are not verified yet, and a malformed one can raise almost anything.
     with suppress(ValueError, TypeError, x509.DuplicateExtension, x509.InvalidVersion):
         top, *others = x509.load_pem_x509_certificates(sent)
-        while top.issuer not in roots and len(fetched) < _MAX_FETCHES:
+        while top.issuer not in roots and len(fetched) < _MAX_INTERMEDIATES:
             if issuer := _issuer_among(others, top):
                 others.remove(issuer)
-            elif (url := _issuer_url(top)) and (
-                issuer := _issuer_among(_read_certificates(await fetch(url)), top)
-            ):
+            elif issuer := await _fetch_issuer(top, fetch):
                 fetched.append(issuer)
             else:
                 break
@@ -58,30 +57,35 @@ def _issuer_among(
     candidates: list[x509.Certificate], certificate: x509.Certificate
 ) -> x509.Certificate | None:
     issuers = (each for each in candidates if each.subject == certificate.issuer)
-    return next((each for each in issuers if not may_be_self_signed(each)), None)
+    return next((each for each in issuers if not _may_be_self_signed(each)), None)
 
 
-def may_be_self_signed(certificate: x509.Certificate) -> bool:
-    """OpenSSL compares names regardless of case, spacing and encoding, so this is looser still."""
+def _may_be_self_signed(certificate: x509.Certificate) -> bool:
+    """OpenSSL calls a certificate self-signed if its two names match in a canonical form.
 
-    def letters(name: x509.Name) -> list[str]:
-        return sorted(re.findall("[a-z0-9]", _ascii("".join(str(part.value) for part in name))))
+    Taking such a certificate for an intermediate would make it a root. So this ignores at least
+    what OpenSSL ignores: case, spacing, the order of the parts and their encoding.
+    """
 
-    return letters(certificate.subject) == letters(certificate.issuer)
+    def canonical(name: x509.Name) -> list[str]:
+        return sorted(re.sub(r"[^!-~]", "", str(part.value)).lower() for part in name)
+
+    return canonical(certificate.subject) == canonical(certificate.issuer)
 
 
-def _ascii(text: str) -> str:
-    return text.encode("ascii", "ignore").decode().lower()
-
-
-def _issuer_url(certificate: x509.Certificate) -> str | None:
+async def _fetch_issuer(
+    certificate: x509.Certificate, fetch: Callable[[str], Awaitable[bytes]]
+) -> x509.Certificate | None:
     with suppress(x509.ExtensionNotFound):
         extension = certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess)
-        for access in extension.value:
-            url = str(access.access_location.value)
-            is_issuer = access.access_method == AuthorityInformationAccessOID.CA_ISSUERS
-            if is_issuer and url.startswith("http"):
-                return url
+        urls = [
+            str(access.access_location.value)
+            for access in extension.value
+            if access.access_method == AuthorityInformationAccessOID.CA_ISSUERS
+        ]
+        for url in [url for url in urls if url.startswith("http")][:_MAX_URLS]:
+            if issuer := _issuer_among(_read_certificates(await fetch(url)), certificate):
+                return issuer
     return None
 
 

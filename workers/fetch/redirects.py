@@ -19,6 +19,7 @@ _CAUSES = {
     401: Cause.PRIVATE,
     403: Cause.PRIVATE,
     404: Cause.NOT_FOUND,
+    407: Cause.REFUSED,  # This is how a proxy refuses an http URL.
     410: Cause.NOT_FOUND,
     451: Cause.PRIVATE,
 }

@@ -35,9 +35,9 @@ _NON_XML_ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(#?\w+;)", re.ASCII)
 
 
 def document_text(document: Document) -> str:
-    return decode_body(
-        document.content_type, without_warnings(document.content_type, document.body)
-    )
+    body = without_warnings(document.content_type, document.body)
+    # After a warning the Content-Type is the server's default, and says nothing about the feed.
+    return decode_body(document.content_type if len(body) == len(document.body) else "", body)
 
 
 def parse_xml(text: str) -> etree._Element | None:

@@ -18,21 +18,24 @@ from unfurld.workers.files.fields import as_authors, as_text
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 # Office programs name a new file with these words, in the user's language.
-_DEFAULT_NAMES = (
+_UNTITLED = (
     "untitled|unknown|anonymous|unspecified|no title|title|user|admin|administrator"
     "|unbenannt(?:es?)?|ohne titel|sans titre|sans nom|sin t[ií]tulo|sem t[ií]tulo"
-    "|senza (?:titolo|nome)"
-    "|naamloos|namnlös|bez (?:tytułu|názvu)|без (?:имени|названия)|无标题|未命名|無題|제목 없음"
-    "|do[ck]ument[oi]?|документ|文档|文書|문서"
-    "|slide|folie|diapositiv[aeo]|dia|slajd|snímek|слайд|幻灯片|投影片|スライド|슬라이드"
-    "|pr[eéä][sz]enta\\w+|apresentação|презентация|演示文稿|簡報|プレゼンテーション|프레젠테이션"
-    "|book|mappe|classeur|sheet|tabelle|layout|print"
+    "|senza (?:titolo|nome)|naamloos|namnlös|bez (?:tytułu|názvu)|без (?:имени|названия)"
+    "|无标题|未命名|無題|제목 없음"
 )
-_JOINING_WORDS = "microsoft|power ?point|de|di|do|du|del|standard|programu|aplikace|new|neue[sr]"
+_KINDS_OF_FILE = (
+    "do[ck]ument[oi]?|документ|文档|文書|문서"
+    "|slide|folie|diapositiv[aeo]|dia|slajd|snímek|слайд|幻灯片|投影片|スライド|슬라이드"
+    "|pr[eéä][sz]enta(?:tion|ción|zione|tie|cja|ce|sjon)|apresentação|презентация"
+    "|演示文稿|簡報|プレゼンテーション|프레젠테이션|book|mappe|classeur|sheet|tabelle"
+)
+_PRODUCT = "microsoft|power ?point|de|di|do|du|del|standard|programu|aplikace"
 _PLACEHOLDER = re.compile(
-    rf"(?:(?:{_DEFAULT_NAMES}|{_JOINING_WORDS})[ _-]?){{1,5}}\d*"
+    rf"[(<[]?(?:(?:{_UNTITLED}|{_KINDS_OF_FILE}|{_PRODUCT})[ _-]?){{1,5}}\d*[)>\]]?"
     r"|microsoft (?:word|powerpoint|excel) - .*"
-    r"|.*\.(?:docx?|pptx?|xlsx?|od[tps]|rtf|indd|qx[dp]|cdr|ai|dvi|tex|e?ps|pdf)",
+    r"|.*\.(?:docx?|pptx?|xlsx?|od[tps]|rtf|indd|qx[dp]|dvi|tex|e?ps|pdf)|\S*\.(?:ai|cdr|html?)"
+    r"|about:blank|(?:\w+://|[\w.-]+\.\w+(?::\d+)?/)\S*",  # A printed page may give its URL.
     re.IGNORECASE,
 )
 _SECTION_HEADING = re.compile(

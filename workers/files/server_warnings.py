@@ -8,11 +8,14 @@ import re
 # Feeds are looked for this far into a body that starts with a warning.
 MAX_WARNING_BYTES = 32_000
 
-_WARNING = re.compile(rb"(?:Warning|Notice|Deprecated|Strict Standards)(?:</b>)?: ")
+_WARNING = re.compile(
+    rb"(?s:(?:Warning|Notice|Deprecated|Strict Standards)(?:</b>)?: .{0,700}? on line )"
+    rb"|database error|PHP Error"
+)
 _DOCUMENT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml|<!doctype|<html|[{[])", re.IGNORECASE)
 # The first group is the start of a page, which may go on to quote a feed.
 _PAGE_OR_FEED = re.compile(
-    rb"(<!doctype html|<html[\s>]|<pre[\s>]|<textarea[\s>])"
+    rb"(<!doctype html|<(?:html|head|title|body|textarea|xmp)[\s>])"
     rb"|<\?xml\s[^<>]*>\s*(?:<[?!][^<>]*>\s*){0,5}<(?:rss|feed|rdf:RDF)[\s>]"
     rb'|<rss\s+(?:version|xmlns)|<(?:feed|rdf:RDF)\s+xmlns|\{\s*"version":\s*"[^"]{0,20}jsonfeed',
     re.IGNORECASE,

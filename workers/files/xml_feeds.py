@@ -35,6 +35,7 @@ _ENTRY_DESCRIPTIONS = (
     "description summary content:encoded content atom:summary dc:description"
     " itunes:summary itunes:subtitle media:description"
 ).split()
+_PHOTO_URL = re.compile(r"\.(?:jpe?g|png|gif|webp|avif)(?:$|\?)", re.IGNORECASE)
 _XML_NAMESPACE = "{http://www.w3.org/XML/1998/namespace}"
 # This matches "ann@example.com (Ann)", "Ann <ann@example.com>", or an address with no name.
 _MAILBOX = re.compile(r"[^\s@]++@\S++(?: \((.+)\))?|([^<(]+) [<(][^\s@]++@\S+[>)]")
@@ -52,6 +53,8 @@ class FeedElement:
         for child in children:  # The list grows as we go.
             namespace, name = split_tag(child)
             name = name if namespace == own_namespace else _prefix(namespace) + name
+            if name == "media:content" and _is_photo(child):
+                continue  # It only illustrates the entry, and its credit is not the author's.
             self.children.setdefault(name, []).append(child)
             if name in ("media:group", "media:content"):  # Media RSS nests an entry's fields.
                 children += child.iterchildren(etree.Element)
@@ -100,6 +103,11 @@ def _prefix(namespace: str) -> str:
     return _PREFIXES.get(namespace.partition("://")[2].rstrip("/").lower(), "other:")
 
 
+def _is_photo(media: etree._Element) -> bool:
+    kind = media.get("medium") or media.get("type") or ""
+    return kind.startswith("image") or bool(_PHOTO_URL.search(media.get("url", "")))
+
+
 def _first(values: Iterable[str | None]) -> str | None:
     return next(filter(None, values), None)
 
@@ -108,7 +116,7 @@ def _rich_text(element: etree._Element, html: bool) -> str | None:
     if len(element):  # Child elements mean XHTML, or HTML that was not escaped.
         markup = etree.tostring(element, encoding="unicode", with_tail=False)
         return html_to_text(markup.partition(">")[2])
-    kind = element.get("type")
+    kind = element.get("type") or ("plain" if "mrss" in str(element.tag) else None)
     return (html_to_text if ("html" in kind if kind else html) else as_text)(element.text)
 
 

@@ -11,6 +11,7 @@ from cachetools import TTLCache
 
 from unfurld.admission_policy import DOWNLOAD_SHARE
 from unfurld.errors import Cause, Failure
+from unfurld.fetch_policy import check_hosts
 from unfurld.records import Redirects
 from unfurld.settings import Settings
 from unfurld.urls import split_target
@@ -72,6 +73,7 @@ class ImageTransformer:
                 source = await self._download(job, task, downloads)
                 with suppress(ValueError):  # The image is larger than the whole cache.
                     self._sources[task.url] = source
+            check_hosts(source.hops, self._settings.fetch)  # A blocklist may have changed since.
             return source
         finally:
             lock.release(permit)

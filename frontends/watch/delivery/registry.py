@@ -122,14 +122,21 @@ class ObserverRegistry:
             errors = await self._store.errors(list(batch))
             for url, observer in batch.items():
                 observer.update_error(None if errors.get(url) in _REMOVALS else errors.get(url))
+                # A URL that joins a blocklist is not fetched, so no snapshot will ever say so.
+                if url in errors and (refusal := self._refusal(url, observer.outcome)):
+                    observer.update(refusal, time.time())
+
+    def _refusal(self, url: str, outcome: Resolved | Failure | None) -> Failure | None:
+        try:
+            if isinstance(outcome, Resolved):
+                check_hosts([url, *outcome.redirects.hops], self._settings.fetch)
+        except Failure as refusal:
+            return refusal
+        return None
 
     def _apply(self, observer: UrlObserver, snapshot: Snapshot) -> None:
         outcome = decode_snapshot(snapshot, self._resolver.policy)
-        if isinstance(outcome, Resolved):
-            try:
-                check_hosts([snapshot.url, *outcome.redirects.hops], self._settings.fetch)
-            except Failure as refusal:
-                outcome = refusal
+        outcome = self._refusal(snapshot.url, outcome) or outcome
         if outcome:
             observer.skipped_at = 0
             if _is_change(filled(outcome, observer.outcome), observer.outcome):

@@ -296,7 +296,7 @@ def test_the_names_of_atom_0_3_are_read():
     [
         "<br />\n<b>Warning</b>:  Old call in <b>/srv/feed.php</b> on line <b>9</b><br />",
         "\nDeprecated: strpos() in /srv/feed.php on line 9\n" * 100,
-        "<div><p>Notice: Undefined index</p></div>",
+        "<div><pre>Notice: Undefined index in a.php on line 3</pre></div>",
     ],
     ids=["html", "plain", "styled"],
 )
@@ -307,7 +307,29 @@ def test_a_warning_before_a_feed_changes_nothing(warning, content_type, feed):
     assert read(body, form, content_type) == read(feed, form)
 
 
-def test_a_page_that_quotes_a_feed_after_a_warning_is_still_a_page():
-    body = f"<b>Warning</b>: old call<!DOCTYPE html><title>How to</title><pre>{RSS}</pre>"
+@pytest.mark.parametrize(
+    ("start", "content_type", "form"),
+    [
+        ("<b>Warning</b>: an old call on line 9<title>How to</title><pre>", "text/html", "html"),
+        ("<p>Warning: feeds are hard</p><pre>", "text/html", "html"),
+        ("Warning: do not edit.\n", "text/plain", "text"),
+    ],
+)
+def test_a_page_that_quotes_a_feed_after_a_warning_is_still_a_page(start, content_type, form):
+    assert sniff(content_type, (start + RSS).encode()) == form
 
-    assert sniff("text/html", body.encode()) == "html"
+
+def test_a_feeds_own_encoding_wins_after_a_warning():
+    feed = '<?xml version="1.0" encoding="latin1"?><rss><channel><title>Café</title></rss>'
+    body = f"Notice: an old call on line 9\n{feed}".encode("latin-1")
+
+    assert read(body, content_type="text/html; charset=UTF-8")[1].card.title == "Café"
+
+
+def test_a_photo_gives_its_entry_no_author_description_or_link():
+    photo = '<m:content medium="image" url="/4.jpg"><m:credit>Ann</m:credit></m:content>'
+    video = '<m:content url="/4.mp4"><m:description>Use a &lt;div&gt;</m:description></m:content>'
+
+    (entry,) = entries(f"<item {MEDIA}>{photo}{video}</item>")
+
+    assert (entry.authors, entry.url[-4:], entry.description) == ([], ".mp4", "Use a <div>")
