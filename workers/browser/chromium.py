@@ -45,6 +45,7 @@ _OTHER_FLAGS = (
     "--disable-software-rasterizer",
     "--blink-settings=lazyLoadEnabled=false",  # A full-page screenshot needs every image.
 )
+_CLOSE_SECONDS = 2
 _MEMORY_CHECK_SECONDS = 0.25
 _IDLE_MEMORY_CHECK_SECONDS = 5
 
@@ -134,10 +135,10 @@ class Chromium:
                 process.kill()
 
     async def close(self) -> None:
-        """A browser that hangs would ignore a polite request, and it has nothing to save."""
-        self.kill()
+        """It is asked first, because a browser that is killed cannot reap its child processes."""
         with suppress(Exception):
-            await self._browser.close()  # This deletes its temporary folder.
+            await asyncio.wait_for(self._browser.close(), _CLOSE_SECONDS)
+        self.kill()
 
     def _is_running(self) -> bool:
         return self.is_alive and self._browser.is_connected()
