@@ -131,6 +131,23 @@ class Coffer:
             tombstone = Tombstone(generation, time.monotonic())
             self._tombstones.advance(key, tombstone, self._tombstone_seconds)
 
+    async def exchange(self, key: str, value: bytes, seconds: float) -> set[bytes]:
+        """Put a value in each tier that boxes share, and return the values that it replaces.
+
+        Memory and local tiers are bypassed, because this is how boxes learn about each other.
+        """
+        replaced, now = set(), time.time()
+        expiry = now + seconds
+        for tier in self._tiers:
+            if tier.retention.shared and tier.readable:
+                old = (await tier.get([key])).get(key)
+                if old and old.expires_at > now:
+                    replaced.add(old.entry.value)
+                if tier.retention.tier.write:
+                    entry = Entry("alias", value, now, expiry, expiry)
+                    tier.put(key, StoredEntry(entry, now, expiry), now)
+        return replaced
+
     def status(self) -> list[dict[str, Any]]:
         return [tier.status() for tier in self._every_tier()]
 

@@ -75,6 +75,7 @@ class Card(RecordPart, kw_only=True):
     published: int | None = None  # Milliseconds since the epoch.
     offset: int | None = None  # Milliseconds east of UTC. It is None if the page gave no zone.
     language: str | None = None  # This is a BCP 47 tag, such as "pt-BR".
+    sensitive: bool = False  # The post has a content warning, or is marked as adult or graphic.
     favicon_url: str | None = None
     thumbnail: Image | None = None
     embed: Embed | None = None
