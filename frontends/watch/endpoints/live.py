@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, cast, get_args
 
+from msgspec.structs import replace
+
 from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_host
 from unfurld.frontends.access.signed_urls import Signer
@@ -19,7 +21,7 @@ from unfurld.frontends.watch.delivery.events import Fields, encode_event, state_
 from unfurld.frontends.watch.delivery.observer import Subscriber, UrlObserver
 from unfurld.frontends.watch.delivery.poller import PollOptions
 from unfurld.frontends.watch.delivery.registry import ObserverRegistry
-from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
+from unfurld.frontends.web.query import Arguments, parse_arguments, parse_bool, parse_int
 from unfurld.frontends.web.request import Request
 from unfurld.frontends.web.stream import Stream
 from unfurld.metrics.names import SUBSCRIBERS
@@ -155,8 +157,9 @@ def _parse_query(request: Request, settings: Settings, signer: Signer) -> _LiveQ
     if endpoint not in get_args(Endpoint):
         raise Failure(Cause.BAD_REQUEST, f"endpoint must be one of {', '.join(get_args(Endpoint))}")
     options = parse_options(endpoint, arguments, request.key_name, api.max_image_side)
-    options = for_request(options, request, signer)
-    if options.lang:
+    # A key's default `lang` is meant for other endpoints, so only the caller's own is an error.
+    options = for_request(replace(options, lang=""), request, signer)
+    if parse_arguments(request.query).get("lang"):
         raise Failure(Cause.BAD_REQUEST, "lang cannot be used: pages are watched without one")
     interval = parse_int(arguments, "interval", MAX_INTERVAL_SECONDS) or 0
     interval = max(interval, watch.min_interval_seconds)

@@ -72,6 +72,7 @@ def keyed(origin, tmp_path_factory):
             {{name = "batch", key = "for-batch", urls_per_second = 0.001, burst_urls = 5}},
             {{name = "narrow", key = "a/b c+d", defaults = {{maxwidth = 320, autoplay = true}}}},
             {{name = "cards", key = "for-cards", defaults = {{card = true}}}},
+            {{name = "german", key = "for-german", defaults = {{lang = "de"}}}},
         ]
         {origin.config}"""
     farm = Farm(tmp_path_factory.mktemp("keyed"), config=config, frontends=2)

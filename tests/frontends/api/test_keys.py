@@ -138,3 +138,10 @@ def test_a_bad_default_is_refused_with_the_key_s_name(defaults, complaint):
 
     with pytest.raises(OperatorError, match=f"'blog'.*{complaint}"):
         check_key_defaults(api)
+
+
+def test_live_ignores_a_default_language_but_refuses_the_caller_s_own(keyed, origin):
+    target = f"/1/live?key=for-german&url={origin.embed()}"
+
+    assert keyed.request("HEAD", target).status == 200
+    assert keyed.request("HEAD", f"{target}&lang=de").status == 400
