@@ -28,6 +28,7 @@ from unfurld.frontends.access.origin_policy import CrossSiteFailure
 from unfurld.frontends.web.connection import ClientConnection
 from unfurld.frontends.web.formats import Format, error_format, error_reply
 from unfurld.frontends.web.parser import HeadParser
+from unfurld.frontends.web.query import memoised
 from unfurld.frontends.web.reply import Reply, serialise
 from unfurld.frontends.web.reply_cache import CachedReply, ReplyCache, ReplyKey, end_of_second
 from unfurld.frontends.web.request import (
@@ -99,8 +100,7 @@ class Router(RuleRouter):
         if cached and method == "GET" and not head.has_body and self._may_repeat(request, cached):
             self._send(request, cached.status, cached.head, cached.body, cached.source)
             return None
-        line = RequestStartLine(method, request.path, "HTTP/1.1")
-        routed = HTTPServerRequest(start_line=line, headers=_ROUTING_HEADERS)
+        line, routed = _routing_request(request.path, method)
         handler = cast(_RouteHandler, self.find_handler(routed))
         handler.request, handler.target, handler.reply_key = request, target, key
         handler.headers_received(line, routed.headers)
@@ -261,8 +261,15 @@ class _RouteHandler(HTTPMessageDelegate):
         url = request.urls[0] if request.raw_urls and not request.is_batch else None
         allows_xml, kind = (route.allows_xml, route.format_kind) if route else (False, Format)
         if isinstance(error, CrossSiteFailure):
-            return error_reply(error, kind.choose("json", ""))
+            return error_reply(error, kind.choose("", ""), url)
         return error_reply(error, error_format(request.arguments, allows_xml, kind), url)
+
+
+@memoised
+def _routing_request(path: str, method: str) -> tuple[RequestStartLine, HTTPServerRequest]:
+    """Tornado's rules only read this request, and building it is slow, so requests share it."""
+    line = RequestStartLine(method, path, "HTTP/1.1")
+    return line, HTTPServerRequest(start_line=line, headers=_ROUTING_HEADERS)
 
 
 def _preflight_or_405(method: str, route: Route) -> Reply:

@@ -12,7 +12,7 @@ FRAME_PATH = "/1/frame"
 
 # IP addresses and localhost are not looked up in DNS, so they are safe from DNS rebinding.
 _IP_OR_LOCALHOST = re.compile(r"[\d.]+|\[.*]|(?:.+\.)?localhost")
-_CORS_IS_OFF = "Other websites may not use this service: configure api.keys, or set api.cors = true"
+CORS_IS_OFF = "Other websites may not use this service: configure api.keys, or set api.cors = true"
 _UNKNOWN_HOST = "With no API keys, a browser may use this host name only if it is api.public_url"
 
 
@@ -54,12 +54,12 @@ class OriginPolicy:
         headers = request.headers
         site = headers.get("Sec-Fetch-Site")
         if site == "cross-site" and headers.get("Sec-Fetch-Dest") != "document":
-            raise CrossSiteFailure(Cause.FORBIDDEN, _CORS_IS_OFF)
+            raise CrossSiteFailure(Cause.FORBIDDEN, CORS_IS_OFF)
         if site is None and not _is_browser(headers):
             return
         # Another port or subdomain counts as same-site, but can read a reply only through JSONP.
         if site in (None, "same-site") and request.arguments.get("callback"):
-            raise CrossSiteFailure(Cause.FORBIDDEN, _CORS_IS_OFF)
+            raise CrossSiteFailure(Cause.FORBIDDEN, CORS_IS_OFF)
         host = host_of("http://" + headers.get("Host", "").lower())
         known_host = host == self._public_host or _IP_OR_LOCALHOST.fullmatch(host)
         if not (known_host or self._allow_any_host):

@@ -7,6 +7,7 @@ import msgspec
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
+from unfurld.frontends.access.origin_policy import CORS_IS_OFF
 from unfurld.frontends.cards import template
 from unfurld.frontends.cards.content import PLAYER_PATH
 from unfurld.frontends.cards.page import PLAYER_SCRIPT
@@ -41,7 +42,7 @@ _PLAYER_HEADERS = {
 def card_routes(
     settings: ApiSettings, auth: ApiKeyAuth, embeds: EmbedEndpoints
 ) -> dict[str, Route]:
-    script = _embed_script(settings)
+    script = _embed_script(settings, auth.origins.cors)
 
     def embed_script(_: Request) -> Reply:
         return Reply(script, _JAVASCRIPT, max_age=_SCRIPT_MAX_AGE_SECONDS, public=True)
@@ -52,10 +53,11 @@ def card_routes(
     }
 
 
-def _embed_script(settings: ApiSettings) -> bytes:
+def _embed_script(settings: ApiSettings, cors: bool) -> bytes:
     """The braces keep the script's names out of the global scope of the page that loads it."""
     constants = {
         "maxBatchUrls": settings.max_batch_urls,
+        "corsAdvice": None if cors else CORS_IS_OFF,
         "width": template.DEFAULT_WIDTH,
         "textHeight": template.TEXT_HEIGHT,
         "pictureRatio": template.PICTURE_RATIO,

@@ -19,7 +19,7 @@ sheet.replaceSync(`
   #box { --height: ${SETTINGS.textHeight}px; display: grid; grid-template: var(--height) / 100% }
   #box.large { --height: calc(${SETTINGS.textHeight}px + 100cqw / ${SETTINGS.pictureRatio}) }
   #box.failed { display: block }
-  #box.auto:has(article), #box:has(.playing) { --height: auto }
+  #box.auto:has(> [data-layout=large]), #box:has(.playing) { --height: auto }
   #box:not(.failed) > #link { padding: 14px 16px; overflow: hidden;
     border-radius: var(--unfurld-radius, 12px); background: #8881 }`);
 
@@ -131,7 +131,9 @@ class UnfurldCard extends HTMLElement {
       if (value) options.set(name, value);
     }
     const html = await fetchCard(url, String(options)).catch((error) => {
-      console.warn(`unfurld has no card for ${url}: ${error.message}`);
+      // A browser hides the reply of a farm that sends no CORS headers, and reports a TypeError.
+      const reason = (error instanceof TypeError && SETTINGS.corsAdvice) || error.message;
+      console.warn(`unfurld has no card for ${url}: ${reason}`);
     });
     if (version !== this.#version) return;
     if (html) this.show(html);
@@ -170,7 +172,9 @@ function upgradeLegacyElements() {
     const link = old.href ? old : old.querySelector("a[href]");
     const theme = old.dataset.cardTheme;
     card.setAttribute("url", old.getAttribute("url") ?? link.href);
-    card.setAttribute("layout", "auto");
+    // The layout is fixed now, so that the space is reserved. Editors use <oembed> for players.
+    const isLarge = old.localName === "oembed" || old.dataset.cardType === "article-full";
+    card.setAttribute("layout", isLarge ? "large" : "compact");
     if (/^(light|dark)$/.test(theme)) card.setAttribute("theme", theme);
     old.replaceWith(card);
     if (link) card.append(old); // It is shown until the card comes, and if the card fails.
@@ -179,10 +183,7 @@ function upgradeLegacyElements() {
 
 if (!customElements.get("unfurld-card")) {
   customElements.define("unfurld-card", UnfurldCard);
-  const watchDocument = () => {
-    upgradeLegacyElements();
-    new MutationObserver(upgradeLegacyElements).observe(document, { childList: true, subtree: true });
-  };
-  if (document.readyState === "loading") addEventListener("DOMContentLoaded", watchDocument);
-  else watchDocument();
+  // The observer also runs while the page is parsed, so an old element is replaced before it is drawn.
+  new MutationObserver(upgradeLegacyElements).observe(document, { childList: true, subtree: true });
+  upgradeLegacyElements();
 }

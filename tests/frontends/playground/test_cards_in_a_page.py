@@ -151,3 +151,33 @@ def test_the_playgrounds_snippets_show_its_card(playground, publish, site):
         expect(card.get_by_role("link")).to_have_text(title)
         expect(card.locator("div > img")).to_have_js_property("naturalWidth", 800)
         expect(card).to_have_js_property("offsetHeight", 470)
+
+
+def test_older_markup_has_its_space_before_the_page_is_drawn(publish, site):
+    url = site.page(tagged(title="Tides", image=site.image()))
+    heights = "[...document.querySelectorAll('unfurld-card')].map((each) => each.offsetHeight)"
+    reader = publish(
+        f'<a class="embedly-card" href="{url}">Old</a><oembed url="{url}"></oembed>'
+        f'<unfurld-card layout="auto" url="{site.page("<title>Plain</title>")}"></unfurld-card>'
+        f"<script>window.whileParsing = {heights}</script>"
+    )
+
+    expect(reader.card).to_have_count(3)
+
+    assert reader.page.evaluate("whileParsing") == reader.page.evaluate(heights) == [156, 470, 156]
+
+
+def test_a_farm_without_keys_names_the_setting_that_another_page_needs(visit, start_farm, site):
+    farm, url = start_farm(), site.page("<title>Tides</title>")
+    page = site.page(
+        f'<script src="{farm.base}/embed.js"></script><unfurld-card url="{url}"></unfurld-card>'
+    )
+    reader = visit(site, page.removeprefix(site.base))
+
+    expect(reader.page.locator(".failed")).to_have_count(1)
+    assert any("api.cors = true" in message for message in reader.console)
+    in_iframe = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "iframe"}
+    refusal = farm.get("/1/card", in_iframe, url=url)
+    assert refusal.status == 403
+    assert f'<a href="{url}"'.encode() in refusal.body
+    assert b"api.cors = true" in refusal.body
