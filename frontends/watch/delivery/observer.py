@@ -116,6 +116,7 @@ class UrlObserver:
         # It counts the subscribers for each name of a key and interval.
         self.subscriptions: Counter[tuple[str, int]] = Counter()
         self.error: str | None = None  # This is why the latest scheduled refresh failed.
+        self.refresh_now = False  # Whether the first scheduled refresh is due at once.
         self.outcome: Resolved | Failure | None = None
         self.made_at = 0.0
         self.skipped_at = 0.0  # The time of the latest snapshot that we could not use.
