@@ -11,6 +11,7 @@ from functools import partial
 from unfurld import admission_policy as policy
 from unfurld import wire
 from unfurld.errors import Cause, Failure
+from unfurld.frontends.render.safety import empty_if_unsafe
 from unfurld.frontends.resolve.lookup import Caller, Resolved
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import Route
@@ -62,7 +63,11 @@ class SuppliedPages:
             held -= share  # This also removes the entry of a caller who holds nothing more.
         outcome = result.outcome
         if isinstance(outcome, wire.Failed):
-            raise outcome.failure()
+            failure = outcome.failure()
+            found = empty_if_unsafe(failure, url) if depth == "article" else failure
+            if isinstance(found, Failure):
+                raise found
+            return found
         assert isinstance(outcome, wire.Unfurled)
         return Resolved(outcome.record, outcome.redirects, "", result.made_at, fresh_until=0)
 

@@ -7,6 +7,7 @@ from contextlib import aclosing
 from functools import cached_property, lru_cache
 
 from msgspec import json
+from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.render import render_one
@@ -15,6 +16,7 @@ from unfurld.frontends.render.safety import empty_if_unsafe
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.targets import checked_target
 from unfurld.frontends.web.query import Arguments, parse_arguments, parse_bool, parse_seconds
+from unfurld.metrics.names import STAGE_TIME
 from unfurld.ops.library.backend import Call
 from unfurld.ops.library.blocklists import refresh_blocklists
 from unfurld.ops.library.pools import InlineHtmlPool
@@ -92,6 +94,8 @@ class LocalBackend:
             outcome = await pipeline.ticker.run(job.ticket, pipeline.run(task, job))
         except Failure as failure:
             return failure.copy()  # The original's traceback would keep the page in memory.
+        finally:
+            STAGE_TIME.pending.clear()  # This process sends no metrics, so they would only pile up.
         assert isinstance(outcome, Unfurled)
         return Resolved(outcome.record, outcome.redirects, "origin", time.time(), fresh_until=0)
 
@@ -104,7 +108,10 @@ class LocalBackend:
 
     @cached_property
     def _offline(self) -> Pipeline:
-        pipeline = OfflinePipeline(self._settings, self._pool, LoopBudget(), self._providers)
+        # Loading a blocklist may take a download, and a supplied page must use no network.
+        fetch = replace(self._settings.fetch, malware_lists=(), phishing_lists=())
+        settings = replace(self._settings, fetch=fetch)
+        pipeline = OfflinePipeline(settings, self._pool, LoopBudget(), self._providers)
         self._pipelines.append(pipeline)
         return pipeline
 

@@ -23,7 +23,8 @@ class LibraryPool(ProcessPool):
         size = max(settings.farm.side_processes, cores + 1)
         # The program may have changed `sys.path` to find unfurld, and its children must do so too.
         path = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-        super().__init__(size, settings.fetch.deadline_seconds, settings.farm.silence_seconds, path)
+        deadline, silence = settings.fetch.deadline_seconds, settings.farm.silence_seconds
+        super().__init__(size, deadline, silence, cores, path)
 
 
 class InlineHtmlPool(LibraryPool):

@@ -1,9 +1,11 @@
 """POST /1/oembed and /1/extract read a page that the caller holds."""
 
+import asyncio
 import gzip
 import http.client
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
@@ -12,6 +14,11 @@ import unfurld
 from tests.library.support import LOOPBACK, article, held_page, with_image
 from tests.support.farm import Reply
 from tests.support.waiting import wait_until
+from unfurld.errors import Failure
+from unfurld.frontends.resolve.lookup import Caller
+from unfurld.frontends.supplied_pages import SuppliedPages
+from unfurld.settings import Settings
+from unfurld.settings.api import ApiSettings
 
 
 def post(farm, path, body, headers=None, **arguments):
@@ -96,3 +103,33 @@ def test_a_compressed_page_is_read_only_up_to_the_page_limit(farm):
     reply = post(farm, "/1/extract", bomb, {"Content-Encoding": "gzip"}, url="example.test")
 
     assert (reply.json["title"], reply.json["truncated"]) == ("Tide tables", ["max_page_bytes"])
+
+
+async def test_one_callers_waiting_pages_cannot_fill_the_frontend():
+    settings = Settings(api=ApiSettings(max_buffered_bytes=1000))
+    silent_workers = SimpleNamespace(submit=lambda *_: None)
+    pages = SuppliedPages(SimpleNamespace(settings=settings, dispatcher=silent_workers))
+    request = SimpleNamespace(is_batch=False, headers={}, body=b"x" * 300)
+
+    reads = [
+        asyncio.create_task(pages.read(request, "https://example.test/", "card", Caller(name)))
+        for name in ("busy", "busy", "busy", "other")
+    ]
+    with pytest.raises(Failure, match="Too many pages"):
+        await reads[2]
+
+    assert [read.cancel() for read in reads] == [True, True, False, True]
+
+
+@pytest.mark.slow
+def test_an_address_on_a_blocklist_gets_no_card(start_farm, tmp_path):
+    (tmp_path / "phishing.txt").write_text("listed.test\n")
+    farm = start_farm(config=f'[fetch]\nphishing_lists = ["{tmp_path}/phishing.txt"]')
+
+    card = post(farm, "/1/oembed", article(), url="https://listed.test/a")
+    listed = post(farm, "/1/extract", article(), url="https://listed.test/a").json
+    other = post(farm, "/1/extract", article(), url="https://other.test/a").json
+
+    assert (card.status, card.headers["X-Error-Cause"]) == (404, "phishing")
+    assert (listed["safe"], listed["title"], listed["content"]) == (False, None, None)
+    assert (other["safe"], other["safe_checked"], other["title"]) == (True, True, "Tide tables")

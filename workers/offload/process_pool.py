@@ -8,7 +8,6 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
 from types import SimpleNamespace
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
@@ -41,24 +40,21 @@ class ProcessPool:
         size: int,
         deadline_seconds: float,
         silence_seconds: float,
+        cores: int | None = None,
         variables: Mapping[str, str] | None = None,
     ) -> None:
-        """`variables` are added to the environment of each process."""
+        """`cores` defaults to all of them. `variables` are added to each process's environment."""
         self._size, self._silence_seconds, self._variables = size, silence_seconds, variables
         self._cpu_seconds = deadline_seconds * _CPU_SHARE
         self._slots = FairSemaphore(size, policy.pool_threshold(size))
         # Processes that share a core evict each other's CPU caches, so a caller gets more
         # processes than there are cores only while one of its calls is slow.
+        self._cores = cores or usable_cores()
         self._core_slots: WeakValueDictionary[str, SoftSemaphore] = WeakValueDictionary()
         self._idle: dict[Process, asyncio.TimerHandle] = {}
         self._busy = 0
         self._recent_callers: TTLCache[str, bool] = TTLCache(2, policy.SOLE_CALLER_AFTER_SECONDS)
         self._tasks = BackgroundTasks()
-
-    @cached_property
-    def _cores(self) -> int:
-        """Counting them reads a file, which a pool that is never used need not do."""
-        return usable_cores()
 
     def is_behind(self, ticket: Ticket) -> bool:
         return self._slots.is_behind(ticket, share=policy.POOL_WAIT_SHARE)

@@ -38,8 +38,7 @@ class OfflinePipeline(Pipeline):
         settings = replace(
             settings,
             embeds=replace(settings.embeds, verify_images=False, analyse_images=False),
-            # These rules are about what may be fetched, and applying them may take a download.
-            fetch=replace(settings.fetch, obey_robots=False, malware_lists=(), phishing_lists=()),
+            fetch=replace(settings.fetch, obey_robots=False),
         )
         self._offline_client = _OfflineClient(settings, loop_budget)
         super().__init__(settings, self._offline_client, pool, providers)
