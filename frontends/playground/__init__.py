@@ -8,10 +8,11 @@ from string import Template
 
 import msgspec
 
+from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.origin_policy import OriginPolicy
 from unfurld.frontends.router import Route
 from unfurld.frontends.web.reply import HTML, Reply
-from unfurld.frontends.web.request import Request
+from unfurld.frontends.web.request import Request, query_key
 from unfurld.settings.api import ApiSettings
 from unfurld.urls import origin_of, parse_target
 
@@ -44,7 +45,10 @@ def playground_routes(settings: ApiSettings, force_interval_seconds: float) -> d
     return {path: Route(handler, needs_key=False) for path, handler in handlers.items()}
 
 
-def _page(csp: str, farm: str, _: Request) -> Reply:
+def _page(csp: str, farm: str, request: Request) -> Reply:
+    # The snippet and the curl line start with the page's own path, so they would give the key away.
+    if request.target_key != query_key(request.arguments):
+        raise Failure(Cause.NO_ROUTE, "The playground is at /, without the /key/ prefix")
     nonce = secrets.token_urlsafe(16)  # Allowing scripts from 'self' would also allow our JSONP.
     html = Template((_STATIC / "index.html").read_text("utf-8")).substitute(farm=farm, nonce=nonce)
     headers = {

@@ -145,3 +145,9 @@ def test_live_ignores_a_default_language_but_refuses_the_caller_s_own(keyed, ori
 
     assert keyed.request("HEAD", target).status == 200
     assert keyed.request("HEAD", f"{target}&lang=de").status == 400
+
+
+@pytest.mark.parametrize("path", ["/key/s3cret", "/key/s3cret/"])
+def test_the_playground_is_not_served_under_a_key_that_its_snippets_would_show(keyed, path):
+    assert "The playground is at /" in keyed.get(path).json["error_message"]
+    assert keyed.get("/", key="s3cret").status == 200
