@@ -105,7 +105,7 @@ class ObserverRegistry:
             await self._publisher.publish([fetch])
             await self._read_changes([observer])  # The store may be newer than the coffer.
             interval = min(interval for _, interval in observer.subscriptions)
-            if observer.made_at + interval < time.time():
+            if observer.refresh_now or observer.made_at + interval < time.time():
                 await self._subscribe([observer], due_at=time.time())
             if self.change_stream and poller.options.tail:
                 await self.change_stream.first_attempt_done.wait()
