@@ -27,8 +27,8 @@ def summaly(view: RecordView) -> Fields:
         "thumbnail": card.thumbnail and view.image_url(card.thumbnail.url),
         "thumbnailStyle": card.thumbnail and _thumbnail_style(card.thumbnail),
         "player": _player(main_embed(view)),
-        # A record holds nothing about these three.
-        "sensitive": False,
+        "sensitive": card.sensitive,
+        # A record holds nothing about these two.
         "activityPub": None,
         "fediverseCreator": None,
     }
