@@ -1,7 +1,7 @@
 """Spreads a bulk run's calls over worker processes, one for each core.
 
 A private farm would do the same, but it is slower to start and adds HTTP to every URL. It would
-also need a port, a state folder, and protection from the operator's settings for keys and stores.
+also need a port, and protection from the operator's settings for keys and stores.
 """
 
 import asyncio
@@ -10,6 +10,7 @@ import math
 import socket
 import sys
 from contextlib import suppress
+from tempfile import TemporaryDirectory
 
 from msgspec import json
 from msgspec.structs import replace
@@ -34,7 +35,9 @@ class ProcessBackend:
         per_host = settings.fetch.max_per_host
         self.size = max(1, min(cores, per_host // _MIN_FETCHES_PER_HOST))
         fetch = replace(settings.fetch, max_per_host=per_host // self.size)
-        self._settings, self._cores = replace(settings, fetch=fetch), math.ceil(cores / self.size)
+        self._state = TemporaryDirectory(prefix="unfurld-")
+        self._settings = replace(settings, fetch=fetch, state_dir=self._state.name)
+        self._cores = math.ceil(cores / self.size)
         self._workers: list[_Worker] = []
 
     async def send(self, call: Call) -> bytes:
@@ -50,6 +53,7 @@ class ProcessBackend:
 
     async def aclose(self) -> None:
         await asyncio.gather(*(worker.stop() for worker in self._workers))
+        self._state.cleanup()
 
     def _least_busy(self) -> "_Worker":
         self._workers = workers = [worker for worker in self._workers if worker.is_alive]

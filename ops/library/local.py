@@ -32,6 +32,7 @@ from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.offline import OfflinePipeline
 from unfurld.workers.pipeline.pipeline import Pipeline
 from unfurld.workers.providers import Providers
+from unfurld.workers.providers.quotas import Quotas
 from unfurld.workers.queueing.ticket import Ticket
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,10 @@ class LocalBackend:
         # None stands for c-ares, which is the only one that can be told which servers to ask.
         self._dns = SystemDns() if is_embedded and not settings.fetch.nameservers else None
         self._blocklist_lock = asyncio.Lock()
-        self._providers = _providers_for(json.encode(settings.embeds))
+        if is_embedded:
+            self._providers = _providers_for(json.encode(settings.embeds))
+        else:  # A bulk run's processes count their calls to each site's API in one shared file.
+            self._providers = Providers(settings.embeds, Quotas(settings.state_dir))
         self._pipelines: list[Pipeline] = []
 
     async def send(self, call: Call) -> bytes:
