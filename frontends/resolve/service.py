@@ -16,11 +16,11 @@ from unfurld.settings import Settings
 class ResolverService:
     def __init__(self, settings: Settings, rundir: RunDir) -> None:
         clock = Clock()
-        self._coffer = Coffer(settings, rundir)
-        self._cache = RecordCache(settings, self._coffer, clock)
+        self.coffer = Coffer(settings, rundir)
+        self._cache = RecordCache(settings, self.coffer, clock)
         self._dispatcher = Dispatcher(settings, WorkerConnections(rundir), clock)
         self._browsers = BrowserDispatcher(settings, WorkerConnections(rundir, "browser"), clock)
-        invalidator = Invalidator(self._coffer, self._cache, clock)
+        invalidator = Invalidator(self.coffer, self._cache, clock)
         self.resolver = Resolver(
             settings, self._cache, invalidator, self._dispatcher, self._browsers, clock
         )
@@ -28,23 +28,23 @@ class ResolverService:
     async def start(self) -> None:
         self._dispatcher.start()
         self._browsers.start()
-        await self._coffer.start()
+        await self.coffer.start()
 
     async def drain(self) -> None:
         self._dispatcher.close()
         self._browsers.close()
         await self.resolver.finish()
-        await self._coffer.close()
+        await self.coffer.close()
 
     async def apply(self, settings: Settings) -> None:
         self.resolver.settings = self._dispatcher.settings = self._browsers.settings = settings
         self._cache.apply(settings)
-        await self._coffer.apply(settings)
+        await self.coffer.apply(settings)
 
     def status(self) -> dict[str, Any]:
         return {
             "workers_seen": self._dispatcher.workers(),
             "browsers_seen": self._browsers.workers(),
             "waiting": self._dispatcher.waiting + self._browsers.waiting,
-            "tiers": self._coffer.status(),
+            "tiers": self.coffer.status(),
         }
