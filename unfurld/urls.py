@@ -1,7 +1,7 @@
 """Parses and normalises URLs as browsers do, so that each page has one URL in the cache."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import translate
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from ada_url import join_url, normalize_url
 
 from unfurld.errors import Cause, Failure
 from unfurld.sites.catalogue import find_item, rewrite
+from unfurld.sites.model import Item
 
 WEB_SCHEMES = ("http://", "https://")
 
@@ -70,8 +71,11 @@ def parse_url(text: str) -> str:
     return url
 
 
-def canonical_target(url: str) -> Target:
-    """Split a normalised URL, and rewrite it by its site's rules until it no longer changes."""
+def canonical_target(url: str, stop: Callable[[Item, str], bool] | None = None) -> Target:
+    """Split a normalised URL, and rewrite it by its site's rules until it no longer changes.
+
+    `stop` is given each spelling and the next one, and returns True to keep the first.
+    """
     target = split_target(url)
     for _ in range(_MAX_REWRITES):
         item = find_item(target.url)
@@ -79,6 +83,8 @@ def canonical_target(url: str) -> Target:
             return target
         if not (normalised := web_url(rewritten, rewritten)):
             raise Failure(Cause.BAD_URL, "The link leads to a URL that cannot be fetched")
+        if stop and stop(item, normalised):
+            return target
         new = split_target(normalised)
         tracking = new.tracking if item.form.unwrap else target.tracking
         target = Target(new.url, tracking, new.fragment or target.fragment)

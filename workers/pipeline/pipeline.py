@@ -80,7 +80,9 @@ class Pipeline:
 
     async def _unfurl(self, job: JobContext, task: Unfurl) -> Unfurled | Unchanged:
         robots = self._robots.check if task.obey_robots or self._limits.obey_robots else None
-        router = Router(self._providers.listed, task.lang, robots, self._client.is_offline)
+        router = Router(
+            self._settings, self._providers.listed, task.lang, robots, self._client.is_offline
+        )
         chain = self._new_chain(job, task, router.headers, router.check)
         will_analyse = task.depth == "article" and self._settings.embeds.analyse_images
         images = ImagePicker(self._settings, self._prober, job, keep_files=will_analyse)

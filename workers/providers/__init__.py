@@ -3,11 +3,11 @@
 from urllib.parse import quote, urlencode
 
 from unfurld.registry.configured import configured_providers
+from unfurld.registry.schemes import SchemeIndex
 from unfurld.settings.embeds import EmbedSettings
-from unfurld.sites.model import Item, Site
+from unfurld.sites.model import Site
 from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.providers.quotas import Quotas
-from unfurld.workers.providers.schemes import SchemeIndex
 
 
 class Providers:
@@ -22,9 +22,6 @@ class Providers:
                     schemes += [(scheme, prefix) for scheme in endpoint.schemes if "://" in scheme]
         self._prefixes = SchemeIndex(schemes)
         self._own_names = {provider.name.casefold() for provider in settings.providers}
-        self._own_schemes = SchemeIndex(
-            (scheme, True) for provider in settings.providers for scheme in provider.schemes
-        )
 
     def endpoint_for(self, url: str) -> str | None:
         """Return the oEmbed request for a URL. It may contain a token, so never show or log it."""
@@ -38,10 +35,9 @@ class Providers:
             arguments |= self._arguments.get(name, {})
         return _request_prefix(endpoint, arguments) + quote(url, safe="")
 
-    def is_overridden(self, item: Item) -> bool:
-        """Whether one of the operator's providers takes the place of the item's site."""
-        has_name = not self._own_names.isdisjoint(_names(item.site))
-        return has_name or bool(self._own_schemes.find(item.url))
+    def replaces(self, site: Site) -> bool:
+        """Whether one of the operator's providers has the site's name."""
+        return not self._own_names.isdisjoint(_names(site))
 
 
 def _names(site: Site) -> list[str]:

@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable
 from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
+from unfurld.settings import Settings
 from unfurld.sites.catalogue import find_item, sites_on
 from unfurld.sites.model import Item
+from unfurld.targets import configured_target, has_own_provider, is_refused
 from unfurld.urls import canonical_target, host_of, link_for
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.providers import Providers
@@ -30,6 +32,7 @@ class Router:
 
     def __init__(
         self,
+        settings: Settings,
         providers: Providers,
         lang: str,
         robots: Callable[[Ticket, str], Awaitable[None]] | None,
@@ -38,6 +41,7 @@ class Router:
         # The chain reads these before each request, so `check` can change them for each URL.
         self.headers = {"accept": _ACCEPT_PAGES} | ({"accept-language": lang} if lang else {})
         self._providers, self._robots, self._is_offline = providers, robots, is_offline
+        self._settings = settings
         self._item: Item | None = None
         self._started_at: set[str] = set()
 
@@ -49,21 +53,28 @@ class Router:
             form = replace(item.form, page=None, api=None, fallback_api=None)
             item = None if form.leaves_site else replace(item, form=form)
         elif item:
-            target = canonical_target(chain.url)
+            target = configured_target(chain.url, self._settings)
             if target.url != chain.url and target.url not in self._started_at:
                 chain.follow(link_for(target, target.url))
                 item = find_item(chain.url)
-        self._item = None if item and self._providers.is_overridden(item) else item
+            # The site's rules would fetch the canonical host, which the settings treat differently.
+            if host_of(target.url) != host_of(canonical_target(target.url).url):
+                item = None
+        self._item = None if item and self._is_overridden(item) else item
         self._started_at.add(chain.url)
         return self._item
 
+    def _is_overridden(self, item: Item) -> bool:
+        return self._providers.replaces(item.site) or has_own_provider(item.url, self._settings)
+
     def use_page(self, chain: RedirectChain, item: Item) -> None:
         """Point the chain at the page that is read for the item."""
-        if item.form.page and item.form.leaves_site:
-            chain.follow(item.format(item.form.page))
-        elif item.form.page:
-            chain.url = item.format(item.form.page)
-            self._started_at.add(chain.url)
+        page = item.form.page and item.format(item.form.page)
+        if page and item.form.leaves_site:
+            chain.follow(page)
+        elif page and not is_refused(page, self._settings):
+            chain.url = page
+            self._started_at.add(page)
 
     async def check(self, ticket: Ticket, url: str) -> None:
         if url not in self._started_at:
@@ -88,7 +99,7 @@ class Router:
             return  # Its API has been asked already, and the page only adds to that answer.
         if found:
             # A site may insist on a spelling that is not the canonical one.
-            if canonical_target(url).url not in self._started_at:
+            if configured_target(url, self._settings).url not in self._started_at:
                 raise Rerouted
         elif current and stays and not _is_on_site(current, url):
             raise Rerouted

@@ -104,10 +104,8 @@ def test_tokens_go_to_their_own_provider_only():
 def test_an_operators_provider_takes_the_place_of_a_built_in_site():
     video, post = find_item("https://vimeo.com/1"), find_item("https://x.com/a/status/1")
     by_name = configured(providers=[OWN | {"name": "Twitter"}])
-    by_scheme = configured(providers=[OWN | {"schemes": ["https://vimeo.com/*"]}])
 
-    assert [by_name.is_overridden(item) for item in (video, post)] == [False, True]
-    assert [by_scheme.is_overridden(item) for item in (video, post)] == [True, False]
+    assert [by_name.replaces(item.site) for item in (video, post)] == [False, True]
 
 
 def test_an_operators_arguments_replace_those_of_a_built_in_site():
