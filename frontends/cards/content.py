@@ -1,6 +1,7 @@
 """Chooses what a record's card shows: its text, its picture, its player and its layout."""
 
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from unfurld.frontends.cards.template import (
     DEFAULT_WIDTH,
@@ -10,7 +11,7 @@ from unfurld.frontends.cards.template import (
     card_height,
 )
 from unfurld.records import Embed, Image
-from unfurld.urls import host_of
+from unfurld.urls import WEB_SCHEMES, host_of
 
 if TYPE_CHECKING:  # The render package imports this module.
     from unfurld.frontends.render.view import RecordView
@@ -68,6 +69,8 @@ def _image_url(view: "RecordView", url: str, width: int) -> str:
 
 def _readable_url(url: str) -> str:
     path = url.split("/", 3)[-1].partition("?")[0]
+    if (decoded := unquote(path)).isprintable():  # Control characters could reorder the text.
+        path = decoded
     return f"{host_of(url).removeprefix('www.')}/{path}".rstrip("/")
 
 
@@ -80,7 +83,7 @@ def _player(view: "RecordView", embed: Embed) -> Player | None:
     height = embed.height or _DEFAULT_PLAYER_HEIGHT
     tag, attributes = first_player(embed.html or "") or ("", {})
     source = attributes.get("src") or ""
-    if tag == "iframe" and source.startswith(("http://", "https://")):
+    if tag == "iframe" and source.startswith(WEB_SCHEMES):
         return Player(url=source, keeps_origin=True, width=width, height=height)
     options = view.options
     arguments: dict[str, object] = {"url": view.original_url, "lang": options.lang}

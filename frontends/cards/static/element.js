@@ -177,7 +177,10 @@ function upgradeLegacyElements() {
     card.setAttribute("layout", isLarge ? "large" : "compact");
     if (/^(light|dark)$/.test(theme)) card.setAttribute("theme", theme);
     old.replaceWith(card);
-    if (link) card.append(old); // It is shown until the card comes, and if the card fails.
+    // The old element is kept, because an editor that starts later reads its data from the page.
+    // One with a link is shown until the card comes, and if the card fails.
+    if (!link) old.slot = "none";
+    card.append(old);
   }
 }
 

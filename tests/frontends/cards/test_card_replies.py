@@ -171,3 +171,10 @@ def test_a_url_on_a_blocklist_gets_no_link_and_is_explained_as_answered(start_fa
 
     assert b"href" not in farm.get("/1/card", url=url).body
     assert (replies["oembed"], replies["extract"]) == (farm.oembed(url), farm.extract(url))
+
+
+@pytest.mark.parametrize(("path", "shown"), [("/mar%C3%A9e", "/marée"), ("/a%E2%80%AEb",) * 2])
+def test_a_page_without_a_title_is_named_by_its_decoded_address(farm, site, path, shown):
+    reply = farm.get("/1/card", url=site.page("<p>Hello", path), format="json")
+
+    assert reply.json["title"] == f"127.0.0.1{shown}"

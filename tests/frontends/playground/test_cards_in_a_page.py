@@ -125,14 +125,16 @@ def test_a_failure_leaves_a_plain_link(publish, site, key):
 
     reader = publish(
         f'<unfurld-card url="{url}"></unfurld-card><a class="embedly-card" href="{url}">Mine</a>'
-        '<unfurld-card url="javascript:alert(1)"></unfurld-card>',
+        f'<unfurld-card url="javascript:alert(1)"></unfurld-card><oembed url="{url}?old"></oembed>',
         f"embed.js?key={key}",
     )
 
-    expect(reader.page.locator(".failed")).to_have_count(3)
-    expect(reader.page.get_by_role("link")).to_have_count(2)
-    for name in url, "Mine":
-        expect(reader.page.get_by_role("link", name=name)).to_have_attribute("href", url)
+    expect(reader.page.locator(".failed")).to_have_count(4)
+    expect(reader.page.get_by_role("link")).to_have_count(3)
+    for name, href in (url, url), ("Mine", url), (f"{url}?old", f"{url}?old"):
+        expect(reader.page.get_by_role("link", name=name, exact=True)).to_have_attribute(
+            "href", href
+        )
 
 
 def test_the_playgrounds_snippets_show_its_card(playground, publish, site):
@@ -165,6 +167,7 @@ def test_older_markup_has_its_space_before_the_page_is_drawn(publish, site):
     expect(reader.card).to_have_count(3)
 
     assert reader.page.evaluate("whileParsing") == reader.page.evaluate(heights) == [156, 470, 156]
+    expect(reader.page.locator("oembed")).to_have_attribute("url", url)
 
 
 def test_a_farm_without_keys_names_the_setting_that_another_page_needs(visit, start_farm, site):
