@@ -28,6 +28,8 @@ function reopenStreams(key, maxBatchUrls) {
 function openStream(urls, key, signal) {
   if (signal.aborted) return;
   const query = new URLSearchParams([...urls.map((url) => ["urls", url]), ["key", key]]);
+  // Only a scheduled refresh shows whether robots.txt allows them, so one is asked for at once.
+  query.set("refresh_now", "true");
   const address = `../1/live?${query}`;
   const send = (name, data = {}) => {
     for (const [port, wanted] of subscriptions) {

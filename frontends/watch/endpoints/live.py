@@ -39,6 +39,7 @@ class _LiveQuery(NamedTuple):
     options: RenderOptions
     interval: int
     polling: PollOptions
+    refresh_now: bool
 
 
 class LiveEndpoint:
@@ -76,6 +77,7 @@ class LiveEndpoint:
         for url, target in targets.items():
             observer = observers[url] = self._registry.observe(target.url, query.polling, caller)
             observer.subscriptions[query.key_name, query.interval] += 1
+            observer.refresh_now |= query.refresh_now
             self._urls_by_key[query.key_name][target.url] += 1
             render = partial(self._render, url, target, query.options)
             observer.group((url, query.options), url, render).add(subscriber)
@@ -168,7 +170,8 @@ def _parse_query(request: Request, settings: Settings, signer: Signer) -> _LiveQ
     poll_interval = max(poll_interval, watch.min_polling_interval_seconds, throttle)
     polling = PollOptions(not parse_bool(arguments, "disable_oplog"), poll_interval, throttle)
     urls = list(dict.fromkeys(request.urls))
-    return _LiveQuery(request.key_name, urls, options, interval, polling)
+    refresh_now = parse_bool(arguments, "refresh_now")
+    return _LiveQuery(request.key_name, urls, options, interval, polling, refresh_now)
 
 
 def _seconds(arguments: Arguments, name: str, default: float) -> float:

@@ -70,6 +70,7 @@ LIVE = {
             *_refs(f"url urls wait {RENDER_PARAMETERS}"),
             _param("endpoint", _ENDPOINT, "Whose fields (extract)."),
             _INTERVAL,
+            _param("refresh_now", BOOLEAN, "Make the first scheduled refresh due at once."),
             _param("disable_oplog", BOOLEAN, "Poll, even where changes can be tailed."),
             _param("polling_interval", _DURATION, "Seconds between polls."),
             _param("polling_throttle", _DURATION, "Least seconds between two looks at the store."),

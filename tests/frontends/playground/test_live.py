@@ -27,6 +27,7 @@ def test_a_change_reaches_the_card_and_the_json(playground, farm, site):
     expect(playground.card).not_to_contain_text("Going out.")
     expect(playground.events).to_contain_text(["changedtitle, description", "addedEbb"])
     assert playground.json("oembed")["title"] == "Flood"
+    expect(playground.page.get_by_role("heading", level=1)).to_be_visible()
 
 
 def test_a_feed_gains_and_loses_entries(playground, farm, site):
@@ -71,10 +72,9 @@ def test_a_stream_that_breaks_resumes_with_what_it_missed(visit, start_farm, sit
     expect(playground.title).to_have_text("Flood")
 
 
-def test_live_is_not_green_while_refreshes_fail_or_are_forbidden(visit, start_farm, start_site):
+def test_live_is_not_green_while_refreshes_fail(visit, start_farm, start_site):
     farm = start_farm(config="[watch]\nmin_interval_seconds = 1\nmax_backoff_seconds = 1")
-    playground, site, strict_site = visit(farm), start_site(), start_site()
-    strict_site.file("User-agent: *\nDisallow: /", "text/plain", "/robots.txt")
+    playground, site = visit(farm), start_site()
     url = site.page("<title>Here</title>")
     playground.unfurl(url)
     playground.live.click()
@@ -87,7 +87,14 @@ def test_live_is_not_green_while_refreshes_fail_or_are_forbidden(visit, start_fa
     replace(site, url, "<title>Here</title>")
     expect(playground.live).to_have_attribute("data-health", "good")
 
+
+def test_live_reports_robots_txt_without_waiting_for_the_interval(playground, start_site):
+    strict_site = start_site()
+    strict_site.file("User-agent: *\nDisallow: /", "text/plain", "/robots.txt")
     playground.unfurl(strict_site.page("<title>Private</title>"))
+
+    playground.live.click()
+
     expect(playground.connection).to_contain_text("robots.txt forbids")
     expect(playground.live).to_have_attribute("data-health", "bad")
 
@@ -95,6 +102,7 @@ def test_live_is_not_green_while_refreshes_fail_or_are_forbidden(visit, start_fa
 def test_refresh_names_the_origin_although_live_reports_the_same_change(playground, site):
     url = site.page("<title>Ebb</title>")
     listen(playground, url)
+    wait_until(lambda: site.hits(url) == 2)  # Live's own first refresh must not find the change.
     replace(site, url, "<title>Flood</title>")
 
     def is_lookup_after_the_change(request):
