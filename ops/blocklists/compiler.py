@@ -19,7 +19,7 @@ from unfurld.ops.blocklists.parsing import compile_list
 from unfurld.runtime import logs
 from unfurld.runtime.parent_death import die_with_parent
 from unfurld.settings import Settings
-from unfurld.urls import WEB_SCHEMES, host_of, parse_target
+from unfurld.urls import WEB_SCHEMES, host_of, parse_url, split_target
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.dns import DnsBackend
 from unfurld.workers.fetch.redirects import RedirectChain
@@ -67,7 +67,7 @@ async def _download(url: str, settings: Settings, dns: DnsBackend | None) -> byt
     ticket = Ticket("", _DOWNLOAD_SECONDS, _DOWNLOAD_SECONDS)
     client = HttpClient(replace(settings, fetch=fetch), dns)
     try:
-        with closing(RedirectChain(client, ticket, parse_target(url).url, {})) as chain:
+        with closing(RedirectChain(client, ticket, split_target(parse_url(url)).url, {})) as chain:
             return await (await chain.open()).read(limit)
     finally:
         await client.close()

@@ -103,14 +103,14 @@ class ControlClient:
 
     async def purge(self, url: str) -> str:
         """Return the URL as the cache knows it."""
-        url, statuses = parse_target(url).url, await self.statuses()
+        canonical, statuses = parse_target(url).url, await self.statuses()
         # Frozen frontends are left out, since they read the same tombstones when they resume.
         frontends = (process for process in statuses if process.role == "frontend")
         serving = [process for process in frontends if statuses[process]["state"] == "serving"]
         if not serving:
             raise OperatorError("No frontend is serving, and only frontends reach the tiers")
         await self.ask_all(serving, "purge", wait_seconds=10, url=url)
-        return url
+        return canonical
 
 
 def status_report(statuses: Statuses) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from msgspec import Meta
 from unfurld import __version__
 from unfurld.errors import Failure
 from unfurld.settings.base import Section, doc
-from unfurld.urls import parse_target
+from unfurld.urls import parse_url
 
 _HEADER_LINE = re.compile(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
 
@@ -17,7 +17,7 @@ _HEADER_LINE = re.compile(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
 def _check_hosts(setting: str, patterns: tuple[str, ...]) -> None:
     for pattern in patterns:
         try:
-            parse_target(pattern)
+            parse_url(pattern)
         except Failure:
             raise ValueError(f"{setting}: {pattern!r} is not a host name") from None
 
