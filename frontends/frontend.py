@@ -10,6 +10,7 @@ from tornado.httputil import HTTPMessageDelegate
 
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.rate_limits import RateLimiter
+from unfurld.frontends.access.secret_check import SecretCheck
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.config_checks import config_warnings
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
@@ -44,6 +45,7 @@ class Frontend:
             "purge": self._resolver.invalidator.purge
         }
         self._rate_limiter = RateLimiter(rundir)
+        self._secret_check = SecretCheck(self._resolver_service.coffer, rundir.state)
         self._server = HttpServer(settings.api, sockets, self._handle)
         signer = Signer(settings.api, rundir.state)
         self._watch = WatchService(settings, rundir, self._resolver, signer, self._caller_of)
@@ -53,10 +55,12 @@ class Frontend:
         await self._resolver_service.start()
         await self._rate_limiter.apply(self._settings)
         await self._watch.start()
+        self._check_secret()
         self._server.start()
 
     async def drain(self) -> None:
         await self._server.drain(MAX_WAIT_SECONDS + self._settings.fetch.deadline_seconds + 1)
+        self._secret_check.stop()
         await self._watch.drain()
         await self._rate_limiter.close()
         await self._resolver_service.drain()
@@ -65,6 +69,7 @@ class Frontend:
         await self._resolver_service.apply(settings)
         signer = Signer(settings.api, self._rundir.state)
         self._configure(settings, signer)
+        self._check_secret()
         await self._rate_limiter.apply(settings)
         await self._watch.apply(settings, signer)
 
@@ -72,8 +77,15 @@ class Frontend:
         status = self._resolver_service.status() | self._watch.status()
         status["connections"] = len(self._server.connections)
         status["ready_bytes"] = self._render_cache.used_bytes + self._router.reply_cache.used_bytes
-        status["warnings"] = self._warnings
+        status["warnings"] = self._warnings + self._secret_check.warnings
         return status
+
+    def _check_secret(self) -> None:
+        """A box with no configured secret is warned by `config_warnings`, and needs no check."""
+        if self._settings.api.signing_secret:
+            self._secret_check.start(self._signer.fingerprint)
+        else:
+            self._secret_check.stop()
 
     def _handle(self, client: ClientConnection, head: HeadParser) -> HTTPMessageDelegate | None:
         return self._router.handle(client, head)
@@ -84,6 +96,7 @@ class Frontend:
     def _configure(self, settings: Settings, signer: Signer) -> None:
         """Build the endpoints afresh, so that nothing rendered under old settings is served."""
         self._settings, self._server.settings = settings, settings.api
+        self._signer = signer
         self._warnings = config_warnings(settings)
         for warning in self._warnings:
             log.warning("%s", warning)

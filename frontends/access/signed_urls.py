@@ -54,6 +54,11 @@ class Signer:
         self._has_warned = False
         self.serves_frames = bool(self._frame_url)
 
+    @property
+    def fingerprint(self) -> str:
+        """It tells secrets apart, and reveals no more than any signed URL does."""
+        return self._signature("fingerprint", {})
+
     def fallback_origin(self, request: Request) -> str:
         """Return the origin that the caller used, or nothing if `api.public_url` is set.
 

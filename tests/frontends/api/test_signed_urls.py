@@ -10,6 +10,7 @@ import pytest
 
 from tests.frontends.api.conftest import ONLY_LOOPBACK, PUBLIC, card, repeated, target_of
 from tests.support.farm import Farm
+from tests.support.waiting import wait_until
 from unfurld.frontends.config_checks import config_warnings
 from unfurld.settings import Settings
 from unfurld.settings.api import ApiSettings
@@ -141,6 +142,23 @@ def test_a_box_with_a_shared_store_and_no_secret_says_so(start_farm, redis_serve
 
     assert "api.signing_secret is not set" in farm.log.read_text()
     assert "api.signing_secret is not set" in farm.command("status").stdout
+
+
+def test_a_box_notices_another_s_secret_but_not_its_own_earlier_one(start_farm, redis_server):
+    def start(secret):
+        config = f'[api]\nsigning_secret = "{secret}"'
+        return start_farm("--tier", redis_server.url, config=config)
+
+    first = start(SECRET)
+    first.config.write_text(first.config.read_text().replace(SECRET, f"new {SECRET}"))
+    first.command("reload")
+    assert "signing_secret" not in first.command("status").stdout
+
+    second = start(SECRET)
+
+    wait_until(lambda: "has another api.signing_secret" in second.log.read_text())
+    assert "has another api.signing_secret" in second.command("status").stdout
+    assert SECRET not in second.log.read_text()
 
 
 def test_a_url_that_an_earlier_release_signed_still_verifies(proxied):
