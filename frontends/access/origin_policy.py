@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.web.request import Request
 from unfurld.settings.api import ApiSettings
-from unfurld.urls import host_of, parse_target
+from unfurld.urls import host_of, parse_url
 
 FRAME_PATH = "/1/frame"
 
@@ -21,7 +21,7 @@ class CrossSiteFailure(Failure):
 
 
 def _authority(url: str) -> str:
-    return parse_target(url).url.split("/")[2]
+    return parse_url(url).split("/")[2]
 
 
 def _is_browser(headers: Mapping[str, str]) -> bool:
@@ -36,7 +36,7 @@ class OriginPolicy:
     def __init__(self, settings: ApiSettings) -> None:
         self.cors = bool(settings.keys) if settings.cors is None else settings.cors
         self._allow_any_host = settings.open_to_all or bool(settings.keys)
-        self._public_host = settings.public_url and host_of(parse_target(settings.public_url).url)
+        self._public_host = settings.public_url and host_of(parse_url(settings.public_url))
         self._frame_authority = settings.frame_url and _authority(settings.frame_url)
 
     def is_frame_host(self, request: Request) -> bool:

@@ -16,7 +16,7 @@ from unfurld.frontends.access.origin_policy import FRAME_PATH
 from unfurld.frontends.access.proxies import requested_origin
 from unfurld.frontends.web.request import Request
 from unfurld.settings.api import ApiSettings
-from unfurld.urls import parse_target
+from unfurld.urls import parse_url
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def _load_or_create_secret(state: Path) -> str:
 
 
 def _base_url(url: str | None) -> str | None:
-    return parse_target(url).url.rstrip("/") if url else None
+    return parse_url(url).rstrip("/") if url else None
 
 
 class Signer:

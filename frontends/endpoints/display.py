@@ -9,13 +9,13 @@ from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.render.options import ImageMethod, parse_color
 from unfurld.frontends.resolve.lookup import Caller, ResolvedPicture
 from unfurld.frontends.resolve.resolver import Resolver
-from unfurld.frontends.targets import checked_target
 from unfurld.frontends.web.query import Arguments, decode, parse_arguments, parse_bool, parse_int
 from unfurld.frontends.web.reply import Reply, accepts, max_age_until
 from unfurld.frontends.web.request import Request, query_key
 from unfurld.metrics.names import URLS
 from unfurld.records import ImageFormat, Transform
 from unfurld.settings.api import ApiSettings
+from unfurld.targets import checked_target
 from unfurld.urls import origin_of, web_url
 
 _ARGUMENTS = "url key api_key width height grow color quality referer errorurl force wait".split()
@@ -97,7 +97,7 @@ class DisplayEndpoint:
     async def _picture(
         self, url: str, transform: Transform, force: bool, caller: Caller
     ) -> ResolvedPicture:
-        target = checked_target(url, self._settings)
+        target = checked_target(url, self._resolver.settings)
         if transform.referer == origin_of(target.url):  # That is the default, so share its entry.
             transform = replace(transform, referer="")
         return await self._resolver.picture(target.url, transform, force, caller)

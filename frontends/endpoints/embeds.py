@@ -23,7 +23,6 @@ from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import PendingReply
 from unfurld.frontends.supplied_pages import SuppliedPages
-from unfurld.frontends.targets import checked_target
 from unfurld.frontends.web.formats import Format, parse_format
 from unfurld.frontends.web.query import decode, memoised, parse_arguments, parse_bool, parse_seconds
 from unfurld.frontends.web.reply import JSON, Reply, checksum, max_age_until
@@ -31,6 +30,7 @@ from unfurld.frontends.web.request import Request
 from unfurld.metrics.names import FAILURES, TIER_HITS, URLS
 from unfurld.records import Depth
 from unfurld.settings.api import ApiSettings
+from unfurld.targets import checked_target
 from unfurld.urls import Target
 from unfurld.wire import MAX_WAIT_SECONDS
 
@@ -101,7 +101,7 @@ class EmbedEndpoints:
             raise Failure(Cause.BAD_REQUEST, "Give one URL as url=")
         URLS.add()
         (url,) = request.urls
-        target = checked_target(url, self._settings)
+        target = checked_target(url, self._resolver.settings)
         caller = self._auth.caller(request)
         (resolved,) = await self._resolver.records(
             [target.url], options.lookup, caller, [target.fragment]
@@ -149,7 +149,7 @@ class EmbedEndpoints:
     async def _render_supplied(self, request: Request, options: _Options) -> Reply:
         """The page in the request's body may be private, so no cache may keep the reply."""
         url, caller = request.urls[0], self._auth.caller(request)
-        target = checked_target(url, self._settings)
+        target = checked_target(url, self._resolver.settings)
         found = await self._supplied_pages.read(request, target.url, options.lookup.depth, caller)
         rendered = {request.raw_urls[0]: self._render(url, target, found, options)}
         reply = _build_reply(request, options, rendered, "")
@@ -172,7 +172,7 @@ class EmbedEndpoints:
             if raw_url not in rendered:
                 url = decode(raw_url)
                 try:
-                    misses[raw_url] = url, checked_target(url, self._settings)
+                    misses[raw_url] = url, checked_target(url, self._resolver.settings)
                 except Failure as failure:
                     fail(raw_url, failure)
         urls = [target.url for _, target in misses.values()]

@@ -6,11 +6,11 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.endpoints.display import DisplayEndpoint
 from unfurld.frontends.render.options import ImageMethod
 from unfurld.frontends.resolve.lookup import Caller, ResolvedPicture
-from unfurld.frontends.targets import checked_target
 from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
 from unfurld.frontends.web.reply import Reply
 from unfurld.frontends.web.request import Request
 from unfurld.records import Transform
+from unfurld.targets import checked_target
 from unfurld.wire import Screenshot, Viewport
 
 _DEFAULT = Viewport()
@@ -47,6 +47,6 @@ class ScreenshotEndpoint(DisplayEndpoint):
         caller: Caller,
     ) -> ResolvedPicture:
         viewport = self._parse_viewport(method, arguments)
-        target = checked_target(url, self._settings)
+        target = checked_target(url, self._resolver.settings)
         task = Screenshot(target.url, target.fragment, viewport, replace(transform, referer=""))
         return await self._resolver.screenshot(task, force, caller)

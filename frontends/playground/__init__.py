@@ -14,7 +14,7 @@ from unfurld.frontends.router import Route
 from unfurld.frontends.web.reply import HTML, Reply
 from unfurld.frontends.web.request import Request, query_key
 from unfurld.settings.api import ApiSettings
-from unfurld.urls import origin_of, parse_target
+from unfurld.urls import origin_of, parse_url
 
 _STATIC = files(__name__) / "static"
 _ASSET_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -27,7 +27,7 @@ _CSP = (
 
 
 def playground_routes(settings: ApiSettings, force_interval_seconds: float) -> dict[str, Route]:
-    public_url = parse_target(settings.public_url).url if settings.public_url else ""
+    public_url = parse_url(settings.public_url) if settings.public_url else ""
     farm = {
         "needsKey": bool(settings.keys),
         "allowsOtherSites": OriginPolicy(settings).cors,

@@ -16,7 +16,6 @@ from unfurld.frontends.render import RENDERERS
 from unfurld.frontends.render.options import Endpoint, RenderOptions, for_request, parse_options
 from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import Caller, Resolved
-from unfurld.frontends.targets import checked_target
 from unfurld.frontends.watch.delivery.events import Fields, encode_event, state_event
 from unfurld.frontends.watch.delivery.observer import Subscriber, UrlObserver
 from unfurld.frontends.watch.delivery.poller import PollOptions
@@ -27,6 +26,7 @@ from unfurld.frontends.web.stream import Stream
 from unfurld.metrics.names import SUBSCRIBERS
 from unfurld.settings import Settings
 from unfurld.settings.watch import MAX_INTERVAL_SECONDS
+from unfurld.targets import checked_target
 from unfurld.urls import Target
 
 DURATION = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,9})?|\.[0-9]{1,9})(s|ms)?")
@@ -102,7 +102,7 @@ class LiveEndpoint:
         targets, refusals = {}, []
         for url in urls:
             try:
-                target = checked_target(url, self._settings.api)
+                target = checked_target(url, self._settings)
                 check_host(target.url, self._settings.fetch)
                 targets[url] = target
             except Failure as failure:

@@ -7,13 +7,14 @@ from msgspec.structs import asdict
 
 from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_host
-from unfurld.frontends.targets import checked_target
 from unfurld.frontends.watch.stores.base import StoreDown, Watch, WatchStore, page_id
 from unfurld.frontends.web.query import parse_int
 from unfurld.frontends.web.reply import Reply, json_reply
 from unfurld.frontends.web.request import Request
 from unfurld.settings import Settings
 from unfurld.settings.watch import MAX_INTERVAL_SECONDS
+from unfurld.sites.catalogue import find_item
+from unfurld.targets import checked_target
 from unfurld.urls import parse_url, split_target
 
 log = logging.getLogger(__name__)
@@ -43,11 +44,7 @@ class WatchEndpoint:
             return json_reply(await self._list(owner, request.arguments.get("after", "")))
         if len(request.raw_urls) != 1:
             raise Failure(Cause.BAD_REQUEST, "Give one URL as url=")
-        url = checked_target(request.urls[0], self._settings.api).url
-        # A watch may have been stored before its site's URLs had a canonical spelling.
-        as_given = split_target(parse_url(request.urls[0])).url
-        if as_given != url and await self._store.get(owner, as_given):
-            url = as_given
+        url = await self._watched_url(owner, request.urls[0])
         if request.method == "DELETE":
             await self._store.delete(owner, url)
             return Reply(b"", status=204)
@@ -59,6 +56,13 @@ class WatchEndpoint:
         if not (found := await self._store.get(owner, url)):
             raise Failure(Cause.NOT_FOUND, "This key does not watch that URL")
         return json_reply(asdict(found[0]) | asdict(found[1]))
+
+    async def _watched_url(self, owner: str, text: str) -> str:
+        """A watch may be stored under a spelling that a new one would not have, or be refused."""
+        as_given = split_target(parse_url(text)).url
+        if find_item(as_given) and await self._store.get(owner, as_given):
+            return as_given
+        return checked_target(text, self._settings).url
 
     def _interval(self, request: Request) -> int:
         watch = self._settings.watch
