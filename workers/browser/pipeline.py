@@ -2,10 +2,11 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 
 from unfurld.errors import Cause, Failure
 from unfurld.metrics.names import STAGE_TIME
-from unfurld.records import Picture, Redirects, Transform
+from unfurld.records import Picture, Transform
 from unfurld.settings import Settings
 from unfurld.urls import split_target
 from unfurld.wire import Displayed, Screenshot, Task, Unchanged, Unfurl, Unfurled
@@ -17,6 +18,7 @@ from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.offload import calls
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.pipeline import Pipeline, UrlCheck
+from unfurld.workers.pipeline.source_cache import Source, SourceCache
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore
 
 _MAX_SCREENSHOT_HEIGHT = 16_000  # Chromium cannot draw a taller picture, and WebP cannot hold one.
@@ -68,6 +70,7 @@ class BrowserPipeline(Pipeline):
         super().__init__(settings)
         self.tabs = TabPool(settings)
         self._parts = BrowserParts(settings, self.tabs, self._client, self._reader)
+        self._screenshots = SourceCache(settings)
 
     async def run(self, task: Task, job: JobContext) -> Unfurled | Unchanged | Displayed:
         try:
@@ -91,6 +94,14 @@ class BrowserPipeline(Pipeline):
         return _RenderedChain(self._parts, job, task, headers, check)
 
     async def _screenshot(self, job: JobContext, task: Screenshot) -> Displayed:
+        key = task.url, task.fragment, task.viewport
+        source = await self._screenshots.get(job, key, partial(self._capture, job, task))
+        if task.transform == Transform():
+            return source.displayed_as(Picture(content_type="image/png", data=source.data))
+        arguments = source.data, task.transform, self._limits.max_pixels
+        return source.displayed_as(await self.pool.run(job.ticket, calls.transform, *arguments))
+
+    async def _capture(self, job: JobContext, task: Screenshot) -> Source:
         began, limits, viewport = time.monotonic(), self._limits, task.viewport
         chain = RedirectChain(self._client, job.ticket, task.url, {})
         check = self._robots.check if limits.obey_robots else None
@@ -100,10 +111,5 @@ class BrowserPipeline(Pipeline):
         STAGE_TIME.record(job.timings["render"], "render")
         if len(data) > limits.max_file_bytes:
             raise Failure(Cause.TOO_LARGE, f"The screenshot is over {limits.max_file_bytes} bytes")
-        picture = Picture(content_type="image/png", data=data)
-        if task.transform != Transform():
-            arguments = data, task.transform, limits.max_pixels
-            picture = await self.pool.run(job.ticket, calls.transform, *arguments)
-        if job.missing:
-            picture.max_age = _INCOMPLETE_SECONDS
-        return Displayed(picture, Redirects(hops=chain.hops), split_target(chain.url).url, began)
+        max_age = _INCOMPLETE_SECONDS if job.missing else None
+        return Source(data, split_target(chain.url).url, chain.hops, max_age, began, job.force)
