@@ -5,7 +5,7 @@ Redirects go back to the browser, which asks again, so every hop passes the SSRF
 
 import re
 from collections.abc import Awaitable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Protocol
 
 from unfurld.errors import Cause, Failure
@@ -37,6 +37,7 @@ _NO_IMAGES = b"Content-Security-Policy: img-src data: blob:; font-src data:; med
 # Bundlers stop if a style sheet fails to load, so the page is given an empty one.
 _NO_STYLE = PageResponse(200, [b"Content-Type: text/css", b"Access-Control-Allow-Origin: *"])
 _HEADER_LINE = re.compile(rb"[\w!#$%&'*+.^`|~-]+:[^\0\r\n]*\r?\n")
+_CHARSET = re.compile(r'charset="?[\w.:-]+"?', re.IGNORECASE | re.ASCII)
 _STEP_BYTES = 250_000
 _FLOOD_FACTOR = 5  # A page that tries this multiple of the requests that it may make is stopped.
 
@@ -117,7 +118,7 @@ class PageNetwork:
             await self._top_level.after_reply(download, body)
             if download.status < 300:
                 self._page_hosts.add(host_of(url))
-            return self._response(request, download, body)
+            return self._response(request, download, body, _page_type(download.content_type, body))
 
     async def _fetch_resource(self, url: str, request: PageRequest) -> PageResponse:
         # An earlier page's scripts may still run while the next one loads, so credentials are
@@ -159,13 +160,31 @@ class PageNetwork:
         if self._bytes_left < 0:
             raise Failure(Cause.TOO_LARGE, "The page is larger than browser.max_download_bytes")
 
-    def _response(self, request: PageRequest, download: Download, body: bytes) -> PageResponse:
+    def _response(
+        self, request: PageRequest, download: Download, body: bytes, content_type: bytes = b""
+    ) -> PageResponse:
+        dropped = _DROPPED_RESPONSE_HEADERS + ((b"content-type:",) if content_type else ())
         lines = [
             line.strip()
             for line in download.header_lines[1:]
-            if _HEADER_LINE.fullmatch(line)
-            and not line.lower().startswith(_DROPPED_RESPONSE_HEADERS)
+            if _HEADER_LINE.fullmatch(line) and not line.lower().startswith(dropped)
         ]
+        if content_type:
+            lines.append(b"Content-Type: " + content_type)
         if request.resource_type == "Document":
             lines += [_SANDBOX] if self._needs_appearance else [_SANDBOX, _NO_IMAGES]
         return PageResponse(download.status, lines, body)
+
+
+def _page_type(declared: str, body: bytes) -> bytes:
+    """Return the content type with which Chromium reads a page as the plain fetch did.
+
+    Chromium trusts a wrong type, and never guesses UTF-8, where our own readers look at the bytes.
+    """
+    kind = "application/xhtml+xml" if "xhtml" in declared.lower() else "text/html"
+    if charset := _CHARSET.search(declared):
+        return f"{kind}; {charset[0]}".encode()
+    with suppress(UnicodeDecodeError):
+        if not body.decode().isascii():
+            return f"{kind}; charset=utf-8".encode()
+    return kind.encode()

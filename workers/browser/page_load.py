@@ -152,7 +152,9 @@ class PageLoad:
                     changed_at = time.monotonic()
                 html = None
                 is_loading = snapshot.is_loading or bool(tab.requests)
-                needed = quiet_seconds(self._progress, is_loading, snapshot.has_timers)
+                needed = quiet_seconds(
+                    self._progress, is_loading, snapshot.has_timers, snapshot.has_intervals
+                )
                 # A page that polls its server would never be quiet if each answer counted.
                 is_whole = self._progress is Progress.WHOLE_CARD and is_loading
                 since = changed_at if is_whole else max(changed_at, tab.answered_at)

@@ -22,13 +22,17 @@ _TIMER_SECONDS = 1.5
 _LONG_POLL_SECONDS = 1.0
 
 
-def quiet_seconds(progress: Progress, is_loading: bool, has_timers: bool) -> float:
+def quiet_seconds(
+    progress: Progress, is_loading: bool, has_timers: bool, has_intervals: bool = False
+) -> float:
     """`is_loading` means that the document, or a request of the page's, is still under way."""
     if progress is Progress.WHOLE_CARD:
         # The tags may be the site's defaults, which the reply to a request is about to replace.
         return _LONG_POLL_SECONDS if is_loading else _REACTION_SECONDS
-    if is_loading:
+    # An empty page may be polling for what it needs. Once it has drawn, an interval is more likely
+    # to be a clock or a slide show, which never ends.
+    if is_loading or (progress is Progress.NOTHING and (has_timers or has_intervals)):
         return math.inf
     if has_timers:
-        return math.inf if progress is Progress.NOTHING else _TIMER_SECONDS
+        return _TIMER_SECONDS
     return _UNSEEN_WORK_SECONDS.get(progress, _REACTION_SECONDS)

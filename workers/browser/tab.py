@@ -16,13 +16,7 @@ from msgspec import Struct, convert
 from unfurld.errors import Cause, Failure
 from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.wire import Viewport
-from unfurld.workers.browser.chromium import (
-    Chromium,
-    CommandFailed,
-    Listener,
-    Message,
-    browser_stopped,
-)
+from unfurld.workers.browser.chromium import Chromium, CommandFailed, Listener, Message
 from unfurld.workers.browser.messages import PageRequest, PageResponse
 
 # It returns None to make the request fail, and an exception from it ends the whole job.
@@ -39,6 +33,7 @@ class Snapshot(Struct, frozen=True):
     url: str  # A script may have changed this without loading another document.
     is_loading: bool  # The parser has not yet reached the end of the document.
     has_timers: bool  # A timer of the page's is soon due.
+    has_intervals: bool  # A timer of the page's repeats, and has not been cleared.
 
 
 class Tab(Listener):
@@ -61,9 +56,11 @@ class Tab(Listener):
         try:
             async with asyncio.timeout(_OPEN_SECONDS):
                 await tab._create()
-        except (Failure, TimeoutError):
+        except (Failure, TimeoutError) as error:
             chromium.kill()
-            raise browser_stopped() from None
+            # The reason matters to an operator whose Chromium does not know one of our commands.
+            reason = error.message if isinstance(error, Failure) else "It took too long"
+            raise Failure(Cause.UNAVAILABLE, f"No tab could be opened. {reason}", 1) from None
         return tab
 
     def stop(self) -> None:
@@ -174,7 +171,11 @@ class Tab(Listener):
         await self._send("Page.addScriptToEvaluateOnNewDocument", source=_TRACK_TIMERS)
 
     async def _send(self, method: str, **parameters: Any) -> Message:
-        """Playwright gives us a session only with the browser, which relays these to the tab."""
+        """Playwright gives us a session only with the browser, which relays these to the tab.
+
+        The relay command is deprecated. If a Chromium drops it, the worker's first tab fails to
+        open, so the start stops with Chromium's own message.
+        """
         number = next(self._ids)
         self._replies[number] = reply = asyncio.get_running_loop().create_future()
         try:

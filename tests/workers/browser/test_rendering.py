@@ -60,6 +60,8 @@ def test_an_ordinary_page_goes_to_the_browser_only_on_request(browser_farm, site
         "document.body.appendChild(form = document.createElement('form')).method = 'post'; "
         "await sleep(50); draw('Late'); form.submit()",
         "alert('Hello'); draw('Late')",
+        "let ticks = 0; setInterval(() => ++ticks == 8 && draw('Late'), 200)",
+        "root.id = 'watch'; await sleep(100); watch.id = 'root'; draw('Late')",
         "history.replaceState(null, '', '/elsewhere'); draw('Late')",
     ],
 )
@@ -67,6 +69,50 @@ def test_the_card_is_read_when_the_page_has_settled(browser_farm, site, script):
     site.route(lambda exchange: site.closing.wait(0.7) or exchange.reply("{}"), "/slow")
 
     assert browser_farm.oembed(site.page(shell(script)))["title"] == "Late"
+
+
+COMPONENTS = """<!doctype html><title>Vite App</title><tide-app></tide-app><script type="module">
+document.querySelector("tide-app").innerHTML =
+  '<span slot="heading">Tides &amp; &lt;moons&gt;</span><p slot="nowhere">This is never shown.</p>';
+const define = (name, html) => customElements.define(name, class extends HTMLElement {
+  connectedCallback() { this.attachShadow({mode: "open"}).innerHTML = html }
+});
+define("tide-app", `<article><h1><slot name="heading">Fallback</slot></h1>
+  <tide-text></tide-text></article>`);
+setTimeout(() => define("tide-text", "<p>Loading...</p>"), 100);
+setTimeout(() => {
+  const text = document.querySelector("tide-app").shadowRoot.querySelector("tide-text");
+  text.shadowRoot.innerHTML = "<p>The moon pulls the sea, and so the tide comes in.</p>".repeat(9);
+}, 300);
+</script>"""
+
+
+@slow
+def test_web_components_are_read_as_a_reader_sees_them(browser_farm, site):
+    article = browser_farm.extract(site.page(COMPONENTS))
+
+    assert article["title"] == "Tides & <moons>"
+    assert "The moon pulls the sea" in article["content"]
+    assert "never shown" not in article["content"]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("encoding", "content_type", "head"),
+    [
+        ("utf-8", "text/html", ""),
+        ("utf-8", "application/octet-stream", ""),
+        ("cp1251", 'text/html; Charset="windows-1251"', ""),
+        ("shift_jis", "text/html", '<meta charset="shift_jis">'),
+        ("utf-16", "text/html", ""),
+    ],
+)
+def test_a_page_is_decoded_as_the_plain_fetch_would(
+    browser_farm, site, encoding, content_type, head
+):
+    url = site.file(shell("draw('Привет')", head=head).encode(encoding), content_type)
+
+    assert browser_farm.oembed(url)["title"] == "Привет"
 
 
 @slow
@@ -190,6 +236,21 @@ def test_a_screenshot_is_sized_and_transformed(browser_farm, site, path, argumen
     )
 
     assert (picture.format, picture.size) == (form, size)
+
+
+@slow
+def test_every_transform_of_a_screenshot_shares_one_rendering(browser_farm, site):
+    url = colored_page(site)
+
+    def take(path, **arguments):
+        return picture_of(browser_farm.get(f"/1/screenshot{path}", url=url, **arguments)).width
+
+    assert (take(""), take("/resize", width=320), take("", format="jpeg")) == (1280, 320, 1280)
+    assert site.hits(url) == 1
+    assert (take("", width=400), site.hits(url)) == (400, 2)
+    assert (take("/resize", width=64, force="true"), site.hits(url)) == (64, 3)
+    browser_farm.command("purge", url)
+    assert (take("/resize", width=32), site.hits(url)) == (32, 4)
 
 
 @slow

@@ -22,3 +22,8 @@ def test_the_less_a_page_has_drawn_the_longer_it_is_given(
     progress, is_loading, has_timers, seconds
 ):
     assert quiet_seconds(progress, is_loading, has_timers) == seconds
+
+
+def test_an_interval_holds_only_a_page_that_is_still_empty():
+    assert quiet_seconds(Progress.NOTHING, False, False, has_intervals=True) == math.inf
+    assert quiet_seconds(Progress.TEXT, False, False, has_intervals=True) == 0.025
