@@ -11,7 +11,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved, differs
 from unfurld.frontends.resolve.record_cache import RecordCache
 from unfurld.runtime.clock import Clock
-from unfurld.urls import parse_target
+from unfurld.urls import parse_target, parse_url, split_target
 from unfurld.wire import JobResult, Unfurled
 
 
@@ -40,13 +40,14 @@ class Invalidator:
 
     async def purge(self, url: str) -> None:
         """Forget the URL in every form, and the page that it is known to redirect to."""
-        url = parse_target(url).url
+        # The operator's settings can make a link keep a spelling that is not the canonical one.
+        spellings = {parse_target(url).url, split_target(parse_url(url)).url}
         variants = LookupOptions("card"), LookupOptions("article")
-        urls = {url}
+        urls = set(spellings)
         for options in variants:
-            (cached,) = await self._cache.get([url], options)
-            if isinstance(cached, Resolved):
-                urls.add(cached.record.url)
+            for cached in await self._cache.get(list(spellings), options):
+                if isinstance(cached, Resolved):
+                    urls.add(cached.record.url)
         for each in urls:
             self._coffer.invalidate(make_key(each, ""), self._clock.now(), self._clock.monotonic())
         await self._coffer.delete(
