@@ -14,6 +14,6 @@ def check_exposure(settings: Settings) -> None:
         is_loopback = settings.host.lower() == "localhost"
     if not (is_loopback or settings.api.keys or settings.api.open_to_all):
         raise OperatorError(
-            f"host: {settings.host!r} can be reached from other machines. Set UNFURLD_API_KEYS to a secret, "
-            "add one under [[api.keys]], or set api.open_to_all = true to serve everyone"
+            f"host: {settings.host!r} can be reached from other machines. Set a key in api.keys "
+            "(UNFURLD_API_KEYS=SECRET), or set api.open_to_all = true to serve everyone without one"
         )
