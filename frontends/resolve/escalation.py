@@ -28,6 +28,14 @@ def needs_browser(plain: Resolved | Failure, render: bool | None) -> bool:
     )
 
 
+def without_browser(plain: Resolved | Failure) -> Resolved | Failure:
+    """Return the answer for `render=false`. A worker's message would advise starting browsers."""
+    if isinstance(plain, Failure) and plain.cause is Cause.NEEDS_BROWSER:
+        message = "The page needs a browser, and render=false forbids one"
+        return Failure(plain.cause, message, hops=plain.hops)
+    return plain
+
+
 def in_browser(options: LookupOptions, fragment: str = "") -> LookupOptions:
     return replace(options, in_browser=True, fragment=fragment)
 

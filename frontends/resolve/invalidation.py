@@ -48,6 +48,8 @@ class Invalidator:
             for cached in await self._cache.get(list(spellings), options):
                 if isinstance(cached, Resolved):
                     urls.add(cached.record.url)
+                elif cached and cached.cause is Cause.NEEDS_BROWSER and cached.hops:
+                    urls.add(split_target(cached.hops[-1]).url)  # It redirects to an empty shell.
         for each in urls:
             self._coffer.invalidate(make_key(each, ""), self._clock.now(), self._clock.monotonic())
         await self._coffer.delete(

@@ -14,6 +14,7 @@ from unfurld.frontends.resolve.escalation import (
     choose_answer,
     in_browser,
     needs_browser,
+    without_browser,
 )
 from unfurld.frontends.resolve.invalidation import Invalidator
 from unfurld.frontends.resolve.lookup import (
@@ -103,6 +104,8 @@ class Resolver:
                 variant = in_browser(options, fragments[index] if fragments else "")
                 render = self._render(urls[index], variant, caller, plain)
                 renders[index] = self._browser_flights.tasks.start(render)
+            elif options.render is False:
+                found[index] = without_browser(plain)
         for index, task in renders.items():
             found[index] = await task
         return found

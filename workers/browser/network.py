@@ -61,6 +61,7 @@ class PageNetwork:
         needs_appearance: bool,
     ) -> None:
         self.lost: set[str] = set()  # These URLs are still on their way, or failed for now.
+        self.server_errors: set[str] = set()  # These are the lost URLs that answered with 5xx.
         self._client, self._ticket, self._top_level = client, ticket, top_level
         self._limits, self._needs_appearance = settings.fetch, needs_appearance
         self._budget = settings.browser
@@ -94,6 +95,8 @@ class PageNetwork:
             return None
         if response.status < 500:
             self.lost.discard(url)
+        else:
+            self.server_errors.add(url)
         return response
 
     def _check_for_flood(self, request: PageRequest) -> None:

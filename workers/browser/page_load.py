@@ -84,8 +84,12 @@ class PageLoad:
                     await tab.set_viewport(goal)
                 await tab.navigate(f"{url}#{fragment}" if fragment else url, network.respond)
                 await self._wait_until_drawn(tab)
-                if self._progress in (Progress.NOTHING, Progress.SOMETHING):
-                    job.missing.update(network.lost)  # The record is then cached only briefly.
+                # A record with missing parts is cached only briefly. Once a page has text, a lost
+                # request is usually a tracker's, but after a 5xx the text may be an error message.
+                has_text = self._progress in (Progress.TEXT, Progress.WHOLE_CARD)
+                job.missing.update(
+                    network.server_errors & network.lost if has_text else network.lost
+                )
                 yield tab
                 outcome = "done"
         finally:

@@ -28,7 +28,8 @@ def test_each_hash_route_of_an_app_gets_its_own_card(browser_farm, apps, app):
     assert fetched.isdisjoint([*IMAGES[1:], "/app/style.css", "/app/body.woff2"])
     before = len(apps.requests)
     assert browser_farm.oembed(f"{url}#/owls")["title"] == TITLES["owls"]
-    assert browser_farm.get("/1/oembed", url=f"{url}#/owls", render="false").status == 401
+    forbidden = browser_farm.oembed(f"{url}#/owls", render="false")
+    assert (forbidden["error_code"], "render=false" in forbidden["error_message"]) == (401, True)
     assert len(apps.requests) == before
 
 
@@ -190,6 +191,26 @@ def test_force_renders_again(browser_farm, site):
     assert browser_farm.oembed(url)["title"] == "First"
     assert browser_farm.oembed(url, force="true")["title"] == "Second"
     assert browser_farm.oembed(url)["title"] == "Second"
+
+
+@slow
+def test_a_purge_reaches_the_shell_that_a_url_redirects_to(browser_farm, site):
+    url = site.page(shell("draw('First')"), "/purged")
+    link = site.redirect(url)
+    assert [browser_farm.oembed(each)["title"] for each in (link, url)] == ["First"] * 2
+    site.page(shell("draw('Second')"), "/purged")
+
+    browser_farm.command("purge", link)
+
+    assert [browser_farm.oembed(each)["title"] for each in (url, link)] == ["Second"] * 2
+
+
+@slow
+@pytest.mark.parametrize(("status", "is_brief"), [(503, True), (404, False)])
+def test_what_is_drawn_after_a_server_error_is_kept_briefly(browser_farm, site, status, is_brief):
+    url = site.page(shell(f"await fetch('{site.page(status=status)}'); draw('We hit a snag')"))
+
+    assert (browser_farm.extract(url)["cache_age"] <= 300) == is_brief
 
 
 def colored_page(site):
