@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from unfurld.registry import Endpoint, Provider, official_providers
 from unfurld.settings.embeds import EmbedSettings
 from unfurld.sites.catalogue import all_sites
+from unfurld.sites.definitions.meta import GRAPH
 
 
 def configured_providers(settings: EmbedSettings) -> list[Provider]:
@@ -35,8 +36,8 @@ def _with_current_endpoints(provider: Provider, settings: EmbedSettings) -> Prov
     endpoints = []
     for endpoint in provider.endpoints:
         # Force https, because anyone who can alter a reply can put scripts in our callers' pages.
-        host, _, path = endpoint.url.partition("://")[2].partition("/")
-        if host == "graph.facebook.com":
-            path = f"{settings.graph_version}/{path.rpartition('/')[2]}"
-        endpoints.append(Endpoint(f"https://{host}/{path}", endpoint.schemes))
+        url = f"https://{endpoint.url.partition('://')[2]}"
+        if url.startswith(GRAPH):
+            url = f"{GRAPH}{settings.graph_version}/{url.rpartition('/')[2]}"
+        endpoints.append(Endpoint(url, endpoint.schemes))
     return replace(provider, endpoints=tuple(endpoints))

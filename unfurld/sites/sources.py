@@ -8,15 +8,26 @@ from urllib.parse import quote
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
-from unfurld.sites.model import GONE, JSON, Api, Client, Item, Markup, Player, Reply, Summary
+from unfurld.sites.model import (
+    GONE,
+    JSON,
+    PROBABLY_PRIVATE,
+    Api,
+    Client,
+    Item,
+    Markup,
+    Player,
+    Reply,
+    Summary,
+)
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
     from unfurld.settings.embeds import EmbedSettings
 
-# This maps an error's status to its meaning, or to a function that finds that in its body.
-Errors = dict[int, Summary | Callable[[dict[str, Any]], Summary | None]]
+# This maps an error's status to its meaning, or to a function that finds that in the reply.
+Errors = dict[int, Summary | Callable[[Reply], Summary | None]]
 NOT_FOUND: Errors = {404: GONE, 410: GONE}
 
 _FIRST_PARAGRAPH = re.compile(r"<p(?:\s[^>]*)?>(.*?)</p>", re.DOTALL)
@@ -32,7 +43,8 @@ class OEmbed(Struct, frozen=True):
     async def __call__(self, item: Item, client: Client) -> Summary | None:
         endpoint = self.endpoint.format(graph_version=client.settings.graph_version)
         reply = await client.oembed(endpoint, item.format(self.url))
-        if meaning := _meaning(reply, self.errors):
+        # The oEmbed specification reserves 401 for private items, so it is never an outage.
+        if meaning := _meaning(reply, {401: PROBABLY_PRIVATE} | self.errors):
             return meaning
         fields = reply.json
         if not isinstance(fields, dict) or fields.keys().isdisjoint(("type", "html")):
@@ -79,7 +91,7 @@ class PlayerFromUrl(Struct, frozen=True):
 
 def _meaning(reply: Reply, errors: Errors) -> Summary | None:
     meaning = errors.get(reply.status)
-    return meaning(reply.error) if callable(meaning) else meaning
+    return meaning(reply) if callable(meaning) else meaning
 
 
 def dig(data: Any, *path: str | int) -> Any:

@@ -79,7 +79,7 @@ def merge(sources: Sources) -> tuple[Extraction, Extraction]:
     item, site = sources.item, sources.item.site
     api, scraped = sources.from_api or Summary(), sources.from_page or Summary()
     page = None if api.replaces_page else sources.page
-    page = page or Extraction(card=Card())
+    page = page or Extraction(card=Card(sensitive=api.replaces_page))
     remove_boilerplate(site, page.card)
     if page.article:
         remove_boilerplate(site, page.article)

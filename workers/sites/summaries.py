@@ -77,6 +77,8 @@ def remove_boilerplate(site: Site, fields: Card | Article) -> None:
 
 def choose_embed(item: Item, provided: Embed | None, player: Player | None) -> Embed | None:
     """The provider's embed is passed through, unless ours keeps more of what the URL says."""
+    if player is None and provided and provided.type == "rich":
+        return replace(provided, fixed_height=True)  # A post or an article has no aspect ratio.
     if player is None or (provided and provided.type == "photo"):
         return provided
     start = start_seconds(item.url.partition("?")[2])
@@ -89,7 +91,7 @@ def choose_embed(item: Item, provided: Embed | None, player: Player | None) -> E
     is_upright = player.type == "video" and height > width
     if provided and provided.height and not is_upright:
         if player.fixed_height:
-            height = provided.height
+            height = height if player.preferred else provided.height
         elif provided.width:
             width, height = provided.width, provided.height
     ours = iframe_embed(src, player.type, width, height, sandboxed=player.sandboxed)

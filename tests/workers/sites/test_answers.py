@@ -12,6 +12,7 @@ WATCH, YOUTUBE = f"https://www.youtube.com/watch?v={ID}", "https://www.youtube.c
 STUB = '<title> - YouTube</title><meta name="description" content="Genieße Videos und Musik">'
 TWEET, X = "https://x.com/ann/status/20", "https://publish.x.com/oembed"
 POST, GRAPH = "https://www.instagram.com/p/AbCdE/", "https://graph.facebook.com/v25.0/"
+LOOM = f"https://www.loom.com/share/{'a' * 32}"
 SCRIPT = '<script src="https://widgets.test/w.js"></script>'
 CHALLENGE = {"cf-mitigated": "challenge"}
 
@@ -43,6 +44,9 @@ def graph_error(code, subcode=None):
         (POST, tags("A boat"), f"{GRAPH}instagram_oembed", 400, graph_error(24), 404),
         (POST, "<title>Instagram</title>", f"{GRAPH}instagram_oembed", 400, graph_error(100), 404),
         ("https://vimeo.com/7", tags("Vimeo"), "https://vimeo.com/api/oembed.json", 403, "", 401),
+        ("https://vimeo.com/7", tags("Vimeo"), "https://vimeo.com/api/oembed.json", 401, "", 401),
+        (LOOM, tags("Loom"), "https://www.loom.com/v1/oembed", 403, "", 401),
+        (POST, "<title>Instagram</title>", f"{GRAPH}instagram_oembed", 400, graph_error(400), 401),
         (
             "https://news.ycombinator.com/item?id=7",
             "No such item.",
@@ -83,6 +87,7 @@ def test_gone_and_private_items_are_errors(web, sites_farm, url, page, api, stat
         ("https://gitlab.com/a/b/-/issues/1", "https://gitlab.com/users/sign_in", 401),
         ("https://store.steampowered.com/app/7", "https://store.steampowered.com/", 404),
         ("https://i.imgur.com/AbCdEfG.jpg", "https://i.imgur.com/removed.png", 404),
+        ("https://vm.tiktok.com/ZM1/", "https://www.tiktok.com/?_r=1", 404),
     ],
 )
 def test_a_redirect_can_show_that_an_item_cannot_be_had(web, sites_farm, url, target, status):
@@ -204,6 +209,7 @@ def test_a_content_warning_replaces_the_text_and_only_the_posts_host_is_framed(
     reply = sites_farm.get("/1/extract", url=url)
 
     assert reply.json["description"] == "Content warning: Plot"
+    assert sites_farm.get("/summaly", url=url).json["sensitive"] is True
     assert not any(text in reply.body for text in (b"butler", b"evil.test", b"w.js"))
     assert ("sandbox=" in reply.json["media"].get("html", "")) == (embed_host == "toots.test")
 
@@ -220,14 +226,23 @@ def test_a_misskey_note_names_its_author(web, sites_farm):
     assert sites_farm.oembed(url)["author_name"] == "Ann"
 
 
-def test_a_fixed_height_survives_maxwidth(web, sites_farm):
-    html = '<iframe width="100%" height="352" src="https://open.spotify.com/embed/a"></iframe>'
+@pytest.mark.parametrize(
+    ("url", "api", "height"),
+    [
+        (f"https://open.spotify.com/album/{'a' * 22}", "https://open.spotify.com/oembed", 352),
+        ("https://www.nytimes.com/2026/a.html", "https://www.nytimes.com/svc/oembed/json/", 352),
+        # Our player shows the one song, so the height of the album's player does not apply.
+        ("https://music.apple.com/us/album/a/1?i=2", "https://music.apple.com/api/oembed", 175),
+    ],
+)
+def test_a_fixed_height_survives_maxwidth(web, sites_farm, url, api, height):
+    html = '<iframe width="100%" height="352" src="https://player.test/a"></iframe>'
     reply = {"type": "rich", "html": html, "width": 456, "height": 352}
-    web.json("https://open.spotify.com/oembed", reply)
+    web.json(api, reply)
 
-    answer = sites_farm.oembed(f"https://open.spotify.com/album/{'a' * 22}", maxwidth=300)
+    answer = sites_farm.oembed(url, maxwidth=300)
 
-    assert (answer["width"], answer["height"]) == (300, 352)
+    assert (answer["width"], answer["height"]) == (300, height)
 
 
 def test_each_caller_sees_the_lines_of_its_own_fragment_escaped(web, sites_farm):
@@ -275,6 +290,13 @@ def test_a_short_link_may_lead_to_any_path_of_another_site(web, sites_farm):
     assert sites_farm.oembed("https://t.co/a")["url"] == target
 
 
+def test_a_short_links_notice_is_no_answer_if_its_target_is_not_on_the_web(web, sites_farm):
+    refresh = '<noscript><meta http-equiv="refresh" content="0;URL=mailto:a@b.test"></noscript>'
+    url = web.page(f"<title>mailto:a@b.test</title>{refresh}", "https://t.co/b")
+
+    assert sites_farm.get("/1/oembed", url=url).status == 401
+
+
 def test_a_subscriber_is_told_that_a_deleted_video_is_removed(web, sites_farm):
     web.page(STUB, WATCH)
     web.json(YOUTUBE, video())
@@ -317,10 +339,17 @@ def test_a_subscriber_is_told_that_a_deleted_video_is_removed(web, sites_farm):
             "Oars.",
         ),
         ("https://www.twitch.tv/ann_lee", tags("Twitch", "Watch streams"), "title", "ann_lee"),
+        (f"https://docs.google.com/document/d/{ID}", tags("Sign-in sheet"), "type", "rich"),
+        (
+            "https://t.me/oars",
+            tags("Oars", "You can contact @oars right away."),
+            "description",
+            None,
+        ),
     ],
 )
 def test_a_sites_page_is_read_by_its_own_rules(web, sites_farm, url, page, field, expected):
-    assert sites_farm.oembed(web.page(page, url))[field] == expected
+    assert sites_farm.oembed(web.page(page, url)).get(field) == expected
 
 
 @pytest.mark.parametrize(

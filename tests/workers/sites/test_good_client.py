@@ -52,6 +52,14 @@ def test_every_worker_obeys_retry_after_and_the_page_still_answers(web, sites_fa
     assert len(web.sent_to(api)) == 1
 
 
+def test_a_rate_limit_code_from_meta_pauses_that_endpoint(web, sites_farm):
+    api = web.json("https://graph.facebook.com/v25.0/oembed_video", {"error": {"code": 4}}, 403)
+    urls = [web.page("<title>Oars</title>", f"https://www.facebook.com/reel/{n}") for n in range(3)]
+
+    assert [sites_farm.oembed(url)["title"] for url in urls] == ["Oars"] * 3
+    assert len(web.sent_to(api)) == 1
+
+
 def test_a_backoff_in_the_body_is_obeyed(web, sites_farm):
     web.json(f"{STACK}1", {"items": [{"title": "Oil &amp; wax"}], "backoff": 600})
     blocked = web.page("", "https://superuser.com/questions/2", status=403)

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from unfurld.sites.model import PROBABLY_PRIVATE, Client, Form, Item, Player, Site, Summary
-from unfurld.sites.sources import NOT_FOUND, OEmbed
+from unfurld.sites.model import Client, Form, Item, Player, Site, Summary
+from unfurld.sites.sources import OEmbed
 
 if TYPE_CHECKING:
     from unfurld.settings.embeds import EmbedSettings
@@ -22,7 +22,7 @@ def _player(item: Item, settings: "EmbedSettings") -> Summary:
 async def _ask(item: Item, client: Client) -> Summary | None:
     name = client.settings.dailymotion_player
     endpoint = "https://www.dailymotion.com/services/oembed" + (f"?player={name}" if name else "")
-    return await OEmbed(endpoint, _VIDEO, NOT_FOUND | {401: PROBABLY_PRIVATE})(item, client)
+    return await OEmbed(endpoint, _VIDEO)(item, client)
 
 
 DAILYMOTION = Site(

@@ -40,5 +40,5 @@ GOOGLE_DOCS = Site(
     drop=("usp", "ouid"),
     embed="rich",
     schemes=("docs.google.com/*/d/*", "drive.google.com/file/d/*"),
-    shell_title="Google (?:Drive|Docs|Sheets|Slides)(?:: Sign-in| . .*)?|Sign.in.*",
+    shell_title="Google (?:Drive|Docs|Sheets|Slides)(?:: Sign-in| . .*)?|Sign.in . Google Accounts",
 )

@@ -12,6 +12,7 @@ from unfurld.sites.model import (
     Markup,
     Player,
     Quota,
+    Reply,
     Site,
     Summary,
     Token,
@@ -19,16 +20,21 @@ from unfurld.sites.model import (
 )
 from unfurld.sites.sources import Errors, OEmbed, PlayerFromUrl, dig, quoted_text
 
-_GRAPH = "https://graph.facebook.com/"
+GRAPH = "https://graph.facebook.com/"
 _QUOTA = Quota(1000, 3600)
-_TOKEN = Token(_GRAPH, "access_token")
-_EMBEDDING_OFF = 2207046
+_TOKEN = Token(GRAPH, "access_token")
+# These are codes in an error's body, and not HTTP statuses.
+_EMBEDDING_OFF, _PRIVATE_MEDIA = 2207046, 400
+_RATE_LIMITS = 4, 17, 32, 341, 368, 613
+_PAUSE_SECONDS = 60  # A rate limit's reply does not say how long to wait.
 
 
-def _graph_error(body: dict[str, Any]) -> Summary | None:
-    """Other codes, such as those of a rate limit or a bad token, say nothing about the item."""
-    code = dig(body, "error", "code")
-    if dig(body, "error", "error_subcode") == _EMBEDDING_OFF:
+def _graph_error(reply: Reply) -> Summary | None:
+    """Other codes, such as that of a bad token, say nothing about the item."""
+    code = dig(reply.error, "error", "code")
+    if code in _RATE_LIMITS:
+        reply.back_off(_PAUSE_SECONDS)
+    if code == _PRIVATE_MEDIA or dig(reply.error, "error", "error_subcode") == _EMBEDDING_OFF:
         return PROBABLY_PRIVATE
     return GONE if code == 24 else PROBABLY_GONE if code == 100 else None
 
@@ -42,7 +48,7 @@ def _facebook_post(reply: dict[str, Any]) -> Summary:
 
 
 def _facebook(kind: str, pattern: str, **arguments: str) -> Form:
-    endpoint = f"{_GRAPH}{{graph_version}}/oembed_{kind}"
+    endpoint = f"{GRAPH}{{graph_version}}/oembed_{kind}"
     src = f"https://www.facebook.com/plugins/{kind}.php?href={{quoted_url}}"
     return Form(
         pattern,
@@ -91,7 +97,7 @@ INSTAGRAM = Site(
             rf"/(?:[\w.]+/)?(?P<kind>p|reel|tv)/{_CODE}",
             url="https://www.instagram.com/{kind}/{code}/",
             api=OEmbed(
-                _GRAPH + "{graph_version}/instagram_oembed", "https://{host}{path}/", _ERRORS
+                GRAPH + "{graph_version}/instagram_oembed", "https://{host}{path}/", _ERRORS
             ),
             from_url=PlayerFromUrl(widget("https://{host}{path}/embed/", 540, 720)),
         ),

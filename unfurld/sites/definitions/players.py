@@ -4,8 +4,7 @@ from unfurld.sites.model import PROBABLY_PRIVATE, Form, Player, Site, widget
 from unfurld.sites.sources import NOT_FOUND, OEmbed, PlayerFromUrl
 
 
-def _form(pattern: str, endpoint: str, player: Player, url: str = "{url}") -> Form:
-    api = OEmbed(endpoint, url, NOT_FOUND | {401: PROBABLY_PRIVATE})
+def _form(pattern: str, api: OEmbed, player: Player) -> Form:
     return Form(pattern, api=api, from_url=PlayerFromUrl(player), url_is_enough=True)
 
 
@@ -16,9 +15,12 @@ LOOM = Site(
     forms=(
         _form(
             r"/(?:share|embed)/(?:[\w-]*-)?(?P<id>[0-9a-f]{32})",
-            "https://www.loom.com/v1/oembed",
+            OEmbed(
+                "https://www.loom.com/v1/oembed",
+                "https://www.loom.com/share/{id}",
+                NOT_FOUND | {403: PROBABLY_PRIVATE},
+            ),
             Player("https://www.loom.com/embed/{id}"),
-            "https://www.loom.com/share/{id}",
         ),
     ),
     example="https://www.loom.com/share/43d05f362f734614a2e81b4694a3a523",
@@ -38,7 +40,7 @@ CODEPEN = Site(
     forms=(
         _form(
             r"/(?P<user>(?:team/)?[\w-]+)/(?:pen|full|details)/(?P<id>[0-9A-Za-z]{5,32})",
-            "https://codepen.io/api/oembed",
+            OEmbed("https://codepen.io/api/oembed"),
             widget("https://codepen.io/{user}/embed/{id}?default-tab=result", 800, 300),
         ),
     ),
@@ -54,7 +56,7 @@ WISTIA = Site(
     forms=(
         _form(
             "/(?:medias|embed/iframe)/(?P<id>[0-9a-z]{10})",
-            "https://fast.wistia.com/oembed.json",
+            OEmbed("https://fast.wistia.com/oembed.json"),
             Player("https://fast.wistia.net/embed/iframe/{id}"),
         ),
     ),
@@ -74,9 +76,8 @@ STREAMABLE = Site(
     forms=(
         _form(
             rf"/(?:[eo]/)?(?!(?:{_STREAMABLE_PAGES})$)(?P<id>[0-9a-z]{{3,8}})",
-            "https://api.streamable.com/oembed.json",
+            OEmbed("https://api.streamable.com/oembed.json", "https://streamable.com/{id}"),
             Player("https://streamable.com/e/{id}"),
-            "https://streamable.com/{id}",
         ),
     ),
     example="https://streamable.com/moo",

@@ -66,4 +66,5 @@ TELEGRAM = Site(
     schemes=("t.me/*/*", "telegram.me/*/*"),
     has_posts=True,
     shell_title="(?:Telegram: )?(?:Contact|View) @.*|Telegram (?:Messenger|. a new era.*)",
+    boilerplate=r"^You can (?:contact|view and join) @\w+ right away\.$",
 )

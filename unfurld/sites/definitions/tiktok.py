@@ -6,6 +6,7 @@ from unfurld.sites.model import GONE, PROBABLY_GONE, Form, Player, Site, Summary
 from unfurld.sites.sources import OEmbed, PlayerFromUrl
 
 _ENDPOINT = "https://www.tiktok.com/oembed"
+_SHORT_HOSTS = "vm.tiktok.com", "vt.tiktok.com"
 
 
 def _post(reply: dict[str, Any]) -> Summary:
@@ -15,7 +16,7 @@ def _post(reply: dict[str, Any]) -> Summary:
 TIKTOK = Site(
     name="TikTok",
     home="https://www.tiktok.com/",
-    hosts=("tiktok.com", "m.tiktok.com"),
+    hosts=("tiktok.com", "m.tiktok.com", *_SHORT_HOSTS),
     forms=(
         Form(
             r"/(?P<user>@[\w.-]*)/(?:video|photo)/(?P<id>\d{1,24})",
@@ -27,13 +28,16 @@ TIKTOK = Site(
             url_is_enough=True,
         ),
         Form(r"/@[\w.-]+", api=OEmbed(_ENDPOINT, errors={400: PROBABLY_GONE})),
+        Form(r"(?:v[mt]\.tiktok\.com|[^/]+/t)/\w+"),  # A short link's redirect is followed.
     ),
     example="https://www.tiktok.com/@scout2015/video/6718335390845095173",
     canonical_host="www.tiktok.com",
+    distinct_hosts=_SHORT_HOSTS,
     drop=("_t", "_r", "u_code", "is_from_webapp", "sender_device", "web_id"),
     embed="video",
     schemes=("*.tiktok.com/*/video/*",),
     controls={"www.tiktok.com": ("autoplay=1", None)},
     has_posts=True,
     shell_title="(?:TikTok - )?Make Your Day",
+    gone_url=r"^https://www\.tiktok\.com/$",
 )

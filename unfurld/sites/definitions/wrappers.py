@@ -38,7 +38,7 @@ OUTLOOK = _wrapper("Outlook Safe Links", "/.*", ("url",), "*.safelinks.protectio
 def _refresh_target(_item: Item, page: "LexborHTMLParser") -> Summary:
     """The refresh is inside `<noscript>`, where it is ignored on other sites."""
     content = attribute_of(page, "meta[http-equiv='refresh' i]", "content")
-    found = re.search("url=(.+)", content, re.IGNORECASE)
+    found = re.search("url=(https?://.+)", content, re.IGNORECASE)
     return Summary(redirect=found[1]) if found else Summary(error=Cause.INTERSTITIAL)
 
 

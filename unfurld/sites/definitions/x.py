@@ -3,15 +3,15 @@
 import re
 from typing import Any
 
-from unfurld.sites.model import GONE, PRIVATE, Form, Site, Summary, widget
+from unfurld.sites.model import GONE, PRIVATE, Form, Reply, Site, Summary, widget
 from unfurld.sites.sources import NOT_FOUND, OEmbed, PlayerFromUrl, quoted_text
 
 
-def _forbidden(body: dict[str, Any]) -> Summary | None:
+def _forbidden(reply: Reply) -> Summary | None:
     """Any error but a protected account is a suspended one. Without JSON, we are blocked."""
-    if "error" not in body:
+    if "error" not in reply.error:
         return None
-    return PRIVATE if "not authorized" in str(body["error"]).lower() else GONE
+    return PRIVATE if "not authorized" in str(reply.error["error"]).lower() else GONE
 
 
 def _post(reply: dict[str, Any]) -> Summary:

@@ -24,6 +24,7 @@ def _player(item: Item, _settings: object) -> Summary:
         *((360, 640) if is_short else (800, 450)),
         preferred=bool(video and query) or is_private_host or is_short,
     )
+    # Unlike the larger sizes, this one exists for every video.
     still = video and f"https://i.ytimg.com/vi/{video}/hqdefault.jpg"
     return Summary(player=player, spare_thumbnail=still, spare_thumbnail_size=(480, 360))
 
