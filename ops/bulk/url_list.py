@@ -1,4 +1,4 @@
-"""Reads the URLs from a list as people save it: one URL a line, or a column of a table."""
+"""Reads the URLs from a list as people save it: one URL a line, a table, or bookmarks."""
 
 import csv
 import io
@@ -20,6 +20,9 @@ _LOOKS_LIKE_URL = re.compile(
 )
 # A "#" before a delimiter is the name of a column. A list that was pasted may be in a code fence.
 _COMMENT = re.compile(r"#(?![\t,;|])|```")
+_HTML_START = re.compile(r"<(?:!doctype|html|meta|dl|ul)\b", re.IGNORECASE)
+_JSON_OR_XML_START = re.compile(r'[\[{]\s*(?:["{]|$)|<\?xml')
+_BOOKMARK = re.compile(r'<a\s[^<>]*?\bhref="([^"]*)"', re.IGNORECASE)
 _MAX_LEADING_LINES = 20  # The header and any title must be among this many lines.
 _SAMPLE_LINES = 5
 _SIGNS_OF_A_TABLE = re.compile(r'[\t"]|[,;|] |[,;|]\w+://|[,;|]\S* \S')
@@ -37,8 +40,9 @@ class _Column(NamedTuple):
 
 
 class _Layout(NamedTuple):
-    skipped: int  # This many of the leading lines are a title or a header.
+    skipped: int = 0  # This many lines come before the first row of data.
     column: _Column | None = None  # With None, each whole line is a URL.
+    is_html: bool = False
 
 
 def decoded_lines(file: io.BufferedReader) -> io.TextIOWrapper:
@@ -58,12 +62,12 @@ def read_urls(
     csv.field_size_limit(_MAX_CELL_CHARS)
     # Two iterators let us look at the first lines to learn the layout, and then read them again.
     lines, ahead = itertools.tee(itertools.starmap(_Line, enumerate(texts, 1)))
-    leading: list[_Line] = []
-    layout = _find_layout(filter(_has_content, ahead), leading, column, warn)
+    layout = _find_layout(filter(_has_content, ahead), column, warn)
     del ahead  # Otherwise every later line would be kept for it.
-    last_skipped = leading[layout.skipped - 1].number if layout.skipped else 0
-    lines = itertools.islice(lines, last_skipped, None)
-    if layout.column:
+    lines = itertools.islice(lines, layout.skipped, None)
+    if layout.is_html:
+        urls = _bookmarks_of(lines)
+    elif layout.column:
         urls = _cells_of(lines, layout.column)
     else:
         urls = (_Line(number, _unquoted(text)) for number, text in filter(_has_content, lines))
@@ -96,51 +100,73 @@ def _split(text: str, delimiter: str) -> list[str]:
     return list(map(_trimmed, row))
 
 
+def _bookmarks_of(lines: Iterator[_Line]) -> Iterator[_Line]:
+    """Some exports leave "&" unescaped, so an HTML parser would turn "&copy=1" into a symbol."""
+    for number, text in lines:
+        for url in _BOOKMARK.findall(text):
+            yield _Line(number, _trimmed(url.replace("&quot;", '"').replace("&amp;", "&")))
+
+
 def _cells_of(lines: Iterator[_Line], column: _Column) -> Iterator[_Line]:
     """A row that lacks its URL gives an empty one, so that results stay in step with the rows."""
-    number = 0
+    row_lines: list[_Line] = []
 
     def texts() -> Iterator[str]:
-        nonlocal number
-        for number, text in lines:  # noqa: B007 (The rows below are numbered by it.)
-            yield text
+        for line in lines:
+            row_lines.append(line)
+            yield line.text
 
     # Without `strict`, a quote that is never closed would hide all of the rows after it.
     rows = csv.reader(texts(), delimiter=column.delimiter, skipinitialspace=True, strict=True)
-    try:
-        for row in rows:
-            cells = list(map(_trimmed, row))
-            is_comment = len(cells) == 1 and _COMMENT.match(cells[0])
-            if any(cells) and not is_comment:
-                yield _Line(number, "".join(cells[column.position : column.position + 1]))
-    except csv.Error as error:
-        raise OperatorError(f"Line {number} of the list is not valid CSV: {error}") from None
+    while True:
+        row_lines.clear()
+        try:
+            cells = list(map(_trimmed, next(rows)))
+        except StopIteration:
+            return
+        except csv.Error as error:
+            number = row_lines[0].number
+            if len(row_lines) > 1:
+                message = f"Line {number} of the list is not valid CSV: {error}"
+                raise OperatorError(message) from None
+            # Many programs do not escape quotes, as in a title that starts with a quoted word.
+            cells = _split(row_lines[0].text, column.delimiter)
+        is_comment = len(cells) == 1 and _COMMENT.match(cells[0])
+        if any(cells) and not is_comment:
+            url = cells[column.position] if column.position < len(cells) else ""
+            yield _Line(row_lines[0].number, url)
 
 
 def _find_layout(
-    lines: Iterator[_Line], leading: list[_Line], column: str | None, warn: Callable[[str], None]
+    lines: Iterator[_Line], column: str | None, warn: Callable[[str], None]
 ) -> _Layout:
-    """Read up to the header or the first URL, and add the lines that were read to `leading`."""
+    """Read up to the header or the first URL."""
     is_named = bool(column and not column.isdecimal())
     names = [column.strip().casefold()] if column and is_named else _COLUMN_NAMES
+    earlier: list[_Line] = []
     for line in itertools.islice(lines, _MAX_LEADING_LINES):
-        leading.append(line)
+        if not earlier and _HTML_START.match(_trimmed(line.text)):
+            return _Layout(is_html=True)
+        if not earlier and _JSON_OR_XML_START.match(_trimmed(line.text)):
+            raise OperatorError("The list is JSON or XML; convert it to one URL a line, or to CSV")
         if (is_named or not column) and (header := _as_header(line, names)):
-            return header._replace(skipped=len(leading))
+            return header
         if not is_named and _has_url(line):
-            for other in leading[:-1]:
+            for other in earlier:
                 warn(f"Line {other.number} of the list has no URL, and is taken for a header")
-            return _Layout(len(leading) - 1, _column_of_data(line, lines, column, leading[:-1]))
-    if is_named and leading:
+            return _Layout(line.number - 1, _column_of_data(line, lines, column, earlier))
+        earlier.append(line)
+    if is_named and earlier:
         raise OperatorError(f"--column: the list has no column called {column!r}")
-    return _Layout(0)  # No line looks like a URL, so each gets an error item that says why.
+    return _Layout()  # No line looks like a URL, so each gets an error item that says why.
 
 
 def _as_header(line: _Line, names: list[str]) -> _Layout | None:
     for delimiter, name in itertools.product(_DELIMITERS, names):
         cells = [cell.casefold() for cell in _split(line.text, delimiter)]
         if name in cells and not any(map(_is_url, cells)):
-            return _Layout(0, _Column(delimiter, cells.index(name)) if len(cells) > 1 else None)
+            column = _Column(delimiter, cells.index(name)) if len(cells) > 1 else None
+            return _Layout(line.number, column)
     return None
 
 

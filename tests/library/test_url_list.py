@@ -9,6 +9,15 @@ from unfurld.errors import OperatorError
 from unfurld.ops.bulk.url_list import decoded_lines, read_urls
 
 A, B, COMMAS = "https://a.test/1", "https://b.test/é?x=1;y=2", "https://maps.test/@1.5,2.5,9z"
+FIREFOX_BOOKMARKS = f"""<!DOCTYPE NETSCAPE-Bookmark-file-1>
+<DL><p>
+    <DT><H3>Tides</H3>
+    <DT><A HREF="{A}?a=1&copy=2" ICON_URI="https://a.test/favicon.ico">One</A>
+    <DT><A HREF="{B}" ADD_DATE="1">Two</A>
+</DL>"""
+POCKET_EXPORT = f"""<!DOCTYPE html>
+<h1>Unread</h1>
+<ul><li><a href="{A}?a=1&amp;b=2" tags="a,b">One</a></li><li><a href="{B}">{B}</a></li></ul>"""
 
 
 def read(content, column=None, warn=lambda _: None):
@@ -47,6 +56,10 @@ def test_any_encoding_and_line_ending(encoding, newline):
         (f"page,image\n{A},{B}\n", "2", [B]),
         (f"{A},1\n{B},2\n", "1", [A, B]),
         (f"title,url\nCaf\xe9,{A}\n".encode("cp1252"), None, [A]),
+        (f'title\turl\n"Big" news\t{A}\nTwo\t{B}\n', None, [A, B]),
+        (f'{A} | One\n{B} | "Two" words | Site\n{A} | Three', None, [A, B, A]),
+        (FIREFOX_BOOKMARKS, None, [f"{A}?a=1&copy=2", B]),
+        (POCKET_EXPORT, None, [f"{A}?a=1&b=2", B]),
         (f"text,url\n{'long ' * 50_000},{A}\n", None, [A]),
     ],
     ids=lambda value: ascii(value)[:40],
@@ -63,7 +76,9 @@ def test_a_list_is_read_as_it_was_meant(content, column, expected):
         (f"page,image\n{A},{B}\n", "link", "no column called 'link'"),
         (f"page,image\n{A},{B}\n", "3", "columns 1 to 2"),
         (f"{A}\n{B}\n".encode("cp1252"), None, "Line 2 .* UTF-8"),
-        (f'url,title\n{A},"One\n{B},Two\n', None, "not valid CSV"),
+        (f'url,title\n{A},"One\n{B},Two\n', None, "Line 2 .* not valid CSV"),
+        (f'["{A}",\n"{B}"]', None, "is JSON or XML"),
+        (f'<?xml version="1.0"?>\n<urlset><url><loc>{A}</loc></url></urlset>', None, "JSON or XML"),
         (b"PK\x03\x04\x14\0\x06\0", None, "not UTF-8 text"),
     ],
 )
