@@ -54,7 +54,7 @@ def skip_written(path: str, urls: Iterator[str], endpoint: EndpointName) -> Coun
     counts, size = Counter[str](), 0
     with open(path, "r+b") as file:
         for number, line in enumerate(file, 1):
-            if not line.endswith(b"\n") and line.startswith(b"{"):
+            if _is_cut_short(line):
                 file.truncate(size)
                 break
             try:
@@ -72,6 +72,16 @@ def skip_written(path: str, urls: Iterator[str], endpoint: EndpointName) -> Coun
             counts[written.cause] += 1
             size += len(line)
     return counts
+
+
+def _is_cut_short(line: bytes) -> bool:
+    """Another program's JSON may lack its last newline too, and must not be removed."""
+    if line.endswith(b"\n") or not line.startswith(b"{"):
+        return False
+    try:
+        return "original_url" in json.decode(line)
+    except (DecodeError, UnicodeError):
+        return True
 
 
 def _cannot_resume(path: str, number: int, problem: str) -> OperatorError:

@@ -7,10 +7,13 @@ also need a port, and protection from the operator's settings for keys and store
 import asyncio
 import itertools
 import math
+import os
+import secrets
+import shutil
 import socket
 import sys
 from contextlib import suppress
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 
 from msgspec import json
 from msgspec.structs import replace
@@ -35,8 +38,10 @@ class ProcessBackend:
         per_host = settings.fetch.max_per_host
         self.size = max(1, min(cores, per_host // _MIN_FETCHES_PER_HOST))
         fetch = replace(settings.fetch, max_per_host=per_host // self.size)
-        self._state = TemporaryDirectory(prefix="unfurld-")
-        self._settings = replace(settings, fetch=fetch, state_dir=self._state.name)
+        # A worker creates this folder only to count calls to a site's API, so most runs have
+        # nothing to leave behind if they are killed.
+        state_dir = os.path.join(gettempdir(), f"unfurld-{secrets.token_hex(8)}")
+        self._settings = replace(settings, fetch=fetch, state_dir=state_dir)
         self._cores = math.ceil(cores / self.size)
         self._workers: list[_Worker] = []
 
@@ -53,7 +58,7 @@ class ProcessBackend:
 
     async def aclose(self) -> None:
         await asyncio.gather(*(worker.stop() for worker in self._workers))
-        self._state.cleanup()
+        shutil.rmtree(self._settings.state_dir, ignore_errors=True)
 
     def _least_busy(self) -> "_Worker":
         self._workers = workers = [worker for worker in self._workers if worker.is_alive]

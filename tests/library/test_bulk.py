@@ -1,22 +1,27 @@
 """`unfurld get` on many URLs."""
 
+import asyncio
 import json
 import os
 import pty
 import re
 import signal
 import subprocess
+from contextlib import aclosing
 
 import psutil
 import pytest
 from click.testing import CliRunner
 
-from tests.library.support import ConcurrencyMeter, article, held_page, numbered_pages
+from tests.library.support import LOOPBACK, ConcurrencyMeter, article, held_page, numbered_pages
 from tests.support.farm import UNFURLD
 from tests.support.waiting import wait_until
 from unfurld.errors import Cause, Failure, OperatorError
 from unfurld.ops.bulk.output import line_for, open_output, skip_written
+from unfurld.ops.bulk.processes import ProcessBackend
 from unfurld.ops.cli.main import main
+from unfurld.ops.library.backend import Call
+from unfurld.ops.library.configuration import load_settings
 from unfurld.ops.load.origin import running_origin
 
 PIPE = subprocess.PIPE
@@ -125,6 +130,46 @@ def test_a_worker_that_dies_loses_no_url(site):
 
 
 @pytest.mark.slow
+def test_a_worker_that_hangs_is_replaced(site, monkeypatch):
+    monkeypatch.setattr("unfurld.ops.bulk.processes.MAX_WAIT_SECONDS", 0)
+    held, release = held_page(site)
+    settings = load_settings(LOOPBACK | {"fetch": {"deadline_seconds": 3}})
+    others = set(psutil.Process().children())
+
+    async def send_and_stop_the_worker():
+        async with aclosing(ProcessBackend(settings, cores=1)) as backend:
+            reply = asyncio.create_task(backend.send(Call("oembed", held)))
+            await asyncio.to_thread(wait_until, lambda: site.hits(held))
+            (worker,) = set(psutil.Process().children()) - others
+            worker.suspend()
+            release.set()
+            return await reply, worker
+
+    reply, worker = asyncio.run(send_and_stop_the_worker())
+
+    assert json.loads(reply)["title"] == "Held" and not worker.is_running()
+
+
+@pytest.mark.slow
+def test_a_killed_run_leaves_no_file(site, tmp_path):
+    held, _ = held_page(site)
+
+    with start(site.page(article()), held, "--output", "-", env={"TMPDIR": str(tmp_path)}) as run:
+        assert outcomes(run.stdout.readline()) == ["Tide tables"]
+        run.kill()
+
+    assert not list(tmp_path.iterdir())
+
+
+def test_one_url_ignores_the_arguments_for_signed_urls(site):
+    with start(site.page(article()), "--query", "secure=true&image_width=9&chars=9") as run:
+        output, errors = run.communicate()
+
+    assert len(json.loads(output)["description"]) <= 9
+    assert (run.returncode, errors) == (0, "Ignored without --farm: secure, image_width\n")
+
+
+@pytest.mark.slow
 def test_a_full_disk_is_reported_in_one_line(site):
     with start(site.page(article()), "--output", "/dev/full") as run:
         _, errors = run.communicate()
@@ -179,6 +224,7 @@ FAILED = line_for("oembed", "http://me:secret@b.test", Failure(Cause.BAD_URL, "B
         (CARD + FAILED, ["a.test", "c.test"], "oembed", "line 2 .* another URL"),
         (CARD + FAILED, ["a.test"], "oembed", "line 2 .* past the end"),
         (CARD, ["a.test"], "extract", "written without --extract"),
+        (b'{"my":"notes"}', ["a.test"], "oembed", "line 1 .* not written by this command"),
         (b"My notes", ["a.test"], "oembed", "line 1 .* not written by this command"),
     ],
 )
@@ -194,6 +240,14 @@ def test_another_runs_output_is_left_as_it_is(tmp_path, content, urls, endpoint,
         open_output(path, resume=True)
 
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("kept", [1, 20, -1])
+def test_a_line_that_was_cut_short_is_removed(tmp_path, kept):
+    (tmp_path / "out.jsonl").write_bytes(CARD + CARD[:kept])
+
+    assert skip_written(tmp_path / "out.jsonl", iter(["a.test"] * 2), "oembed") == {"ok": 1}
+    assert (tmp_path / "out.jsonl").read_bytes() == CARD
 
 
 def test_error_items_count_as_done(tmp_path):

@@ -4,6 +4,7 @@ import signal
 import sys
 from contextlib import aclosing
 from functools import partial
+from urllib.parse import parse_qsl, urlencode
 
 import click
 
@@ -42,11 +43,13 @@ def command(
 
     Lines are in input order, and a URL that fails gets an error item.
     """
+    is_one_url = len(urls) == 1 and not output
+    output = None if output == "-" else output
     if bool(urls) == bool(source):
         raise click.UsageError("Give either one or more URLs, or --from FILE")
     for flag, value, needed, given in (
         ("--column", column, "--from", source),
-        ("--resume", resume, "--output", output),
+        ("--resume", resume, "--output FILE, which it reads and then appends to", output),
         ("--key", key, "--farm", farm),
     ):
         if value and not given:
@@ -54,7 +57,8 @@ def command(
     logs.configure(settings.log, "get")
     endpoint: EndpointName = "extract" if extract else "oembed"
     farm = None if farm is None else farm_address(farm)
-    if len(urls) == 1 and not output:
+    if is_one_url:
+        query = query if farm else _without_signed_url_arguments(query)
         reply = asyncio.run(_send_one(settings, Call(endpoint, urls[0], query), farm, key))
         click.echo(json.dumps(json.loads(reply), indent=2, ensure_ascii=False).encode())
         return
@@ -77,6 +81,18 @@ def command(
         if error.filename or isinstance(error, BrokenPipeError):  # Our callers report these.
             raise
         raise OperatorError(f"{error.strerror}.{hint}") from None
+
+
+def _without_signed_url_arguments(query: str) -> str:
+    """Operators paste a farm's query here to check one embed, so these must not be an error."""
+    pairs = parse_qsl(query, keep_blank_values=True)
+    ignored = [
+        name for name, _ in pairs if name in ("secure", "frame") or name.startswith("image_")
+    ]
+    if not ignored:
+        return query
+    click.echo(f"Ignored without --farm: {', '.join(ignored)}", err=True)
+    return urlencode([(name, value) for name, value in pairs if name not in ignored])
 
 
 async def _send_one(settings: Settings, call: Call, farm: str | None, key: str | None) -> bytes:
