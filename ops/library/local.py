@@ -71,6 +71,9 @@ class LocalBackend:
         if options.images or options.frame:
             message = "secure, frame and image_* give URLs that a farm serves, so they need a farm"
             raise Failure(Cause.BAD_REQUEST, message)
+        if options.browser or options.screenshot:
+            message = "render and screenshot need a farm that has browser workers"
+            raise Failure(Cause.BAD_REQUEST, message)
         job = self._new_job(arguments, call.isolated)
         url = checked_target(call.url, self._settings.api).url
         depth: Depth = "card" if call.endpoint == "oembed" else "article"

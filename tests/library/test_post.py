@@ -87,6 +87,7 @@ def test_the_body_may_come_as_any_client_sends_it(farm, body, headers):
         ("<p>", {}, {}, "url="),
         ("<p>", {}, {"urls": "https://example.test/"}, "not as urls="),
         ("<p>", {}, {"url": "file:///saved.html"}, "Only http"),
+        ("<p>", {"Content-Encoding": "gzip"}, {"url": "example.test"}, "cannot be decompressed"),
         ("--a", {"Content-Type": "multipart/form-data"}, {"url": "example.test"}, "not in a form"),
         ("", {"Content-Length": "20000001"}, {"url": "example.test"}, "longer than 20000000"),
     ],

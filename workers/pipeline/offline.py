@@ -50,7 +50,14 @@ class OfflinePipeline(Pipeline):
         if task.supplied.content_type.lower().startswith("multipart/"):
             raise Failure(Cause.BAD_REQUEST, "Send the page itself as the body, not in a form")
         self._offline_client.tasks[job.ticket] = task
-        return await super().run(task, job)
+        try:
+            return await super().run(task, job)
+        except Failure as failure:
+            if failure.cause is not Cause.ORIGIN or not task.supplied.content_encoding:
+                raise
+            # No site was asked, so the fault is the caller's, and trying again would not help.
+            message = "The supplied page cannot be decompressed as its Content-Encoding says"
+            raise Failure(Cause.BAD_REQUEST, message) from None
 
 
 class _OfflineClient(HttpClient):
