@@ -7,7 +7,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.resolve.incomplete_records import fill_missing
 from unfurld.frontends.resolve.lookup import FetchEvent, LookupOptions, Resolved
 from unfurld.frontends.watch.stores.base import Snapshot
-from unfurld.records import Record, Redirects
+from unfurld.records import PROVIDER, Record, Redirects
 
 # An article contains its card, so this one lookup serves the subscribers of every endpoint.
 FULL_RECORD = LookupOptions("article")
@@ -35,6 +35,11 @@ def filled(new: Resolved | Failure, old: Resolved | Failure | None) -> Resolved 
     """Keep the parts that a transient failure left out, so that their loss is not a change."""
     if isinstance(new, Resolved) and isinstance(old, Resolved):
         return replace(new, record=fill_missing(new.record, old.record))
+    if isinstance(new, Resolved) and isinstance(old, Failure) and old.cause.is_gone:
+        # While a provider is down, a player is made from the URL alone. That does not show that
+        # a removed item is back.
+        is_unconfirmed = PROVIDER in new.record.missing and not new.record.card.title
+        return old if is_unconfirmed else new
     return new
 
 

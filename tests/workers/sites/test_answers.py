@@ -6,6 +6,10 @@ from html import unescape
 import pytest
 
 from tests.frontends.watch.support import Events
+from unfurld.errors import Cause, Failure
+from unfurld.frontends.resolve.lookup import Resolved
+from unfurld.frontends.watch.publishing.snapshots import filled
+from unfurld.records import PROVIDER, Card, Record, Redirects
 
 ID = "aB3_-aB3_-a"
 WATCH, YOUTUBE = f"https://www.youtube.com/watch?v={ID}", "https://www.youtube.com/oembed"
@@ -308,6 +312,17 @@ def test_a_subscriber_is_told_that_a_deleted_video_is_removed(web, sites_farm):
 
         name, event = events.next()
     assert (name, event["error"]["status"]) == ("removed", 404)
+
+
+@pytest.mark.parametrize(
+    ("title", "missing", "is_back"),
+    [(None, [PROVIDER], False), ("Lambing", [PROVIDER], True), (None, [], True)],
+)
+def test_a_removed_item_is_not_back_merely_because_its_api_is_down(title, missing, is_back):
+    record = Record(url=WATCH, kind="html", card=Card(title=title), missing=missing)
+    new, removed = Resolved(record, Redirects(), "origin", 0, 0), Failure(Cause.NOT_FOUND, "Gone")
+
+    assert filled(new, removed) is (new if is_back else removed)
 
 
 @pytest.mark.parametrize(
