@@ -131,7 +131,8 @@ class SiteLookup:
             is_item = item.form.is_image or item.form.leaves_site
         else:
             is_item = bool(scraped.title or scraped.redirect) or not is_shell(item.site, page)
-        if is_item and not scraped.error:
+        # A caller who supplies a page wants it read, even if it is not what the site would send.
+        if (is_item or self._providers.client.is_offline) and not scraped.error:
             sources.page = page
 
     async def _scrape(self, sources: Sources) -> None:
@@ -142,6 +143,8 @@ class SiteLookup:
             document = Document(download.url, download.content_type, body or bytes(download.body))
         cost = parse_microseconds(len(document.body))
         found = await self._reader.parse(self._job, cost, scrape, sources.item.url, document)
+        if found.error and self._providers.client.is_offline:
+            return  # The supplied page is then read like that of any other site.
         sources.from_page = found
         if found.error:
             sources.page_failure = site_failure(sources.item, found.error)
