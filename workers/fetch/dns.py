@@ -6,8 +6,6 @@ import time
 from collections import OrderedDict
 from typing import Protocol
 
-import aiodns
-
 from unfurld.errors import Cause, Failure
 from unfurld.metrics.names import STAGE_TIME
 from unfurld.workers.fetch.ssrf_guard import SsrfGuard, literal_address
@@ -25,13 +23,17 @@ class DnsBackend(Protocol):
 
 class AresBackend:
     def __init__(self, nameservers: tuple[str, ...]) -> None:
+        import aiodns  # It is slow to import, and the library seldom needs it.
+
         # After quick answers c-ares waits only 250 ms for a first try, and doubles that each time.
         self._resolver = aiodns.DNSResolver(nameservers, timeout=2, tries=6)
 
     async def query(self, host: str) -> list[str] | str:
+        from aiodns.error import DNSError
+
         try:
             answer = await self._resolver.getaddrinfo(host, type=socket.SOCK_STREAM)
-        except aiodns.error.DNSError as error:
+        except DNSError as error:
             return str(error.args[-1])
         return [node.addr[0].decode() for node in answer.nodes] or "it has no address"
 
