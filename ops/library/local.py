@@ -14,7 +14,6 @@ from unfurld.frontends.render import render_one
 from unfurld.frontends.render.options import parse_options
 from unfurld.frontends.render.safety import empty_if_unsafe
 from unfurld.frontends.resolve.lookup import Resolved
-from unfurld.frontends.targets import checked_target
 from unfurld.frontends.web.query import Arguments, parse_arguments, parse_bool, parse_seconds
 from unfurld.metrics.names import STAGE_TIME
 from unfurld.ops.library.backend import Call
@@ -24,6 +23,7 @@ from unfurld.ops.library.system_dns import SystemDns
 from unfurld.records import Depth
 from unfurld.settings import Settings
 from unfurld.settings.embeds import EmbedSettings
+from unfurld.targets import checked_target
 from unfurld.wire import MAX_WAIT_SECONDS, Unfurl, Unfurled
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.offload.loop_budget import LoopBudget
@@ -75,7 +75,7 @@ class LocalBackend:
             message = "render and screenshot need a farm that has browser workers"
             raise Failure(Cause.BAD_REQUEST, message)
         job = self._new_job(arguments, call.isolated)
-        url = checked_target(call.url, self._settings.api).url
+        url = checked_target(call.url, self._settings).url
         depth: Depth = "card" if call.endpoint == "oembed" else "article"
         task = Unfurl(url, depth, options.lang, supplied=call.page)
         if self._settings.fetch.has_blocklists and not call.page:
