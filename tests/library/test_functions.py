@@ -86,6 +86,13 @@ def test_supplied_html_uses_no_network(site):
     assert site.connections == 0
 
 
+@pytest.mark.parametrize(
+    ("url", "title"), [("https://t.co/abc", "Tide tables"), ("https://x.com/a/status/123456", "X")]
+)
+def test_supplied_html_is_read_whatever_its_address(url, title):
+    assert "harbour master" in unfurld.extract(url, html=article(title))["content"]
+
+
 @pytest.mark.parametrize("encode", [str, lambda text: text.encode("koi8-r")], ids=["str", "bytes"])
 def test_a_pages_own_charset_applies_only_to_bytes(encode):
     html = encode(article("Приливы", "<meta charset=koi8-r>"))
