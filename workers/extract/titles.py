@@ -40,9 +40,14 @@ def needs_headline(page: Page, title: str) -> bool:
 
 
 def _may_be_brand(page: Page, title: str) -> bool:
-    if title.count(" ") >= _MAX_BRAND_WORDS:
+    is_short = title.count(" ") < _MAX_BRAND_WORDS
+    if is_short and (is_site_name(page, title) or _ends_title_tag(page, title)):
+        return not is_home_page(page)
+    if title in page.title_tag:
         return False
-    return (is_site_name(page, title) or _ends_title_tag(page, title)) and not is_home_page(page)
+    # The name that ends `<title>` may have a slogan after it here.
+    name, *slogan = split_title(title)
+    return bool(slogan) and _ends_title_tag(page, name) and not is_home_page(page)
 
 
 def _clean(page: Page, text: str) -> str | None:
@@ -143,11 +148,13 @@ def _confirmed_start(page: Page, title: str) -> str:
     data = page.json_ld
     others = [data.text(node, key) for node in data.subjects[:3] for key in ("headline", "name")]
     others.append(page.first_meta("twitter:title"))
-    keys = h1_keys | {comparison_key(other[:MAX_TITLE_CHARS]) for other in others if other}
+    declared_keys = {comparison_key(other[:MAX_TITLE_CHARS]) for other in others if other}
     for end in range(len(parts) - 2, 0, -2):
         start = "".join(parts[:end])
         is_short = len(start) * 3 <= len(title) and "|" not in parts[end]
-        if comparison_key(start) in keys and not is_short and not is_site_name(page, start):
+        # A short start may be a mere label, so both the headline and the metadata must give it.
+        keys = h1_keys & declared_keys if is_short else h1_keys | declared_keys
+        if comparison_key(start) in keys and not is_site_name(page, start):
             return start
     return title
 

@@ -152,3 +152,17 @@ def test_rejections_are_bounded_and_an_ordinary_page_has_none():
     head = "".join(tags(og_title=f"%%title{n}%%") for n in range(20))
     assert len(card(page(head)).card.rejected) == 3
     assert card(page(tags(og_title="Pears", author="Ada Lind") + REST)).card.rejected == []
+
+
+@pytest.mark.parametrize(
+    ("headline", "head", "title"),
+    [
+        ("Pruning pears", tags(og_title="Greenleaf - Fruit for all") + REST, "Pruning pears"),
+        ("Pruning pears", tags(og_title="Winter work - a guide"), "Winter work - a guide"),
+        ("Pears", linked('{"@type": "Article", "name": "Pears"}'), "Pears"),
+    ],
+)
+def test_the_end_of_the_title_tag_is_a_brand_if_the_headline_is_the_rest(headline, head, title):
+    html = page(f"<title>{headline} - Greenleaf</title>{head}", f"<h1>{headline}</h1>")
+
+    assert card(html).card.title == title
