@@ -19,19 +19,25 @@ from unfurld.workers.extract.links import (
 )
 from unfurld.workers.extract.outline import SHORT, TINY, Outline
 from unfurld.workers.extract.page import Page
-from unfurld.workers.extract.script_redirects import script_targets
+from unfurld.workers.extract.script_redirects import script_navigations
 from unfurld.workers.extract.text import parse_pixels
 
 _REDIRECT_TITLE = re.compile(r"redirect|moved|weiterleit|forwarding", re.IGNORECASE)
 _LEAVING = re.compile(
-    r"you(?: are|['’]re) (?:now |about to )?(?:leav|being (?:redirected|sent|taken))|about to leave"
-    r"|redirect(?:ing\b| notice)|external (?:link|site) (?:warning|notice)|sie verlassen"
-    r"|weitergeleitet|vous (?:quittez|allez quitter|allez être redirigé)|est[áa]s? saliendo"
-    r"|está saindo|stai (?:lasciando|uscendo)|вы (?:покидаете|переходите)|即将(?:离开|跳转)"
-    r"|即將離開|外部サイト[にへ]移動",
+    r"you(?: are|['’]re) (?:now |about to )?(?:leav|being (?:redirected|(?:sent|taken) (?:on )?to))"
+    r"|about to leave|redirect(?:ing\b| notice)|external (?:link|site) (?:warning|notice)"
+    r"|sie verlassen|weitergeleitet|vous (?:quittez|allez quitter|allez être redirigé)"
+    r"|est[áa]s? saliendo|está saindo|stai (?:lasciando|uscendo)|вы (?:покидаете|переходите)"
+    r"|即将(?:离开|跳转)|即將離開|外部サイト[にへ]移動",
     re.IGNORECASE,
 )
 _URL_IN_QUERY = re.compile(r"[?=]https?(?::|%3A)", re.IGNORECASE)
+# An archive or a checker has a URL in its path too, so the segment before it must mean "leave".
+_URL_IN_PATH = re.compile(
+    r"/(?:out(?:going|bound)?|go(?:to)?|away|jump|redir(?:ect)?|link|exit|leav(?:e|ing)|external)"
+    r"/((?:https?(?::|%3A)|aHR0c).*)",
+    re.IGNORECASE,
+)
 _MAX_OTHER_LINKS = 3
 
 _PLAYER_OR_FILE = re.compile(
@@ -46,7 +52,9 @@ _MAX_FRAME_PAGE_CHARS = 20
 
 def may_redirect(page: Page) -> bool:
     """Check only the head and the URL, to decide cheaply whether to parse the whole page."""
-    return bool(meta_refresh(page) or ("?" in page.url and _URL_IN_QUERY.search(page.url)))
+    url = page.url
+    has_url_in_path = url.count("http") > 1 and _URL_IN_PATH.search(url)
+    return bool(meta_refresh(page) or has_url_in_path or ("?" in url and _URL_IN_QUERY.search(url)))
 
 
 def redirect_target(outline: Outline) -> str | None:
@@ -93,12 +101,24 @@ def _refresh_target(page: Page) -> str | None:
 def _script_target(outline: Outline) -> str | None:
     if len(outline.text) >= 2 * TINY:
         return None
-    urls = (_other_page(outline.page, reference) for reference in script_targets(outline.page))
-    return next(filter(None, urls), None)
+    page, possible = outline.page, []
+    for reference, is_certain in script_navigations(page):
+        if url := _other_page(page, reference):
+            if is_certain:
+                return url
+            possible.append(url)
+    if len(set(possible)) != 1 or is_same_site(possible[0], page.url):
+        return None
+    if len(outline.text) >= TINY or outline.heading or outline.media or outline.fields:
+        return None
+    # A condition does not matter if both of its branches, or the page's only link, lead there too.
+    links = [_other_page(page, attribute(link, "href")) for link in outline.links[:2]]
+    has_two_branches = len(possible) > 1 and not (outline.text or outline.buttons or links)
+    return possible[0] if has_two_branches or links == possible[:1] else None
 
 
 def _notice_target(outline: Outline) -> str | None:
-    """A notice of leaving a site is short, and its one real link is the URL in its own query."""
+    """A notice of leaving a site is short, and its one real link is the URL within its own."""
     page = outline.page
     if len(outline.text) > SHORT * 0.75 or not (outline.links or outline.buttons):
         return None
@@ -114,7 +134,11 @@ def _notice_target(outline: Outline) -> str | None:
     if not says_so and (has_media or (page.has_open_graph and own_title(page))):
         return None
     links = set(filter(None, (_other_page(page, reference) for reference in references)))
-    for url in _urls_in_query(page.url):
+    # A report on a URL has it in its query too, but it links to further sites or has a table.
+    is_report = sum(not is_same_site(url, page.url) for url in links) > 1 or page.find_all("th")
+    if is_report and not says_so:
+        return None
+    for url in _urls_within(page.url):
         is_offered = url in links or (says_so and url.rstrip("/") in outline.text)
         if is_offered and _is_external(page, url) and len(links - {url}) <= _MAX_OTHER_LINKS:
             return url
@@ -127,10 +151,11 @@ def _is_external(page: Page, url: str) -> bool:
     return url.split("/")[2] != page.url.split("/")[2]
 
 
-def _urls_in_query(url: str) -> list[str]:
+def _urls_within(url: str) -> list[str]:
     arguments = query_arguments(url)
     values = [value for name, value in arguments if not REFERRER_ARGUMENT.fullmatch(name)]
     values.append(unquote(url.partition("?")[2]))  # Some sites make the URL the whole query.
+    values += map(unquote, _URL_IN_PATH.findall(url))
     urls = (
         web_url(url, value)
         for value in map(_from_base64, values)

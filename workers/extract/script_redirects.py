@@ -1,11 +1,12 @@
 """Finds the URL to which a page's script navigates as soon as the page loads.
 
-No script is run. Only a literal URL counts, and only where no condition or click comes first.
+No script is run. Only a literal URL counts.
 """
 
 import math
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from unfurld.workers.extract.dom import attribute
 from unfurld.workers.extract.links import MAX_DELAY_SECONDS
@@ -40,8 +41,13 @@ _DELAY = re.compile(r",\s*+(\d[\de\s*]{0,30}+)\)")
 _NUMBER = re.compile(r"\d++(?:e\d)?")
 
 
-def script_targets(page: Page) -> Iterator[str]:
-    """Yield each reference that the page's inline scripts navigate to when it loads."""
+class Navigation(NamedTuple):
+    reference: str
+    is_certain: bool  # It happens on load, with no condition or click before it.
+
+
+def script_navigations(page: Page) -> Iterator[Navigation]:
+    """Yield each literal reference that the page's inline scripts may navigate to."""
     if b"location" not in page.document.body:
         return
     scripts = [tag.text() for tag in page.find_all("script")[:_MAX_SCRIPTS] if is_javascript(tag)]
@@ -51,10 +57,11 @@ def script_targets(page: Page) -> Iterator[str]:
     source = _CODE_IN_STRING.sub(r"\1function(){\3}", source[: 2 * _MAX_SCRIPT_CHARS])
     code = _STRING_OR_COMMENT.sub(_blank, source)
     for match in list(_NAVIGATION.finditer(code))[:_MAX_MATCHES]:
-        if _runs_on_load(code, match.start()) and (span := _literal_span(code, match)):
+        if span := _literal_span(code, match):
             reference = source[span[0] + 1 : span[1] - 1]
             if "${" not in reference:
-                yield _ESCAPE.sub(_unescape, reference)
+                is_certain = _runs_on_load(code, match.start())
+                yield Navigation(_ESCAPE.sub(_unescape, reference), is_certain)
 
 
 def _blank(match: re.Match[str]) -> str:

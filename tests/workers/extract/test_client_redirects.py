@@ -83,6 +83,10 @@ FRAME = f'<frame src="{TARGET}">'
     [
         (f"<title>Moved</title><body onload=\"location.href='{TARGET}'\">", None),
         (titled("Please wait...", JUMP), None),
+        (titled("", script('if (a) top.location = "URL"; else location = "URL"')), None),
+        (titled("Aros", LINK + script('if (!isBot) location.href = "URL"')), None),
+        (titled("Rhybudd", LINK), f"https://orchard.test/jump/{QUOTED}"),
+        (titled("Rhybudd", LINK), f"https://orchard.test/out/{TARGET}"),
         (titled("Short", f"<p>Please enable JavaScript to be redirected.</p>{JUMP}"), None),
         (titled("Rhybudd", f"<p>Rydych yn gadael.</p>{LINK}<a href=/>Yn ôl</a>"), OUT),
         (titled("Orchard", f"<h1>Check this link</h1>{LINK}", SITE_TAGS), OUT),
@@ -110,6 +114,11 @@ def test_a_page_that_only_leads_on_is_followed(html, url):
     [
         (titled("Pears", PROSE * 2 + JUMP), None),
         (titled("Pears", JUMP, PAGE_TAGS), None),
+        (titled("Pears", script('if (isMobile) location.href = "URL"')), None),
+        (titled("Pears", script('if (a) location = "/in"; else if (b) location = "/in"')), None),
+        (titled("Whois", LINK), f"https://orchard.test/whois/{QUOTED}"),
+        (titled("Speed report", f"{LINK}<a href=https://help.test/>Help</a>"), OUT),
+        (titled("Thanks", f"<p>You are being sent a receipt.</p>{LINK}"), None),
         (titled("Pears", f"<button onclick=\"location.href='{TARGET}'\">Go</button>"), None),
         (titled("Pears", f"<script type=text/plain>location.href = '{TARGET}'</script>"), None),
         (titled("Pears", f"<p>See this.</p>{LINK}"), None),

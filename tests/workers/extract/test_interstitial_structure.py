@@ -18,6 +18,8 @@ BANNER = "<div class=cc><p>We use cookies to count our visitors.</p><button>Acce
 OVERLAY = f"<div class=age-gate>{ADULT}</div>"
 CAPTCHA = "<div class=g-recaptcha data-sitekey=1></div>"
 APP = "<div id=root></div><script src=/app.js></script>"
+OLD_STORY = "<a href=/old>An older story about the orchard</a>"
+TEASER = f"<div><h3>{OLD_STORY}</h3><p>{'It tells how the old trees were saved. ' * 3}</p></div>"
 BROWSERS = "<a href=//a.test>Chrome</a> <a href=//b.test>Firefox</a>"
 
 # Each row has a page, and the URL to which the site redirected in order to show it, if it did.
@@ -48,6 +50,10 @@ INTERSTITIALS = {
         ),
     },
     Interstitial.AGE_GATE: {
+        "with a menu of years": (
+            titled("Cidre", "<h1>Avez-vous l'âge légal ?</h1><select name=year></select>"),
+            None,
+        ),
         "by its words": (titled("Orchard", ADULT), None),
         "between large menus": (titled("Age verification", MENU + ADULT), None),
         "with a logo and small print": (
@@ -167,11 +173,29 @@ INTERSTITIALS = {
         "by its markup": (f"<title>Wps</title>{NOINDEX}<body class=error404>{WELSH}", None),
         "by its URL": (titled("Wps", WELSH), "/404.html"),
         "by a code before its heading": (titled("404 - Cyn i chi barhau", WELSH), None),
+        "with many teasers": (titled("Orchard", "<h1>Page not found</h1>" + TEASER * 8), None),
+        "with a long list of links": (
+            titled("Page not found", "<h1>Page not found</h1>" + f"<li>{OLD_STORY}" * 200),
+            None,
+        ),
         "with teasers": (titled("Page not found", PROSE * 2, NOINDEX), None),
         "by a tag": (page('<meta name="prerender-status-code" content="404">', APP), None),
     },
 }
 ORDINARY = {
+    "an essay above teasers": (
+        titled("Page not found", f"<h1>Page not found</h1>{PROSE}{TEASER * 60}"),
+        None,
+    ),
+    "a contest": (
+        titled("Summer challenge", "<p>Run.</p><button>Join</button>"),
+        "/challenge?id=7",
+    ),
+    "a school's form": (
+        titled("Parental consent", "<p>Sign it.</p><form><button>Print</button></form>"),
+        "/trips/consent",
+    ),
+    "a note on browsers": (titled("Games", "<h1>Browser games need love</h1>"), None),
     "a banner below content": (titled("Pears", f"<h1>Pears</h1>{PROSE}{BANNER}"), None),
     "a banner above a short page": (titled("Hours", f"{BANNER}<p>Closed on Monday.</p>"), None),
     "a banner on a photo": (titled("Sunset", f"<img src=/sunset.jpg>{BANNER}"), None),
@@ -327,6 +351,19 @@ def test_the_tags_of_the_real_page_make_the_card(title, body, sent_to):
     found = visit(titled(title, body, PAGE_TAGS), sent_to)
     assert (found.interstitial, found.hides_content, found.candidates) == (None, True, [])
     assert (found.card.title, found.card.description) == ("Pruning pears", "Do it in winter.")
+
+
+@pytest.mark.parametrize(
+    ("title", "path", "is_card"),
+    [
+        ("Is 21 years too old for a cat?", "polls/21-years-too-old", True),
+        ("Is 21 years too old for a cat?", "notes/pears", False),
+        ("Age check", "age-check", False),
+    ],
+)
+def test_a_title_that_repeats_the_requested_url_makes_a_card(title, path, is_card):
+    found = visit(titled(title, ADULT), url=f"https://orchard.test/{path}")
+    assert (found.interstitial is None) == is_card
 
 
 def test_the_text_of_an_interstitial_is_no_description():

@@ -42,9 +42,9 @@ def may_be_interstitial(page: Page) -> bool:
 
 def detect_interstitial(outline: Outline) -> Interstitial | None:
     """Classify a fully parsed page. An ordinary page gives None."""
-    if not outline.is_complete or len(outline.text) > LONG:
-        return None
     evidence = Evidence(outline)
+    if not outline.is_complete or len(outline.text) > LONG:
+        return Interstitial.NOT_FOUND if soft_404.is_long_soft_404(evidence) else None
     if challenges.is_challenge(evidence):
         return Interstitial.CHALLENGE
     if outline.page.json_ld.articles:

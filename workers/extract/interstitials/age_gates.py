@@ -63,7 +63,8 @@ def _asks_for_birth_date(evidence: Evidence, by_name: bool) -> bool:
     names = " ".join(f"{markup_names(tag)} {attribute(tag, 'type')}" for tag in outline.fields[:6])
     if not 0 < len(outline.fields) < 6 or _OTHER_FIELD.search(names):
         return False
-    if not (_BIRTH_FIELD.search(names) or _BIRTH_DATE.search(evidence.text)):
+    asks_for_year = "year" in names and QUESTION.topic.search(outline.heading.lower())
+    if not (asks_for_year or _BIRTH_FIELD.search(names) or _BIRTH_DATE.search(evidence.text)):
         return False
     if _CALCULATOR.search(f"{evidence.page.title_tag.lower()} {evidence.text}"):
         return False

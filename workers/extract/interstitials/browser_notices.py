@@ -25,7 +25,8 @@ _TOPIC = re.compile(
     r"|böngész|tarayıcı|браузер|浏览器|瀏覽器|ブラウザ|브라우저|자바스크립트|متصفح"
 )
 _COMPLAINT = re.compile(
-    r"enable|disable|(?:turn|switch)\w* (?:\w+ )?o(?:n|ff)\b|require|\bneeds?\b|without javascript"
+    r"enable|disable|(?:turn|switch)\w* (?:\w+ )?o(?:n|ff)\b|require|without javascript"
+    r"|\bneeds? (?:\w+ ){0,4}(?:javascript|browser|updat|upgrad)"
     r"|(?:not|n['’]t|no longer) (?:\w+ )?(?:available|support)|unsupported|out of date|outdated"
     r"|too old|up(?:date|grade) your|aktivier|veraltet|nicht (?:\w+ )?unterstützt|benötigt"
     r"|activ(?:e[rz]?|a|ar|eer|é|ado)\b|désactiv|desactiv|habilit|abilita|attiva|ativ[ea]|obsol[eè]t"

@@ -47,7 +47,7 @@ _HINT = re.compile(
 _VERIFICATION = re.compile(r"v[eé]rif[iy]|captcha|проверк|[验驗][证證]|認証|인증")
 # These markers appear only on challenge pages. The vendors' other scripts are on every page.
 _SCRIPT = re.compile(
-    rb"_cf_chl_opt|cf-browser-verification|/orchestrate/chl_|captcha-delivery\.com|px-captcha"
+    rb"_cf_chl_opt|cf-browser-verification|/orchestrate/chl_|captcha-delivery|px-captcha"
     rb"|_Incapsula_Resource\?(?:CWUDNSAI|SWUDNSAI)|gokuProps|anubis_challenge|/sgcaptcha/"
     rb"|validateCaptcha|sucuri_cloudproxy_js|bm-verify|ddos-guard/js-challenge|/_fs-ch-"
 )
@@ -107,6 +107,9 @@ def _confirms_title(evidence: Evidence) -> bool:
 
 def _confirms_url(evidence: Evidence) -> bool:
     """An ordinary page may be at "/challenge" too, but a real one needs a token in its query."""
+    has_everyday_name = evidence.title_repeats_url and not _HINT.search(evidence.text)
+    if has_everyday_name:
+        return False
     has_token = "?" in evidence.page.url or "captcha" in evidence.address
     is_anonymous = evidence.is_untitled or evidence.is_noindex
     is_own_host = URL.match(evidence.address)

@@ -10,6 +10,7 @@ from unfurld.workers.extract.links import REFERRER_ARGUMENT, is_same_site, query
 from unfurld.workers.extract.outline import Outline
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.site_names import is_home_page, is_site_name, split_title
+from unfurld.workers.extract.text import words
 
 _RETURN_ARGUMENT = re.compile(
     r"next|continue|dest(?:ination)?|go_?to|done|(?:back|callback|target|origin(?:al)?)_?ur[li]"
@@ -94,6 +95,15 @@ class Evidence:
     def has_return_url(self) -> bool:
         by_name = any(_RETURN_ARGUMENT.fullmatch(name) for name, _ in self._urls_held)
         return by_name or self.holds_requested_url
+
+    @cached_property
+    def title_repeats_url(self) -> bool:
+        """The title has the words of the URL's last segment, so it is this very page's title."""
+        slug = [word for word in words(_last_segment(self.page.url)) if len(word) > 3]
+        if not slug or is_home_page(self.page) or self.is_noindex or self.has_return_url:
+            return False
+        title = set(words(self.page.title_tag[:400]))
+        return 2 * sum(word in title for word in slug) > len(slug)
 
     def was_sent_to(self, address: re.Pattern[str]) -> bool:
         """Tell whether the URL matches, and is a detour from the page that was asked for."""

@@ -15,6 +15,9 @@ def passes_tags_through(outline: Outline, kind: Interstitial) -> bool:
     has_own_url = evidence.holds_requested_url or bool(ANY_URL.search(evidence.address))
     if kind is Interstitial.NOT_FOUND or (kind is Interstitial.LOGIN and has_own_url):
         return False
+    is_requested = evidence.title_repeats_url and not (has_own_url or evidence.is_detour)
+    if is_requested and not evidence.has_head_title(ANY_TITLE):
+        return True
     title = own_title(page)
     # Under the page's own URL, a plain title and description may be the page's too.
     if not (title or has_own_url or evidence.is_noindex or evidence.is_untitled):

@@ -5,9 +5,9 @@ A mistake here makes a real page look deleted, so a page that is about the error
 
 import re
 
-from unfurld.workers.extract.dom import attribute
+from unfurld.workers.extract.dom import Element, ancestors, attribute
 from unfurld.workers.extract.interstitials.evidence import Evidence, markup_names, title_parts
-from unfurld.workers.extract.outline import TINY
+from unfurld.workers.extract.outline import TINY, Outline
 from unfurld.workers.extract.site_names import is_site_name
 from unfurld.workers.extract.text import comparison_key
 
@@ -25,6 +25,7 @@ _NOT_FOUND = (
     r"|niet gevonden|nu a fost găsită)|no se (?:ha )?encontr\w+ la página"
     r"|nie znaleziono strony|strona nie (?:istnieje|została znaleziona)|stránka nenalezena"
     r"|sidan (?:hittades inte|kunde inte hittas|finns inte)|siden? (?:ble[v]? )?ikke fun[dn]et"
+    r"|fant ikke siden|kunne ikke finde siden|stránka (?:nebyla nalezena|sa nenašla|neexistuje)"
     r"|sivua ei löy\w+|az oldal nem található|sayfa bulunamadı|halaman tidak ditemukan"
     r"|không tìm thấy trang|страница не (?:найдена|существует)|сторінк[ау] не знайден[ао]"
     r"|η σελίδα δεν? βρέθηκε|الصفحة غير موجودة|הדף לא נמצא|ไม่พบหน้า\S{0,20}"
@@ -47,6 +48,8 @@ URL = re.compile(
 _SENTENCE = re.compile(_NOT_FOUND)
 _ERROR_CODE = re.compile(r"(?:error|erreur|fehler|ошибка)\W{1,2}404|404 error")
 _MARKUP_NAME = re.compile(r"(?:error|page)[-_]?404|not[-_]?found")
+_LINKED_HEADING = ":is(h2, h3, h4) > a[href]:not([href*='#'])"
+_MAX_TEASER_LINES = 5
 _WORK_TYPES = ("music.", "video.", "book", "product")
 _MAX_PROSE_CHARS, _MAX_PARAGRAPHS, _PARAGRAPH_CHARS = 3 * TINY, 2, 70
 
@@ -56,12 +59,13 @@ def is_soft_404(evidence: Evidence) -> bool:
     # Sites that are rendered ahead of time for crawlers declare the true status in this tag.
     if page.first_meta("prerender-status-code") in ("404", "410"):
         return True
-    # A list of suggested pages is not content, so links do not count.
-    prose = [line.text.lower() for line in outline.lines if line.element.tag != "a"]
     titles = _titles(evidence)
     statements = list(filter(_STATEMENT.fullmatch, titles))
-    paragraphs = sum(len(line) > _PARAGRAPH_CHARS for line in prose)
-    if sum(map(len, prose)) > _MAX_PROSE_CHARS or paragraphs > _MAX_PARAGRAPHS:
+    # A list of suggested pages is not content, so links do not count.
+    prose = [line.text.lower() for line in outline.lines if line.element.tag != "a"]
+    if _is_much(prose):
+        if is_long_soft_404(evidence):
+            return True
         # This much text is an article on the subject, unless the markup says otherwise.
         by_markup = statements and (evidence.is_noindex or _is_named_404(evidence))
         return bool(by_markup) and not _is_a_work(evidence, titles)
@@ -82,6 +86,32 @@ def is_soft_404(evidence: Evidence) -> bool:
     if by_code and outline.heading and not (outline.media or page.has_open_graph):
         signs += ("404" in page.title_tag) != ("404" in outline.heading)
     return signs > 1 or evidence.is_noindex or _is_dead_end(evidence)
+
+
+def is_long_soft_404(evidence: Evidence) -> bool:
+    """The heading says "not found", and nearly all the other text suggests other pages."""
+    outline, titles = evidence.outline, _titles(evidence)
+    heading = title_parts(outline.heading)
+    if not (any(map(_SENTENCE.search, heading)) and any(map(_STATEMENT.fullmatch, heading))):
+        return False
+    if not any(map(_STATEMENT.fullmatch, titles)):
+        return False
+    prose = [line.text for line in outline.lines if not _is_in_teaser(outline, line.element)]
+    return not (_is_much(prose) or _is_a_work(evidence, titles))
+
+
+def _is_much(prose: list[str]) -> bool:
+    paragraphs = sum(len(line) > _PARAGRAPH_CHARS for line in prose)
+    return sum(map(len, prose)) > _MAX_PROSE_CHARS or paragraphs > _MAX_PARAGRAPHS
+
+
+def _is_in_teaser(outline: Outline, element: Element) -> bool:
+    """A teaser is a link, or a few lines under a heading that links to another page."""
+    return any(
+        tag.tag == "a"
+        or (0 < len(outline.lines_in(tag)) <= _MAX_TEASER_LINES and tag.css_first(_LINKED_HEADING))
+        for tag in (element, *ancestors(element, 3))
+    )
 
 
 def _titles(evidence: Evidence) -> list[str]:
