@@ -9,9 +9,7 @@ from unfurld.workers.extract.page import Page
 _HEADER_LINK = re.compile(r'<([^<>]*+)>((?:[^<"]++|"[^"]*+")*)')
 _TYPE_PARAMETER = re.compile(r';\s*+type\s*+=\s*+"?([\w/+]++)', re.IGNORECASE)
 # These are WordPress's API, the same API without pretty permalinks, and WordPress.com's.
-_WORDPRESS = re.compile(
-    r"/wp-json/oembed/|[?&]rest_route=/oembed/|^https?://public-api\.wordpress\.com/oembed"
-)
+_WORDPRESS = re.compile(r"/wp-json/oembed/|[?&]rest_route=/oembed/|[?&]for=wpcom-auto-discovery")
 # These are in order of preference.
 _OEMBED_TYPES = ("application/json+oembed", "text/xml+oembed", "application/xml+oembed")
 _REFRESH = re.compile(
