@@ -92,7 +92,7 @@ class _Cleaner:
                     # A heading may have only a picture under it, but a linked one is a teaser.
                     labels = labels if node.in_link or not text_started else []
                 continue
-            if node.index <= structure_end:  # Tables and captions are kept whole.
+            if node.index <= structure_end:  # Tables, code and captions are kept whole.
                 if node.role is ContentRole.BOILERPLATE:
                     yield node
                 continue
@@ -114,6 +114,8 @@ class _Cleaner:
                 structure_end, labels = node.end, []
             elif node.own_text:
                 is_line = node.own_text == node.text < _MAX_LINE_CHARS and node.tag != "pre"
+                # A line such as "Photo: Ann Bell" must not take its picture away with it.
+                is_line = is_line and not (node.has & IMAGE and self._has_caption(node))
                 line = visible_text(node.element) if is_line else ""
                 is_header = not text_started and _is_byline_or_date(line)
                 if is_header or _BOILERPLATE_LINE.match(line) or self._is_closing_promotion(node):
@@ -139,23 +141,36 @@ class _Cleaner:
             return False
         if node.tag in INLINE_TAGS or node.tag in _ITEM_TAGS:
             return False
-        if (node.tag == "figure" or node.role is ContentRole.CAPTION) and shows_picture(
-            self._page, node
-        ):
-            return False
         inner = self._page.subtree(node, MAX_INSPECTED_NODES)
+        if node.has & IMAGE and self._is_credited_picture(node, inner):
+            return False
         blocks = [block for block in inner if block.own_text]
         if len(blocks) == 1 and node.text - node.links > 30 and blocks[0].tag == "p":
             return False  # It is a sentence with long links in it.
         return not self._cites_other_sites(node, inner)
 
+    def _has_caption(self, node: DomNode) -> bool:
+        inner = self._page.subtree(node, MAX_INSPECTED_NODES)
+        return any(other.role is ContentRole.CAPTION for other in inner)
+
+    def _is_credited_picture(self, node: DomNode, inner: list[DomNode]) -> bool:
+        """A caption may be a link to the picture's source, whereas a teaser stays on the site."""
+        has_caption = any(other.tag == "figcaption" and other.text == node.text for other in inner)
+        if not (has_caption or node.tag == "figure" or node.role is ContentRole.CAPTION):
+            return False
+        return shows_picture(self._page, node) or (has_caption and all(self._external(inner)))
+
+    def _external(self, nodes: list[DomNode]) -> list[bool]:
+        """Tell for each link among the nodes whether it leads to another site."""
+        links = (attribute(node.element, "href") for node in nodes if node.tag == "a")
+        return [href.startswith("http") and self._site not in href for href in links]
+
     def _cites_other_sites(self, node: DomNode, inner: list[DomNode]) -> bool:
         """Menus and teasers lead to the same site, and sharing buttons have short labels."""
         if node.tag not in _CITING_TAGS or node.has & IMAGE:
             return False
-        links = [attribute(link.element, "href") for link in inner if link.tag == "a"]
-        external = sum(href.startswith("http") and self._site not in href for href in links)
-        return external * 2 > len(links) and node.links > len(links) * 15
+        external = self._external(inner)
+        return sum(external) * 2 > len(external) and node.links > len(external) * 15
 
     def _is_closing_promotion(self, node: DomNode) -> bool:
         """A short last paragraph with a link may ask the reader to subscribe or to follow."""

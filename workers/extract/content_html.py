@@ -7,7 +7,12 @@ from typing import NamedTuple
 
 import nh3
 
-from unfurld.workers.extract.code_blocks import code_language, code_text, is_line_number_column
+from unfurld.workers.extract.code_blocks import (
+    code_language,
+    code_text,
+    is_line_number_column,
+    is_styled_as_block,
+)
 from unfurld.workers.extract.dom import (
     HEADING_TAGS,
     INLINE_TAGS,
@@ -87,7 +92,7 @@ class Edits(NamedTuple):
     """The changes to make while writing. Each element is identified by its `mem_id`."""
 
     omitted: set[int]
-    tags: dict[int, str]  # These are figures, captions, and tables that hold data.
+    tags: dict[int, str]  # These are figures, captions, code blocks, and tables that hold data.
 
 
 def content_html(page: Page, parts: list[Part], edits: Edits) -> str:
@@ -179,9 +184,9 @@ class _Writer:
             return self._leaf(tag, "<br>")
         if tag in ("img", "amp-img"):
             return self._leaf("img", self._image(element, in_figure))
-        if tag == "pre":
-            return self._leaf(tag, _code_block(element, self._languages))
         new_tag = self._edits.tags.get(element.mem_id)
+        if "pre" in (tag, new_tag) or (tag == "code" and is_styled_as_block(element)):
+            return self._leaf("pre", _code_block(element, self._languages))
         opened = _OpenElement(element, new_tag or tag, len(self.output))
         opened.in_table = new_tag == "table" or in_table
         opened.in_figure = opened.tag == "figure" or in_figure

@@ -84,7 +84,8 @@ def content_role(element: Element, tag: str, attributes: Attributes) -> ContentR
     if get("role") in _BOILERPLATE_ARIA_ROLES:
         return ContentRole.BOILERPLATE
     role = _role_by_class(names[:500]) if (names := get("class")) else ContentRole.PLAIN
-    if name := get("id"):
+    # The id of a definition is the term that it defines, such as a function's name.
+    if (name := get("id")) and tag != "dt":
         id_role = _role_by_name(name[:100].lower())
         is_overruled = role is ContentRole.BODY and id_role < ContentRole.UNRELATED
         if id_role > role and not is_overruled and not _is_named_after_heading(element, name):
@@ -124,12 +125,21 @@ def _is_named_after_heading(element: Element, name: str) -> bool:
         return slug in title and _is_one_of_several_sections(element)
     # Generators drop section numbers, and add short prefixes and counters.
     title, slug = title.lstrip("0123456789"), slug.rstrip("0123456789")
-    return bool(title) and title in slug and len(slug) - len(title) < 12
+    if title and title in slug and len(slug) - len(title) < 12:
+        return True
+    # An author who chooses the id takes a few of the heading's words.
+    id_words = name[:200].replace("_", "-").split("-")
+    is_section = _is_section(element) or element.tag in HEADING_TAGS
+    return is_section and len(id_words) > 1 and all(comparison_key(w) in title for w in id_words)
+
+
+def _is_section(element: Element) -> bool:
+    return element.tag == "section" or "section" in (element.attributes.get("class") or "")
 
 
 def _is_one_of_several_sections(element: Element) -> bool:
     name, previous = element.attributes.get("class"), previous_element(element)
-    if previous is None or not (element.tag == "section" or "section" in (name or "")):
+    if previous is None or not _is_section(element):
         return False
     return previous.tag in (element.tag, "p") and previous.attributes.get("class") in (name, None)
 

@@ -4,6 +4,7 @@ Each look-up returns a new Python object, so compare elements with `is_same` and
 `==` would serialise both of them. Sets and dicts of elements work as expected.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -28,6 +29,7 @@ _NON_TEXT_TAGS = _INVISIBLE_TAGS | frozenset(
     "-comment annotation annotation-xml head meta link object canvas map video audio input"
     " textarea label".split()
 )
+_ZOOM_NAME = re.compile(r"zoom|lightbox|enlarge", re.IGNORECASE)
 _MAX_ANCESTORS = 512
 
 
@@ -50,14 +52,28 @@ def text_tag(element: Element, parent_tag: str) -> str | None:
     """Return the tag that an article treats the element as having, or None to leave it out."""
     tag = element.tag or ""
     if tag in _NON_TEXT_TAGS:
-        # An accordion's heading may be a button, and an item of a checklist may be a label.
-        is_text = (
-            parent_tag in HEADING_TAGS if tag == "button" else (tag, parent_tag) == ("label", "li")
-        )
-        return "span" if is_text else None
+        is_control = tag in ("button", "label")
+        return "span" if is_control and _control_holds_content(element, tag, parent_tag) else None
     if "-" in tag and tag != "amp-img" and (parent_tag == "p" or parent_tag in HEADING_TAGS):
         return "span"  # A custom element in a paragraph is part of a sentence.
     return tag
+
+
+def _control_holds_content(control: Element, tag: str, parent_tag: str) -> bool:
+    """It may be an accordion's heading, a checklist's item, a zoomable picture or a mere word."""
+    if parent_tag in HEADING_TAGS if tag == "button" else parent_tag == "li":
+        return True
+    if parent_tag == "p":
+        return all(has_text_beside(control))
+    if parent_tag != "figure" and not _ZOOM_NAME.search(attribute(control, "class")):
+        return False
+    return control.css_first("img") is not None and not control.text(strip=True)
+
+
+def has_text_beside(element: Element) -> tuple[bool, ...]:
+    """Tell whether there is text directly before the element, and directly after it."""
+    sides = (element.prev, element.next)
+    return tuple(bool(side and (side.text_content or "").strip()) for side in sides)
 
 
 def is_same(one: Element | None, other: Element | None) -> bool:

@@ -14,12 +14,17 @@ def normalise_formulas(tree: LexborHTMLParser) -> None:
     for formula in tree.tags("math")[:_MAX_FORMULAS]:
         _remove_copies(formula)
     # MathJax 2 keeps its TeX in a script, and older tools keep it in the `alt` of an image.
-    sources = [tag for tag in tree.css(_TEX_SOURCES)[:_MAX_FORMULAS] if not _follows_mathml(tag)]
+    sources = []
+    for source in tree.css(_TEX_SOURCES)[:_MAX_FORMULAS]:
+        if (rendered := source.prev) is not None and rendered.tag == "math":
+            rendered.attrs["alttext"] = tex_source(rendered) or _tex_in(source)
+            _remove_previews(rendered)
+        else:
+            sources.append(source)
     if sources:
         formulas = LexborHTMLParser("".join(map(_mathml, sources))).tags("math")
         for source, formula in zip(sources, formulas, strict=True):
-            if (preview := source.prev) and _is_preview(preview):
-                preview.decompose(recursive=False)
+            _remove_previews(source)
             source.insert_before(formula)
             source.decompose(recursive=False)
 
@@ -47,15 +52,17 @@ def _remove_copies(formula: Element) -> None:
         wrapper.unwrap()
 
 
-def _follows_mathml(source: Element) -> bool:
-    return source.prev is not None and source.prev.tag == "math"
+def _remove_previews(formula: Element) -> None:
+    """MathJax 2 puts a preview of the formula before it, and then the typeset copy."""
+    while (node := formula.prev) and node.is_element_node and "mathjax" in class_and_id(node):
+        node.decompose(recursive=False)
 
 
-def _is_preview(node: Element) -> bool:
-    return node.is_element_node and "mathjax" in class_and_id(node)
+def _tex_in(source: Element) -> str:
+    return attribute(source, "alt") or source.text()
 
 
 def _mathml(source: Element) -> str:
-    tex = escape(attribute(source, "alt") or source.text())
+    tex = escape(_tex_in(source))
     display = ' display="block"' if "display" in attribute(source, "type") else ""
     return f'<math alttext="{tex}"{display}><mtext>{tex}</mtext></math>'

@@ -6,7 +6,12 @@ from typing import NamedTuple
 
 from unfurld.workers.extract.content_roles import ContentRole
 from unfurld.workers.extract.dom import HEADING_TAGS, attribute
-from unfurld.workers.extract.notices import is_about_notices, is_notice, notice_around
+from unfurld.workers.extract.notices import (
+    is_about_notices,
+    is_notice,
+    is_notice_block,
+    notice_around,
+)
 from unfurld.workers.extract.text_density import (
     CODE,
     IMAGE,
@@ -57,7 +62,11 @@ def find_main_text(
             introduction = finder.introduction(body)
             prose = sum(finder.prose[node.index] for node in (*introduction, body))
             return MainText(introduction, body, finder.boilerplate, prose)
-        finder.boilerplate.update(page.subtree(notice))
+        inner = page.subtree(notice)
+        # A long notice may outweigh a short article beside it, so the article gets another try.
+        if notice.contains(page.headline):
+            inner = [node for node in inner if is_notice_block(node)]
+        finder.boilerplate.update(inner)
     return None
 
 
@@ -224,6 +233,8 @@ class _Finder:
                 break
             if prose[largest.index] < prose[node.index] * _DOMINANT_SHARE:
                 break
+            if self._is_left_open(node) and self._is_left_open(largest):
+                break
             others = [n for n in children if n is not largest and n not in self.boilerplate]
             if sum(other.tag == "p" and other.prose > 30 for other in others) > 1:
                 break
@@ -232,6 +243,13 @@ class _Finder:
                 break
             node = largest
         return node
+
+    def _is_left_open(self, node: DomNode) -> bool:
+        """If a template forgets an end tag, each block ends up inside the one before it."""
+        last = max(self._page.children(node), key=lambda child: child.index, default=None)
+        if last is None or last.tag != node.tag or _first_class(last) != _first_class(node):
+            return False
+        return self.prose[node.index] > self.prose[last.index] > 0
 
     def _continues_text(self, sibling: DomNode, text: DomNode, text_class: str) -> bool:
         if sibling.has & (CODE | TABLE_HEADER) and sibling.links < sibling.text / 2:

@@ -34,11 +34,11 @@ def is_notice(nodes: Iterable[DomNode], prose: int) -> bool:
     """Tell whether most of a short text is a notice. `prose` is the total for the nodes."""
     if prose > _MAX_NOTICE_CHARS:
         return False
-    blocks = (node for node in nodes if node.own_prose)
-    in_notices = sum(
-        node.own_prose for node in blocks if is_notice_text(visible_text(node.element, 400))
-    )
-    return in_notices * 2 > prose
+    return sum(node.own_prose for node in nodes if is_notice_block(node)) * 2 > prose
+
+
+def is_notice_block(node: DomNode) -> bool:
+    return bool(node.own_prose) and is_notice_text(visible_text(node.element, 400))
 
 
 def notice_around(node: DomNode, headline: DomNode | None) -> DomNode | None:

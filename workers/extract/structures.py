@@ -1,13 +1,11 @@
-"""Recognises data tables and captions, which a page may mark up in many ways."""
+"""Recognises data tables, code blocks and captions, which a page may mark up in many ways."""
 
 import re
 
+from unfurld.workers.extract.code_blocks import is_code_listing
 from unfurld.workers.extract.content_html import Edits
 from unfurld.workers.extract.content_roles import ContentRole
-from unfurld.workers.extract.dom import (
-    attribute,
-    class_and_id,
-)
+from unfurld.workers.extract.dom import attribute, class_and_id
 from unfurld.workers.extract.text_density import (
     CODE,
     IMAGE,
@@ -21,12 +19,26 @@ _MAX_CAPTION_CHARS = 800
 _MAX_UNNAMED_CAPTION_CHARS = 250
 PICTURE_NAME = re.compile(r"image|img|photo|foto|bild|picture|video|media")
 _MAX_CELL_CHARS = 600
+_ARIA_TABLE_TAGS = {
+    "table": "table",
+    "row": "tr",
+    "columnheader": "th",
+    "rowheader": "th",
+    "cell": "td",
+}
 
 
 def mark_structure(page: MeasuredPage, node: DomNode, edits: Edits) -> bool:
-    """Record it in `edits` if the node is a data table or a caption, and tell whether it is."""
-    if node.tag == "table" and _is_data_table(page, node):
+    """Record it in `edits` if the node is one of those, and tell whether it is."""
+    if node.tag in ("div", "table") and not node.has & CODE and is_code_listing(node.element):
+        edits.tags[node.element.mem_id] = "pre"
+    elif node.tag == "table" and _is_data_table(page, node):
         edits.tags[node.element.mem_id] = "table"
+    elif node.tag == "div" and not node.links and attribute(node.element, "role") == "table":
+        # One with links is mostly a grid of offers, which needs the usual cleaning.
+        for part in page.subtree(node):
+            if tag := _ARIA_TABLE_TAGS.get(attribute(part.element, "role")):
+                edits.tags[part.element.mem_id] = tag
     elif (figure := _figure_of(node)) and _is_caption(node, figure):
         edits.tags[node.element.mem_id] = "figcaption"
         edits.tags[figure.element.mem_id] = "figure"

@@ -8,6 +8,7 @@ from unfurld.workers.extract.dom import (
     INLINE_TAGS,
     attribute,
     class_and_id,
+    has_text_beside,
     visible_text,
 )
 from unfurld.workers.extract.notices import is_notice_text
@@ -34,6 +35,10 @@ PROMOTION = re.compile(
     r"|(?:embedded|external|third-party) content|(?:eingebettete|externe)[nr]? inhalt"
     r"|abonn|spende(?!r)|anzeige|werbung|suscr"
 )
+_APPEAL = re.compile(
+    r"[!?%$€£]|\.\.|\b(?:your?|our|us|buy|order|get|save|try|visit|click|share|now|today|ads?"
+    r"|advert\w*|continues?|sie|ihre?|jetzt|vous|votre)\b"
+)
 # Before or after the text, running prose under one of these names is about the author or the site.
 _SMALL_PRINT_NAME = re.compile(r"author|autor|byline|disclaimer|footer|copyright|meta|promo|cta")
 # Such a name has no word that could be about a topic, as "history" is in "social-history".
@@ -52,7 +57,7 @@ def is_authored(page: MeasuredPage, node: DomNode, is_amid_text: bool) -> bool:
     if not ContentRole.CAPTION <= node.role <= ContentRole.UNRELATED:
         return False
     if node.tag in INLINE_TAGS and not node.text and not node.has & IMAGE:
-        return _is_within_sentence(node)
+        return any(has_text_beside(node.element))  # Leaving it out would break a sentence.
     is_unrelated = node.role is ContentRole.UNRELATED
     if is_unrelated and not _is_plain(page, node):
         return False
@@ -60,7 +65,7 @@ def is_authored(page: MeasuredPage, node: DomNode, is_amid_text: bool) -> bool:
     if node.has & (CODE | TABLE_HEADER) and (is_amid_text or (has_few_links and not is_unrelated)):
         return True
     is_captioned = node.role is ContentRole.CAPTION or node.has & FIGURE
-    if node.has & IMAGE and (is_captioned or (is_amid_text and not node.text)):
+    if node.has & IMAGE and (is_captioned or (is_amid_text and _has_only_caption(page, node))):
         return shows_picture(page, node)
     if node.tag in HEADING_TAGS:
         following = page.nodes[node.end + 1 : node.end + 2]
@@ -79,7 +84,7 @@ def _reads_like_text(page: MeasuredPage, node: DomNode, is_amid_text: bool) -> b
     is_unambiguous = any(map(_UNAMBIGUOUS_NAME.fullmatch, names.split()))
     if not is_amid_text and (is_small_print or is_unambiguous or node.links):
         return False
-    if is_unambiguous and node.prose < _MIN_LONG_PROSE:
+    if is_unambiguous and node.prose < _MIN_LONG_PROSE and not _is_plain_statement(node):
         return False
     if node.has & IMAGE and (is_small_print or not is_amid_text or not shows_picture(page, node)):
         return False
@@ -89,8 +94,27 @@ def _reads_like_text(page: MeasuredPage, node: DomNode, is_amid_text: bool) -> b
     if PROMOTION.search(text.lower()) or is_notice_text(text):
         return False
     is_running_text = node.prose > 10 and text.endswith((*SENTENCE_ENDS, "…", ":"))
+    is_running_text = is_running_text or (is_amid_text and _is_plain_statement(node))
     is_structured = node.has & (LIST | TABLE) and not node.links
     return is_running_text or bool(is_structured and (is_amid_text or node.prose > 40))
+
+
+def _has_only_caption(page: MeasuredPage, node: DomNode) -> bool:
+    """Tell whether the node has no text, apart from a caption or a credit."""
+    if not node.text:
+        return True
+    inner = page.subtree(node, MAX_INSPECTED_NODES)
+    return node.text < _MIN_LONG_PROSE and any(n.role is ContentRole.CAPTION for n in inner)
+
+
+def _is_plain_statement(node: DomNode) -> bool:
+    """An advertisement has a link or a picture, or else it addresses the reader."""
+    if node.role is not ContentRole.SUSPECT or node.links or node.has & IMAGE:
+        return False
+    if node.end - node.index > MAX_INSPECTED_NODES:
+        return False
+    text = visible_text(node.element, 500)
+    return text.endswith(".") and text.count(" ") > 2 and not _APPEAL.search(text.lower())
 
 
 def shows_picture(page: MeasuredPage, node: DomNode) -> bool:
@@ -106,9 +130,3 @@ def _is_plain(page: MeasuredPage, node: DomNode) -> bool:
     """Readers' comments have names, dates and links to reply, which have suspect names too."""
     inner = page.subtree(node, MAX_INSPECTED_NODES)[1:]
     return all(other.role < ContentRole.SUSPECT and other.tag != "time" for other in inner)
-
-
-def _is_within_sentence(node: DomNode) -> bool:
-    """Such an element has text directly before or after it, so leaving it out would leave a gap."""
-    sides = (node.element.prev, node.element.next)
-    return any(side and (side.text_content or "").strip() for side in sides)

@@ -29,6 +29,9 @@ def content(inside, after=MORE):
         f'<section id="sharing-a-press"><h2>Sharing a press</h2><p>{TEXT}</p></section>',
         f'<div id="s-cookies-1"><h2>4. Cookies<a href="#x">¶</a></h2><p>{TEXT}</p></div>',
         f'<section id="comments"><h2>Comments</h2><p>{TEXT}</p></section>',
+        f'<section id="newsletter-post"><h2>Post of the newsletter</h2><p>{TEXT}</section>',
+        f'<dl><dt id="press.share">{TEXT}</dt><dd>That is the rule of the farm.</dd></dl>',
+        f"<p>{TEXT[:4]}<button>{TEXT[4:11]}</button>{TEXT[11:]}</p>",
         f'<section class="social-history"><h2>Presses</h2><p>{TEXT}</p></section>',
         f'<div class="print:block md:[&_.nav]:hidden"><p>{TEXT}</p></div>',
         f'<div class="cookie-recipe"><h2>Biscuits</h2><p>{TEXT}</p></div>',
@@ -56,6 +59,7 @@ def test_the_author_s_text_is_kept_whatever_its_class_or_id(html, after):
 @pytest.mark.parametrize(
     "html",
     [
+        f'<div class="advert-box"><p>{TEXT}</p></div>',
         f'<div class="promo-rules"><p>{TEXT}</p></div>',
         f'<div class="editorial-comment"><p>{TEXT}</p></div>',
         f'<div class="widget-span"><p>{TEXT}</p><img src="/a.jpg"></div>',
@@ -78,7 +82,11 @@ def test_a_suspect_block_between_paragraphs_is_kept_if_it_reads_like_them(html):
         f'<div id="related-posts"><h3>Unwanted posts</h3><ul>{LINKS}</ul></div>',
         f'<div class="comment"><b class="author">Al</b><p>Unwanted. {TEXT}</p></div>',
         '<div class="ad"><a href="https://ads.test/"><img src="/Unwanted.jpg"></a></div>',
-        f'<div class="advert-box"><p>Unwanted. {TEXT}</p></div>',
+        '<div class="advert-box"><p>Unwanted saws are at half price in our shop.</p></div>',
+        f'<div class="advert-box"><p>Unwanted. {TEXT} <a href="/saws">Saws</a>.</p></div>',
+        '<div class="ad-slot"><p>Unwanted: the story continues below.</p></div>',
+        "<p>A line of the text that goes on. <button>Unwanted</button></p>",
+        '<div><a href="/b"><figure><img src="/b.jpg"><figcaption>Unwanted</figure></a></div>',
         f"<aside><p>Unwanted. {TEXT}</p></aside>",
         '<p>A line of the text that goes on.<span class="sr-only">Unwanted</span></p>',
         f"<div>{COOKIES}<p>Unwanted</p><button>OK</button></div>",
@@ -152,6 +160,11 @@ def test_structure_survives(html, written):
         '<div class="highlight-c"><div><pre><span>a</span> &lt; b;\n  c;\n</pre></div></div>',
         '<pre data-language="C"><div>a &lt; b;</div><div>  c;</div></pre>',
         '<pre class="brush: c"><span class="lineno">1</span>a &lt; b;<br>  c;</pre>',
+        '<div class="cm-content" data-language="c"><div><span class="cm-comment">a &lt; b;</span>'
+        "</div><div>  c;</div></div>",
+        '<table data-lang="c">\n<tr>\n<td data-line-number="1"></td>\n<td>a &lt; b;</td>\n'
+        '<tr><td data-line-number="2"></td><td>  c;</td></table>',
+        '<div><code class="lang-c" style="white-space: pre-wrap">a &lt; b;\n  c;</code></div>',
         '<table class="lang-c"><tr><td class="gutter"><pre>1\n2</pre>'
         '<td><pre class="lang-c">a &lt; b;\n  c;</pre></table>',
     ],
@@ -188,6 +201,12 @@ TEX = '<math alttext="x^2"><mtext>x^2</mtext></math>'
             WRITTEN,
         ),
         ('<span class="MathJax_Preview">x2</span><script type="math/tex">x^2</script>', TEX),
+        (
+            '<span class="MathJax_Preview">x2</span><span class="MathJax">'
+            '<nobr aria-hidden="true">x2</nobr><span><math><msup><mi>x</mi><mn>2</mn></msup></math>'
+            '</span></span><script type="math/tex">x^2</script>',
+            WRITTEN,
+        ),
         ('<img class="latex" src="/x.png" alt="x^2" width="20">', TEX),
     ],
 )
@@ -204,6 +223,59 @@ def test_the_markup_that_survives_cannot_carry_a_script():
     )
 
     assert "alert" not in html
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        f"<figure><button>{PICTURE}></button></figure>",
+        f'<div class="image-share"><button class="zoom">{PICTURE}></button>'
+        '<span class="credit">Photo: Ann Bell</span></div>',
+        f'<div><figure><a href="https://photos.test/1">{PICTURE}></a><figcaption>'
+        '<a href="https://photos.test/ann">By Ann Bell</a></figcaption></figure></div>',
+    ],
+)
+def test_a_picture_is_kept_in_a_button_or_a_link_to_its_source(html):
+    assert PICTURE in content(html)
+
+
+def test_the_language_of_code_may_be_named_around_its_table_of_line_numbers():
+    cells = '<td class="gutter"><pre>1</pre><td><pre>cut();</pre>'
+
+    html = content(f'<figure class="highlight c"><table><tr>{cells}</table></figure>')
+
+    assert '<figure><pre><code class="language-c">cut();</code></pre></figure>' in html
+
+
+def test_a_short_sentence_in_a_suspect_section_is_kept():
+    assert "Prune it" in content('<div class="sidebar-note"><p>Prune it in March.</p></div>')
+
+
+def test_a_table_that_is_made_of_aria_roles_is_a_table():
+    row = '<div role="row"><span role="rowheader">Bosc</span><span role="cell">12</span></div>'
+
+    html = content(f'<div role="table"><div role="rowgroup">{row}</div></div>')
+
+    assert "<table><tbody><tr><th>Bosc</th><td>12</td></tr></tbody></table>" in html
+
+
+@pytest.mark.parametrize("count", [12, 2000])
+@pytest.mark.parametrize("block", ["<div>{}", '<div class="entry"><p>{}</p>'])
+def test_an_article_that_is_nothing_but_unclosed_blocks_is_whole(block, count):
+    body = "".join(
+        block.format(f"Row {n} of the orchard was pruned on a dry day.") for n in range(count)
+    )
+
+    assert article(page(body=f"<h1>Log</h1>{body}")).content.count("Row ") == count
+
+
+def test_a_short_article_is_found_beside_a_longer_notice():
+    body = f"<div>{COOKIES * 3}<button>OK</button></div><div><h1>Pears</h1>{PROSE}</div>"
+
+    html = article(page("<title>Pears</title>", body)).content
+
+    assert PARAGRAPHS[0] in html
+    assert "cookies" not in html
 
 
 def test_ruby_readings_are_not_part_of_the_lead():
