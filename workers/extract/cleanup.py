@@ -39,11 +39,12 @@ _MAX_LINE_CHARS = 200
 _MAX_NOTICE_CHARS = 600
 _MIN_COPY_CHARS = 200
 _MAX_COMPARISONS = 50  # Each one reads the whole text of two blocks.
+_CREDIT = r"(?:photo|image|foto|bild)s?(?: credits?)?|cr[ée]dits?(?: photos?)?"
+_CREDIT_LINE = re.compile(rf"\W*+(?:{_CREDIT}) ?:", re.IGNORECASE)
 _BOILERPLATE_LINE = re.compile(
     r"\W*+(?:(?:read (?:more|also|next)|see also|also read|related(?: \w+)?|more|tags?"
     r"|lesen sie auch|mehr (?:zum thema|dazu|themen)|auch interessant|(?:à )?lire aussi"
-    r"|lee también|(?:czytaj|zobacz) (?:też|także)|(?:photo|image|foto|bild)s?(?: credits?)?"
-    r"|cr[ée]dits?(?: photos?)?) ?:"
+    rf"|lee también|(?:czytaj|zobacz) (?:też|także)|{_CREDIT}) ?:"
     r"|(?:advert(?:isement)?|anzeige|werbung|publicité|publicidad|reklama|weiterlesen|read more"
     r"|share(?: this\b.{0,12})?|teilen)\W*$)|©",
     re.IGNORECASE,
@@ -114,11 +115,13 @@ class _Cleaner:
                 structure_end, labels = node.end, []
             elif node.own_text:
                 is_line = node.own_text == node.text < _MAX_LINE_CHARS and node.tag != "pre"
-                # A line such as "Photo: Ann Bell" must not take its picture away with it.
-                is_line = is_line and not (node.has & IMAGE and self._has_caption(node))
                 line = visible_text(node.element) if is_line else ""
                 is_header = not text_started and _is_byline_or_date(line)
-                if is_header or _BOILERPLATE_LINE.match(line) or self._is_closing_promotion(node):
+                if node.has & IMAGE and _CREDIT_LINE.match(line):
+                    # Leaving out the whole line would take its picture away too.
+                    parts = (part for part in self._page.children(node) if not part.has & IMAGE)
+                    yield from (part for part in parts if part.role is not ContentRole.CAPTION)
+                elif is_header or _BOILERPLATE_LINE.match(line) or self._is_closing_promotion(node):
                     yield node
                 elif _is_label(node, line):
                     labels.append(node)
@@ -148,10 +151,6 @@ class _Cleaner:
         if len(blocks) == 1 and node.text - node.links > 30 and blocks[0].tag == "p":
             return False  # It is a sentence with long links in it.
         return not self._cites_other_sites(node, inner)
-
-    def _has_caption(self, node: DomNode) -> bool:
-        inner = self._page.subtree(node, MAX_INSPECTED_NODES)
-        return any(other.role is ContentRole.CAPTION for other in inner)
 
     def _is_credited_picture(self, node: DomNode, inner: list[DomNode]) -> bool:
         """A caption may be a link to the picture's source, whereas a teaser stays on the site."""

@@ -134,9 +134,8 @@ def _notice_target(outline: Outline) -> str | None:
     if not says_so and (has_media or (page.has_open_graph and own_title(page))):
         return None
     links = set(filter(None, (_other_page(page, reference) for reference in references)))
-    # A report on a URL has it in its query too, but it links to further sites or has a table.
-    is_report = sum(not is_same_site(url, page.url) for url in links) > 1 or page.find_all("th")
-    if is_report and not says_so:
+    # A report on a URL has it in its query too, but it also has a table of findings.
+    if not says_so and page.tree.css_first("th, td + td") and outline.heading:
         return None
     for url in _urls_within(page.url):
         is_offered = url in links or (says_so and url.rstrip("/") in outline.text)

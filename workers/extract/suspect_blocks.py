@@ -35,6 +35,8 @@ PROMOTION = re.compile(
     r"|(?:embedded|external|third-party) content|(?:eingebettete|externe)[nr]? inhalt"
     r"|abonn|spende(?!r)|anzeige|werbung|suscr"
 )
+_OFFER_NAME = re.compile(r"newsletter|subscri|signup|paywall|sponsor")
+# An advertisement or an offer seldom does without one of these, whereas a plain statement does.
 _APPEAL = re.compile(
     r"[!?%$€£]|\.\.|\b(?:your?|our|us|buy|order|get|save|try|visit|click|share|now|today|ads?"
     r"|advert\w*|continues?|sie|ihre?|jetzt|vous|votre)\b"
@@ -110,6 +112,9 @@ def _has_only_caption(page: MeasuredPage, node: DomNode) -> bool:
 def _is_plain_statement(node: DomNode) -> bool:
     """An advertisement has a link or a picture, or else it addresses the reader."""
     if node.role is not ContentRole.SUSPECT or node.links or node.has & IMAGE:
+        return False
+    names = class_and_id(node.element)
+    if _SMALL_PRINT_NAME.search(names) or _OFFER_NAME.search(names):
         return False
     if node.end - node.index > MAX_INSPECTED_NODES:
         return False

@@ -84,6 +84,7 @@ def test_a_suspect_block_between_paragraphs_is_kept_if_it_reads_like_them(html):
         '<div class="ad"><a href="https://ads.test/"><img src="/Unwanted.jpg"></a></div>',
         '<div class="advert-box"><p>Unwanted saws are at half price in our shop.</p></div>',
         f'<div class="advert-box"><p>Unwanted. {TEXT} <a href="/saws">Saws</a>.</p></div>',
+        '<div class="newsletter"><p>Unwanted stories, delivered every Friday.</p></div>',
         '<div class="ad-slot"><p>Unwanted: the story continues below.</p></div>',
         "<p>A line of the text that goes on. <button>Unwanted</button></p>",
         '<div><a href="/b"><figure><img src="/b.jpg"><figcaption>Unwanted</figure></a></div>',
@@ -229,6 +230,7 @@ def test_the_markup_that_survives_cannot_carry_a_script():
     "html",
     [
         f"<figure><button>{PICTURE}></button></figure>",
+        f"<p>{PICTURE}><br><em>Photo: Ann Bell</em></p>",
         f'<div class="image-share"><button class="zoom">{PICTURE}></button>'
         '<span class="credit">Photo: Ann Bell</span></div>',
         f'<div><figure><a href="https://photos.test/1">{PICTURE}></a><figcaption>'

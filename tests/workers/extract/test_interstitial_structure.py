@@ -27,6 +27,7 @@ INTERSTITIALS = {
     Interstitial.CONSENT: {
         "on its own host": (titled("Cyn", WELSH_FORM), f"https://consent.fruit.test/?c={BACK}"),
         "under its own path": (titled("Cyn", WELSH_FORM), "/cookie_wall"),
+        "named like its path": (titled("Your consent", WELSH_FORM), "/consent"),
         "with the site's tags": (titled("Cyn", WELSH_FORM, SITE_TAGS), "/gdpr?next=/notes/pears"),
         "by its words": (titled("Ennen kuin jatkat", FINNISH), None),
         "with tags of its own": (
@@ -91,6 +92,7 @@ INTERSTITIALS = {
         "by its fields": (titled("Orchard", "<h1>Eich dyddiad geni</h1>" + BIRTH), None),
     },
     Interstitial.CHALLENGE: {
+        "named like its path": (titled("Verify", "<p>Sila sahkan.</p>"), "/verify?token=1"),
         "by its URL": (titled("Gwirio", WELSH), "/mp/appmsgcaptcha?token=1"),
         "on its own host": (titled("Gwirio", WELSH), "https://verify.orchard.test/v2"),
         "by its widget": (titled("Gwirio", f"{WELSH}<form>{CAPTCHA}</form>"), None),

@@ -107,8 +107,8 @@ def _confirms_title(evidence: Evidence) -> bool:
 
 def _confirms_url(evidence: Evidence) -> bool:
     """An ordinary page may be at "/challenge" too, but a real one needs a token in its query."""
-    has_everyday_name = evidence.title_repeats_url and not _HINT.search(evidence.text)
-    if has_everyday_name:
+    has_subject = " " in "".join(evidence.titles[:1]) or evidence.page.find_all("audio", "video")
+    if has_subject and evidence.title_repeats_url and not _HINT.search(evidence.text):
         return False
     has_token = "?" in evidence.page.url or "captcha" in evidence.address
     is_anonymous = evidence.is_untitled or evidence.is_noindex

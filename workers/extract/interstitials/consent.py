@@ -45,7 +45,7 @@ def is_consent_page(evidence: Evidence) -> bool:
         evidence.is_untitled or evidence.has_head_title(TITLE) or not _has_banner_heading(evidence)
     )
     # A page such as "Parental consent" has the word in its URL too, but it has another subject.
-    has_other_subject = evidence.title_repeats_url and not by_title
+    has_other_subject = evidence.title_repeats_url and not (by_title or evidence.has_posted_form)
     if by_url and evidence.was_sent_to(URL) and not has_other_subject:
         has_form = outline.buttons and (evidence.has_return_url or evidence.page.find_all("form"))
         if has_form or len(evidence.text) < TINY:

@@ -15,8 +15,10 @@ def passes_tags_through(outline: Outline, kind: Interstitial) -> bool:
     has_own_url = evidence.holds_requested_url or bool(ANY_URL.search(evidence.address))
     if kind is Interstitial.NOT_FOUND or (kind is Interstitial.LOGIN and has_own_url):
         return False
+    # A poll or a privacy policy may look like a gate, but then its URL is named after it.
     is_requested = evidence.title_repeats_url and not (has_own_url or evidence.is_detour)
-    if is_requested and not evidence.has_head_title(ANY_TITLE):
+    is_question = kind in (Interstitial.CONSENT, Interstitial.AGE_GATE)
+    if is_question and is_requested and not evidence.has_head_title(ANY_TITLE):
         return True
     title = own_title(page)
     # Under the page's own URL, a plain title and description may be the page's too.
