@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from unfurld.cache.entries import MAX_VALUE_BYTES, Entry, StoredEntry
 from unfurld.cache.keys import url_prefix
 from unfurld.cache.resilience.resilient_tier import ResilientTier
-from unfurld.cache.retention import Retention
 from unfurld.cache.tiers import effective_tiers, scheme_name, tier_class
 from unfurld.cache.tiers.memory import MemoryTier
+from unfurld.cache.tiers.retention import Retention
 from unfurld.cache.tombstones import Tombstone, Tombstones
 from unfurld.metrics.names import TIER_FILL, TIER_HITS, TIER_MISSES
 from unfurld.runtime.rundir import RunDir

@@ -1,1 +1,1 @@
-"""HTTP: arguments, keys, rendering, and the dispatcher that talks to workers."""
+"""The process that serves HTTP. It answers from the cache, or else sends a job to a worker."""

@@ -10,7 +10,7 @@ from unfurld.settings import Settings
 from unfurld.settings.api import ApiSettings
 from unfurld.wire import MAX_WAIT_SECONDS
 
-# These say what a request is about or how its reply is read, which only the caller can know.
+# These arguments cannot have a default, since only the caller knows its URLs and reply format.
 _NO_DEFAULT = {"url", "urls", "uri", "callback", "format"}
 
 
@@ -36,7 +36,7 @@ def _check_arguments(query: str, api: ApiSettings) -> None:
 
 
 def config_warnings(settings: Settings) -> list[str]:
-    """These settings suit a single box, so they are not errors."""
+    """Describe the settings that work on a single box, but would fail on several."""
     shares_a_tier = any(scheme_of(tier.url).shared for tier in effective_tiers(settings))
     if settings.api.signing_secret or not (shares_a_tier or mongodb_url(settings)):
         return []

@@ -81,7 +81,7 @@ class Frontend:
         return status
 
     def _check_secret(self) -> None:
-        """A box with no configured secret is warned by `config_warnings`, and needs no check."""
+        """Only a configured secret is compared. `config_warnings` reports a missing one."""
         if self._settings.api.signing_secret:
             self._secret_check.start(self._signer.fingerprint)
         else:

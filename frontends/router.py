@@ -68,7 +68,7 @@ class Route(NamedTuple):
     allows_xml: bool = False  # Whether errors are written as XML when `format=xml` is given.
     spec: Mapping[str, Any] | None = None  # The path item for the OpenAPI document.
     max_body_bytes: int = 0  # With 0, a request's body is read and discarded.
-    format_kind: type[Format] = Format  # It gives errors the shape that the route's clients read.
+    format_class: type[Format] = Format  # This encodes errors as the route's clients expect them.
 
 
 class Router(RuleRouter):
@@ -259,10 +259,11 @@ class _RouteHandler(HTTPMessageDelegate):
             error = Failure(Cause.INTERNAL, "Internal error; the server's log has the details")
         FAILURES.add(error.cause.value)
         url = request.urls[0] if request.raw_urls and not request.is_batch else None
-        allows_xml, kind = (route.allows_xml, route.format_kind) if route else (False, Format)
+        allows_xml = bool(route and route.allows_xml)
+        format_class = route.format_class if route else Format
         if isinstance(error, CrossSiteFailure):
-            return error_reply(error, kind.choose("", ""), url)
-        return error_reply(error, error_format(request.arguments, allows_xml, kind), url)
+            return error_reply(error, format_class.choose("", ""), url)
+        return error_reply(error, error_format(request.arguments, allows_xml, format_class), url)
 
 
 @memoised

@@ -6,9 +6,9 @@ from functools import partial
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.origin_policy import FRAME_PATH
-from unfurld.frontends.cards.page import CardPage
-from unfurld.frontends.cards.routes import card_routes
 from unfurld.frontends.endpoints import openapi
+from unfurld.frontends.endpoints.card.page import CardPageFormat
+from unfurld.frontends.endpoints.card.routes import card_routes
 from unfurld.frontends.endpoints.display import DisplayEndpoint
 from unfurld.frontends.endpoints.embeds import EmbedApi, EmbedEndpoints
 from unfurld.frontends.endpoints.explain import explain
@@ -42,7 +42,7 @@ def build_routes(
 
     def api_route(api: EmbedApi, spec: Schema | None) -> Route:
         handler = partial(embeds.handle, api)
-        return Route(handler, allows_xml=api.allows_xml, spec=spec, format_kind=api.format_kind)
+        return Route(handler, allows_xml=api.allows_xml, spec=spec, format_class=api.format_class)
 
     def embed_route(endpoint: Endpoint, summary: str = "", extra: str = "") -> Route:
         spec = openapi.embed_spec(endpoint, summary, extra) if summary else None
@@ -84,7 +84,7 @@ def build_routes(
         **iframely_routes("oembed", openapi.IFRAMELY_OEMBED_SPEC),
         "/summaly": embed_route("summaly", "A preview for Misskey"),
         "/editorjs": api_route(EmbedApi("editorjs", EditorJsFormat), openapi.EDITORJS_SPEC),
-        "/1/card": api_route(EmbedApi("card", CardPage), openapi.CARD_SPEC),
+        "/1/card": api_route(EmbedApi("card", CardPageFormat), openapi.CARD_SPEC),
         **card_routes(settings.api, auth, embeds),
         "/1/display": display_route("plain", "An image, unchanged"),
         "/1/display/resize": display_route("resize", "An image that fits inside a box"),

@@ -7,9 +7,11 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
+
+from unfurld.runtime.rundir import inode_of
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +45,7 @@ class SQLiteThread:
         await closing
 
     def _run(self, operation: Operation[T], check_file: bool) -> T:
-        if check_file and self._inode != self._current_inode():
+        if check_file and self._inode != inode_of(self._path):
             self._disconnect()
         try:
             return operation(self._db or self._connect())
@@ -63,7 +65,7 @@ class SQLiteThread:
             if not self._path.exists():
                 self._remove_journals()
                 self._path.touch(0o600)
-            self._inode = self._current_inode()
+            self._inode = inode_of(self._path)
             db = sqlite3.connect(
                 self._path, timeout=self._busy_timeout, isolation_level=None, cached_statements=32
             )
@@ -83,7 +85,7 @@ class SQLiteThread:
     def _quarantine(self, error: sqlite3.Error) -> None:
         """The file is renamed, not deleted, in case the URL named some other file by mistake."""
         with _folder_lock(self._path.parent):
-            if self._inode == self._current_inode():  # Another process may have moved it already.
+            if self._inode == inode_of(self._path):  # Another process may have moved it already.
                 moved = self._path.replace(f"{self._path}.corrupt")
                 self._remove_journals()
                 log.warning("Moved a cache file to %s and began a new one: %s", moved, error)
@@ -91,11 +93,6 @@ class SQLiteThread:
     def _remove_journals(self) -> None:
         for suffix in "-wal", "-shm", "-journal":
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)
-
-    def _current_inode(self) -> int | None:
-        with suppress(FileNotFoundError):
-            return self._path.stat().st_ino
-        return None
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from unfurld.cache.keys import make_key, url_prefix
 from unfurld.cache.resilience.batch_reader import BatchReader
 from unfurld.cache.resilience.health import TierHealth
 from unfurld.cache.resilience.write_queue import WriteQueue
-from unfurld.cache.retention import Retention
 from unfurld.cache.tiers.base import Tier
+from unfurld.cache.tiers.retention import Retention
 
 _PROBE_SECONDS = 0.25
 _PROBE_KEYS = [make_key(f"probe {n}", "") for n in range(32)]  # Many keys reach every shard.

@@ -5,8 +5,8 @@ from typing import Any
 from cachetools import LRUCache
 
 from unfurld.cache.entries import StoredEntry
-from unfurld.cache.retention import Retention
 from unfurld.cache.tiers.base import Pool, budgets, pool_of
+from unfurld.cache.tiers.retention import Retention
 
 _OVERHEAD_BYTES = 520  # This covers the key, the wrapper objects and the LRU's bookkeeping.
 

@@ -38,7 +38,7 @@ def client_options() -> dict[str, Any]:
 
 
 def single_server_url(url: str, address: str = "") -> str:
-    """Respell any of our Redis and Valkey URLs for redis-py, optionally for another server."""
+    """Convert a tier's URL to one that redis-py accepts. `address` replaces its hosts."""
     parts = urlsplit(url)
     credentials, at, hosts = parts.netloc.rpartition("@")
     scheme = "rediss" if parts.scheme.partition("+")[0] in ("rediss", "valkeys") else "redis"
@@ -104,7 +104,7 @@ class Redis(Tier):
         return results
 
     async def _check_scheme(self) -> None:
-        """A cluster's or a sentinel's own errors would not tell the operator what to change."""
+        """Name the right URL scheme for a cluster or a sentinel, whose own errors would not."""
         if not self._scheme_is_checked:
             server = await self._client.info("server")
             mode = server.get("redis_mode") or server.get("server_mode")

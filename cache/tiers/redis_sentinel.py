@@ -1,4 +1,4 @@
-"""The Redis tier behind Sentinel, which names the present master and replaces one that fails."""
+"""The Redis tier behind Sentinel, which names the current master and replaces one that fails."""
 
 import asyncio
 from functools import cached_property
@@ -22,7 +22,7 @@ class RedisSentinel(Redis):
     """The URL's password is the master's. The argument `sentinel_password` gives the sentinels'."""
 
     async def usage(self) -> Usage:
-        """A master that froze keeps its connections open, so only asking shows it was replaced."""
+        """Also ask Sentinel for the master, because a frozen one keeps its connections open."""
         await self._client.connection_pool.get_master_address()  # type: ignore[attr-defined]
         return await super().usage()
 

@@ -70,7 +70,7 @@ class ApiKeyAuth:
             KEY_URLS.add(name)
 
     def caller(self, request: Request) -> Caller:
-        """An authorised request's share of the farm goes by its key, or else by its address."""
+        """Identify an authorised request for fair queueing: by its key, or else by its address."""
         name = f"key {request.key_name}" if request.key_name else self.client_address(request)
         if ":" in name and not request.key_name:  # One IPv6 client has a whole /64 to choose from.
             name = str(ip_network((name, 64), strict=False))
@@ -88,7 +88,7 @@ class ApiKeyAuth:
         # A shared HTTP cache would reply without asking us. That would bypass a key's restrictions,
         # and a cache that ignores the Host header would give one caller's origin to another.
         scope = "private" if self._keys or request.origin else "public"
-        # A browser's cache goes by the URL, and must not reuse a reply under another key.
+        # A browser caches replies by URL, and must not reuse one for another API key.
         return scope, _KEY_HEADERS if request.key_name and not request.target_key else ()
 
 

@@ -1,7 +1,7 @@
-"""Detects boxes that share a cache tier but not a signing secret, before a reader's image fails.
+"""Warns of boxes that share a cache tier but not a signing secret, which breaks signed URLs.
 
-Each frontend regularly leaves a fingerprint of its secret in the shared tiers, under one key,
-and compares its own with the one that it replaces.
+Each frontend regularly writes a fingerprint of its secret to the shared tiers. All use the same
+cache key, so each can compare its own fingerprint with the one that it overwrites.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _KEY = make_key("signing secret", "")
 _INTERVAL_SECONDS = 20
-# A fingerprint and its warning outlast several checks, because frontends replace each other's.
+# A check may find only this box's own fingerprint, so a warning must outlast several checks.
 _KEEP_SECONDS = 3 * _INTERVAL_SECONDS
 
 
@@ -33,7 +33,7 @@ class SecretCheck:
         return [self._warning] if time.monotonic() < self._warn_until else []
 
     def start(self, fingerprint: str) -> None:
-        """Begin the checks, or begin them again with the secret that a reload gave."""
+        """Start the checks. Call this again after a reload, which may have changed the secret."""
         self.stop()
         self._task = asyncio.create_task(self._check_forever(fingerprint))
 

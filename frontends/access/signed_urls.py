@@ -56,7 +56,7 @@ class Signer:
 
     @property
     def fingerprint(self) -> str:
-        """It tells secrets apart, and reveals no more than any signed URL does."""
+        """A hash that identifies the secret. It reveals no more than any signed URL does."""
         return self._signature("fingerprint", {})
 
     def fallback_origin(self, request: Request) -> str:
@@ -71,7 +71,7 @@ class Signer:
     def signed_url(
         self, path: str, key_name: str, arguments: Mapping[str, object], origin: str = ""
     ) -> str | None:
-        """Return the signed URL, or None if neither the settings nor `origin` give its start."""
+        """Return the signed URL, or None if neither the settings nor `origin` give a base URL."""
         base = self._frame_url if path == FRAME_PATH else self._public_url or origin
         if not base:
             return None

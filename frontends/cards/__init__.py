@@ -1,1 +1,1 @@
-"""Ready-made cards: one template, served by `card=true`, `/1/card` and `/embed.js`."""
+"""This package remains only until the library imports from `render.options`."""

@@ -91,7 +91,7 @@ class DisplayEndpoint:
         force: bool,
         caller: Caller,
     ) -> ResolvedPicture:
-        """`/1/screenshot` overrides this, and reads more of the arguments."""
+        """`method` and `arguments` are passed for `/1/screenshot`, which overrides this."""
         return await self._picture(url, transform, force, caller)
 
     async def _picture(

@@ -14,7 +14,7 @@ from unfurld.frontends.render.options import (
     ARTICLE_ENDPOINTS,
     Endpoint,
     RenderOptions,
-    for_request,
+    add_request_origin,
     parse_options,
 )
 from unfurld.frontends.render.safety import empty_if_unsafe
@@ -36,10 +36,10 @@ from unfurld.wire import MAX_WAIT_SECONDS
 
 
 class EmbedApi(NamedTuple):
-    """What sets one of these endpoints apart from the others."""
+    """The ways in which one of these endpoints differs from the others."""
 
     endpoint: Endpoint  # This names the function in `RENDERERS` that gives a reply's fields.
-    format_kind: type[Format] = Format
+    format_class: type[Format] = Format
     force_arguments: tuple[str, ...] = ("force",)  # Any of these makes a request skip the cache.
 
     @property
@@ -95,7 +95,7 @@ class EmbedEndpoints:
         return self._render_misses(request, options, rendered, [tier] if tier and rendered else [])
 
     async def resolve_one(self, request: Request, endpoint: Endpoint) -> RecordView:
-        """Look up the request's one URL as `endpoint` would, for `/1/frame` and `/1/explain`."""
+        """Look up the request's one URL as `endpoint` would, for a handler with its own reply."""
         options = self._options(request, EmbedApi(endpoint))
         if len(request.raw_urls) != 1:
             raise Failure(Cause.BAD_REQUEST, "Give one URL as url=")
@@ -126,14 +126,14 @@ class EmbedEndpoints:
 
     def _options(self, request: Request, api: EmbedApi) -> _Options:
         options = self._cached_options(request.raw_arguments, api, request.key_name)
-        render = for_request(options.render, request, self._signer)
+        render = add_request_origin(options.render, request, self._signer)
         if render.screenshot and not self._resolver.has_browsers:  # Its URL would give only errors.
             render = replace(render, screenshot=False)
         return options if render is options.render else options._replace(render=render)
 
     def _parse_options(self, raw_arguments: str, api: EmbedApi, key_name: str) -> _Options:
         arguments = parse_arguments(raw_arguments)
-        reply_format = parse_format(arguments, api.allows_xml, api.format_kind)
+        reply_format = parse_format(arguments, api.allows_xml, api.format_class)
         render = parse_options(api.endpoint, arguments, key_name, self._settings.max_image_side)
         parse_seconds(arguments, "wait", MAX_WAIT_SECONDS)  # A bad value fails even on a hit.
         depth: Depth = "article" if api.endpoint in ARTICLE_ENDPOINTS else "card"

@@ -1,17 +1,16 @@
 """The `/1/explain` endpoint, which reports the redirects, rules and tier behind a result."""
 
 import time
-from datetime import date, timedelta
 from typing import Any
 
 from msgspec.structs import asdict
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
-from unfurld.frontends.render import RENDERERS
+from unfurld.frontends.render import render_with_cache_age
 from unfurld.frontends.render.options import ARTICLE_ENDPOINTS, Endpoint, RenderOptions
 from unfurld.frontends.render.safety import empty_if_unsafe
-from unfurld.frontends.render.view import RecordView
+from unfurld.frontends.render.view import RecordView, published_at
 from unfurld.frontends.resolve.lookup import Resolved
 from unfurld.frontends.web.formats import error_fields, without_credentials
 from unfurld.frontends.web.query import parse_bool
@@ -26,7 +25,6 @@ _ENDPOINTS: dict[str, tuple[Endpoint, ...]] = {
     "card": ("card", "oembed"),
     "article": ("card", "oembed", "extract", "preview", "objectify"),
 }
-_EPOCH = date(1970, 1, 1)
 
 
 async def explain(embeds: EmbedEndpoints, request: Request) -> Reply:
@@ -38,7 +36,9 @@ async def explain(embeds: EmbedEndpoints, request: Request) -> Reply:
     try:
         view = await embeds.resolve_one(request, "oembed" if depth == "card" else "extract")
         fields = _describe(view)
-        replies = {name: _render(embeds.view_as(request, name, view)) for name in endpoints}
+        replies = {
+            name: render_with_cache_age(embeds.view_as(request, name, view)) for name in endpoints
+        }
     except Failure as failure:
         if failure.cause.is_bad_argument:
             raise
@@ -55,14 +55,6 @@ async def explain(embeds: EmbedEndpoints, request: Request) -> Reply:
     return reply
 
 
-def _render(view: RecordView) -> dict[str, Any]:
-    endpoint = view.options.endpoint
-    fields = RENDERERS[endpoint](view)
-    if endpoint in ARTICLE_ENDPOINTS:
-        fields["cache_age"] = max_age_until(view.resolved.fresh_until)
-    return fields
-
-
 def _failure_reply(
     embeds: EmbedEndpoints, request: Request, endpoint: Endpoint, failure: Failure
 ) -> dict[str, Any]:
@@ -74,7 +66,7 @@ def _failure_reply(
     empty = empty_if_unsafe(failure, target.url)
     assert isinstance(empty, Resolved)
     view = RecordView(url, target, empty, RenderOptions(endpoint=endpoint))
-    return _render(embeds.view_as(request, endpoint, view))
+    return render_with_cache_age(embeds.view_as(request, endpoint, view))
 
 
 def _describe(view: RecordView) -> dict[str, Any]:
@@ -99,8 +91,8 @@ def _describe(view: RecordView) -> dict[str, Any]:
 def _chosen_values(part: Card | Article) -> dict[str, str]:
     """Return, as text, the value that each rule gave before any of the caller's options."""
     values = asdict(part) | {"favicon": part.favicon_url}
-    if part.published is not None:  # It is shown as the day that the page states.
-        values["published"] = _EPOCH + timedelta(milliseconds=part.published + (part.offset or 0))
+    if published := published_at(part):
+        values["published"] = published.date()
     return {name: _as_text(values.get(name)) for name in part.rules}
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
 from unfurld import __version__
-from unfurld.frontends.cards.template import Layout, Theme
 from unfurld.frontends.endpoints.display import FORMATS
 from unfurld.frontends.endpoints.openapi_schemas import (
     BOOLEAN,
@@ -14,7 +13,15 @@ from unfurld.frontends.endpoints.openapi_schemas import (
     list_of,
     ref,
 )
-from unfurld.frontends.render.options import COLOR, LANGUAGE, ContentFormat, Endpoint, ImageMethod
+from unfurld.frontends.render.options import (
+    COLOR,
+    LANGUAGE,
+    ContentFormat,
+    Endpoint,
+    ImageMethod,
+    Layout,
+    Theme,
+)
 from unfurld.frontends.router import Route
 from unfurld.frontends.web.formats import CALLBACK
 from unfurld.frontends.web.query import MAX_INT
@@ -147,7 +154,7 @@ def argument_names(settings: ApiSettings) -> set[str]:
     return {parameter["name"] for parameter in _parameters(settings).values()}
 
 
-def _parameter_refs(names: str) -> list[Schema]:
+def parameter_refs(names: str) -> list[Schema]:
     return [{"$ref": f"#/components/parameters/{name}"} for name in names.split()]
 
 
@@ -156,7 +163,7 @@ def _path_item(summary: str, parameters: str, content: Mapping[str, Schema | Non
     return {
         "get": {
             "summary": summary,
-            "parameters": _parameter_refs(parameters),
+            "parameters": parameter_refs(parameters),
             "responses": {"200": {"description": summary, "content": bodies}},
         }
     }
@@ -201,7 +208,7 @@ def display_spec(method: ImageMethod, summary: str) -> Schema:
     item = _path_item(summary, parameters, {"image/*": None})
     if method != "plain":
         prefix = "" if method == "resize" else "exact_"
-        item["get"]["parameters"] += _parameter_refs(f"{prefix}box_width {prefix}box_height")
+        item["get"]["parameters"] += parameter_refs(f"{prefix}box_width {prefix}box_height")
     item["get"]["security"] = _KEY_AUTH
     return item
 
@@ -209,7 +216,7 @@ def display_spec(method: ImageMethod, summary: str) -> Schema:
 def screenshot_spec(method: ImageMethod, summary: str) -> Schema:
     item = display_spec(method, summary)
     size = "box_width box_height" if method == "plain" else ""  # Here the box is the viewport.
-    item["get"]["parameters"] += _parameter_refs(f"{size} viewport_width viewport_height full_page")
+    item["get"]["parameters"] += parameter_refs(f"{size} viewport_width viewport_height full_page")
     return item
 
 

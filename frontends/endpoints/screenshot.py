@@ -27,7 +27,7 @@ class ScreenshotEndpoint(DisplayEndpoint):
         return request.urls[0], request.arguments
 
     def _parse_viewport(self, method: ImageMethod, arguments: Arguments) -> Viewport:
-        """Where `width` and `height` size a transform, the viewport has arguments of its own."""
+        """`width` and `height` also size the viewport, but only if there is no transform."""
 
         def side(name: str) -> int | None:
             limit = self._settings.max_image_side

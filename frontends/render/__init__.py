@@ -39,7 +39,12 @@ def render_one(
 ) -> Fields:
     """Render one URL's reply without an HTTP request. `query` holds the other arguments."""
     options = parse_options(cast(Endpoint, endpoint), parse_arguments(query))
-    fields = RENDERERS[endpoint](RecordView(url, parse_target(url), resolved, options, signer))
-    if endpoint in ARTICLE_ENDPOINTS:
-        fields["cache_age"] = max_age_until(resolved.fresh_until)
+    return render_with_cache_age(RecordView(url, parse_target(url), resolved, options, signer))
+
+
+def render_with_cache_age(view: RecordView) -> Fields:
+    """`RENDERERS` leave out an article's `cache_age`, because it changes every second."""
+    fields = RENDERERS[view.options.endpoint](view)
+    if view.options.endpoint in ARTICLE_ENDPOINTS:
+        fields["cache_age"] = max_age_until(view.resolved.fresh_until)
     return fields

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.signed_urls import Signer
-from unfurld.frontends.cards.template import Layout, Theme
 from unfurld.frontends.web.query import Arguments, parse_bool, parse_int
 from unfurld.frontends.web.request import Request
 
@@ -19,6 +18,8 @@ Endpoint = Literal[
 ARTICLE_ENDPOINTS = frozenset(("extract", "preview", "objectify"))
 ContentFormat = Literal["html", "markdown", "text"]
 ImageMethod = Literal["plain", "resize", "crop", "fill"]
+Layout = Literal["auto", "compact", "large"]
+Theme = Literal["auto", "light", "dark"]
 
 LANGUAGE = re.compile(r"[a-zA-Z]{1,8}(?:[-_][a-zA-Z0-9]{1,8}){0,4}")
 COLOR = re.compile(r"#?(?:[0-9a-fA-F]{3}){1,2}")
@@ -100,7 +101,7 @@ def parse_options(
     )
 
 
-def for_request(options: RenderOptions, request: Request, signer: Signer) -> RenderOptions:
+def add_request_origin(options: RenderOptions, request: Request, signer: Signer) -> RenderOptions:
     """Add the address that signed URLs need, or raise if there is none to give them."""
     if options.frame:
         check_frames_are_served(signer.serves_frames)

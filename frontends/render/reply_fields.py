@@ -5,11 +5,11 @@ oEmbed omits unknown values. The others always have every key, and their callers
 
 from typing import Any
 
-from unfurld.frontends.cards.replies import card_fields, rich_fields
+from unfurld.frontends.render.card.fields import card_fields, rich_fields
 from unfurld.frontends.render.content import article_content
 from unfurld.frontends.render.embeds import adapt, main_embed
 from unfurld.frontends.render.safety import safety_fields
-from unfurld.frontends.render.view import RecordView
+from unfurld.frontends.render.view import RecordView, author_names
 from unfurld.records import Author, Color, Embed, FeedEntry, Image
 from unfurld.urls import host_of
 
@@ -29,7 +29,7 @@ def oembed(view: RecordView) -> Fields:
         "cache_age": view.record.max_age,
     }
     if card.authors:
-        fields["author_name"] = ", ".join([author.name for author in card.authors])
+        fields["author_name"] = author_names(card.authors)
         fields["author_url"] = card.authors[0].url
     if thumbnail := card.thumbnail:
         fields["thumbnail_url"] = view.image_url(thumbnail.url)
@@ -41,10 +41,10 @@ def oembed(view: RecordView) -> Fields:
         fields |= rich_fields(view)
     if view.options.screenshot:
         fields["screenshot_url"] = view.screenshot_url
-    return without_unknown(fields)
+    return without_nulls(fields)
 
 
-def without_unknown(fields: Fields) -> Fields:
+def without_nulls(fields: Fields) -> Fields:
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -87,7 +87,7 @@ def preview(view: RecordView) -> Fields:
     return _common_fields(view) | {
         "images": [_image(view, image) | {"size": image.size} for image in _images(view)],
         "object": _embed(main_embed(view)),
-        "author_name": ", ".join(author.name for author in authors) or None,
+        "author_name": author_names(authors),
         "author_url": authors[0].url if authors else None,
         "content": None,
         "place": article.place,
@@ -125,7 +125,7 @@ def _common_fields(view: RecordView) -> Fields:
         "title": article.title or card.title,
         "description": view.shorten(article.description or card.description),
         "embeds": [_embed(embed) for embed in embeds if embed],
-    } | without_unknown(
+    } | without_nulls(
         {"truncated": article.truncated or None, "screenshot_url": view.screenshot_url}
     )
 

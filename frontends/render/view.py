@@ -7,7 +7,7 @@ from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.render.options import ImageOptions, RenderOptions
 from unfurld.frontends.render.text import site_name_from_host, truncate_chars, truncate_words
 from unfurld.frontends.resolve.lookup import Resolved
-from unfurld.records import Article
+from unfurld.records import Article, Author, Card
 from unfurld.urls import Target, host_of, link_for, origin_of
 
 _NO_ARTICLE = Article()
@@ -32,17 +32,6 @@ class RecordView:
         self.provider_url = record.card.site_url or origin_of(record.url)
 
     @property
-    def published(self) -> datetime | None:
-        """The card's date as the page gave it. It is naive if the page gave no zone."""
-        card = self.record.card
-        if card.published is None:
-            return None
-        moment = _EPOCH + timedelta(milliseconds=card.published)
-        if card.offset is None:
-            return moment.replace(tzinfo=None)
-        return moment.astimezone(timezone(timedelta(milliseconds=card.offset)))
-
-    @property
     def favicon_url(self) -> str | None:
         url = self.record.card.favicon_url
         return url and self.image_url(url, resized=False)
@@ -59,9 +48,9 @@ class RecordView:
         images = self.options.images
         if images is None:
             return url
-        return self.display_url(url, images if resized else ImageOptions()) or url
+        return self._display_url(url, images if resized else ImageOptions()) or url
 
-    def display_url(self, url: str, images: ImageOptions) -> str | None:
+    def _display_url(self, url: str, images: ImageOptions) -> str | None:
         path = "/1/display" if images.method == "plain" else f"/1/display/{images.method}"
         page_origin = origin_of(self.record.url)
         arguments = {
@@ -94,3 +83,17 @@ class RecordView:
         if self.signer is None:
             return None
         return self.signer.signed_url(path, self.options.key_name, arguments, self.options.origin)
+
+
+def published_at(part: Card | Article) -> datetime | None:
+    """Return the time in the page's own zone. It is naive if the page gave no zone."""
+    if part.published is None:
+        return None
+    moment = _EPOCH + timedelta(milliseconds=part.published)
+    if part.offset is None:
+        return moment.replace(tzinfo=None)
+    return moment.astimezone(timezone(timedelta(milliseconds=part.offset)))
+
+
+def author_names(authors: list[Author]) -> str | None:
+    return ", ".join([author.name for author in authors]) or None

@@ -22,7 +22,7 @@ _CREDENTIALS = re.compile(r"^(\s*(?:[a-zA-Z]+:)?//)[^/?#]*@")
 
 
 class Format(msgspec.Struct, frozen=True, gc=False):
-    """This writes Embedly's replies. A route whose errors or encoding differ names a subclass."""
+    """Encodes replies as Embedly does. A route with other errors or encoding uses a subclass."""
 
     xml: bool = False
     callback: str = ""
@@ -69,7 +69,9 @@ def _xml_content(value: object) -> str:
     return "".join(f"<{name}>{_xml_content(child)}</{name}>" for name, child in value.items())
 
 
-def parse_format(arguments: Arguments, xml_allowed: bool, kind: type[Format] = Format) -> Format:
+def parse_format(
+    arguments: Arguments, xml_allowed: bool, format_class: type[Format] = Format
+) -> Format:
     name, callback = arguments.get("format", "").lower(), arguments.get("callback", "")
     if name not in ("", "json") and not (name == "xml" and xml_allowed):
         allowed = "json or xml" if xml_allowed else "json"
@@ -78,15 +80,17 @@ def parse_format(arguments: Arguments, xml_allowed: bool, kind: type[Format] = F
         raise Failure(Cause.BAD_REQUEST, "callback cannot be used with format=xml")
     if callback and not CALLBACK.fullmatch(callback):
         raise Failure(Cause.BAD_REQUEST, "callback must be the name of a JavaScript function")
-    return kind.choose(name, callback)
+    return format_class.choose(name, callback)
 
 
-def error_format(arguments: Arguments, xml_allowed: bool, kind: type[Format] = Format) -> Format:
+def error_format(
+    arguments: Arguments, xml_allowed: bool, format_class: type[Format] = Format
+) -> Format:
     """Like `parse_format`, but it never raises, because the error may be in these arguments."""
     name, callback = arguments.get("format", "").lower(), arguments.get("callback", "")
     if xml_allowed and name == "xml":
-        return kind.choose("json" if callback else "xml", "")
-    return kind.choose(name and "json", callback if CALLBACK.fullmatch(callback) else "")
+        return format_class.choose("json" if callback else "xml", "")
+    return format_class.choose(name and "json", callback if CALLBACK.fullmatch(callback) else "")
 
 
 def without_credentials(url: str) -> str:

@@ -1,7 +1,7 @@
 """Serialised replies, kept until the end of the second in which they were first sent.
 
-This is the top of the render cache. Within one second, a repeated request's `Date`, `max-age`
-and `cache_age` stay the same, so its bytes need not be put together again.
+This cache is in front of the render cache. Within one second, a repeated request's `Date`,
+`max-age` and `cache_age` stay the same, so its bytes need not be put together again.
 """
 
 import time

@@ -42,7 +42,7 @@ class AdminServer:
         }
 
     def start(self, listeners: list[socket.socket]) -> None:
-        """It serves until the process ends, so that the farm is live while it drains."""
+        """Serve until the process ends, so that liveness probes still pass during a drain."""
         # The access log is off, since probes and scrapes would fill it.
         routes: Any = [(".*", _Handler, {"answer": self._answer})]
         application = Application(routes, log_function=lambda _: None)

@@ -59,7 +59,7 @@ def _read_file(path: str, size: int) -> bytes:
 
 
 async def _download(url: str, settings: Settings, dns: DnsBackend | None) -> bytes:
-    """It passes the guard like any fetch, but not the rules about which hosts callers may name."""
+    """The SSRF guard applies as to any fetch, but `fetch.allow_hosts` and blocklists do not."""
     limit = settings.fetch.max_list_bytes + 1
     fetch = replace(
         settings.fetch, malware_lists=(), phishing_lists=(), allow_hosts=(), max_file_bytes=limit
@@ -74,7 +74,7 @@ async def _download(url: str, settings: Settings, dns: DnsBackend | None) -> byt
 
 
 def main() -> None:
-    """The arguments come on standard input, since they may hold secrets. An error is the output."""
+    """Read the arguments from standard input, as they may hold secrets, and print any error."""
     die_with_parent()
     os.nice(5)
     source, path, settings = json.decode(sys.stdin.buffer.read(), type=tuple[str, str, Settings])

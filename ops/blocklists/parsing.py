@@ -17,7 +17,7 @@ _COMMENT = re.compile(r"^[#!;].*|\s#.*")
 _HOSTS_FILE_LINE = re.compile(r"(?:0\.0\.0\.0|127\.0\.0\.1|::1?)\s+(.+)")
 _CSV_FIELD = re.compile(r'\s*(?:"([^"]*)"|([^,;\t]+))')
 _URL = re.compile(r"https?://", re.IGNORECASE)
-# A host may have the marks of a wildcard or of an ad blocker's rule. "/24" makes it a range.
+# This also matches "*.host" and an ad blocker's "||host^", but not an IP range such as "IP/24".
 _HOST = re.compile(r"(?:\|\||\*?\.)?([\w-]+(?:\.[\w-]+)+)\.?\^?(?::\d+)?(/(?!\d\d?$).*)?")
 _MAX_HEADER_LINES = 3
 
@@ -28,7 +28,7 @@ class CompiledList(NamedTuple):
 
 
 def compile_list(content: bytes) -> CompiledList:
-    """Raise ValueError if this is no list at all, since it must not replace a good one."""
+    """Raise ValueError if the content is not a list, so that it cannot replace a good one."""
     lines = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content), "replace")
     hashes, skipped = array("Q"), 0
     for line in lines:

@@ -26,10 +26,10 @@ _RETRY_SECONDS = 60
 
 
 class BlocklistUpdater:
-    """A supervised process only maps the indexes, because its supervisor `refreshes` them."""
+    """`compiles` is false in a supervised process, which only maps its supervisor's indexes."""
 
-    def __init__(self, state: Path, refreshes: bool) -> None:
-        self._folder, self._refreshes = state / "blocklists", refreshes
+    def __init__(self, state: Path, compiles: bool) -> None:
+        self._folder, self._compiles = state / "blocklists", compiles
         self._mapped: dict[str, tuple[int, int]] = {}
         self._failed_at: dict[str, tuple[float, float]] = {}
         self._task: asyncio.Task[None] | None = None
@@ -39,8 +39,8 @@ class BlocklistUpdater:
         sources = blocklists.sources_of(settings.fetch)
         for source in sources:
             # An index from an earlier run serves until the download in the background is done.
-            is_download = source.startswith(WEB_SCHEMES) and self._path(source).exists()
-            if self._refreshes and not is_download:
+            has_earlier_download = source.startswith(WEB_SCHEMES) and self._path(source).exists()
+            if self._compiles and not has_earlier_download:
                 await self._refresh(source, settings)
             self._map(source)
         self.close()
@@ -55,7 +55,7 @@ class BlocklistUpdater:
         while True:
             await asyncio.sleep(_CHECK_SECONDS)
             for source in blocklists.sources_of(settings.fetch):
-                if self._refreshes and self._may_retry(source, settings):
+                if self._compiles and self._may_retry(source, settings):
                     try:
                         await self._refresh(source, settings)
                     except (OperatorError, OSError) as error:
@@ -88,7 +88,7 @@ class BlocklistUpdater:
                     compiler.kill()
             if compiler.returncode:
                 raise OperatorError(error.decode().strip() or "Compiling a blocklist was cut short")
-            if version:  # The index takes the time of its source, which shows any later edit.
+            if version:  # The index gets its source's mtime, so that an edit can be detected.
                 os.utime(path, (version, version))
 
     def _is_current(self, source: str, settings: Settings) -> bool:

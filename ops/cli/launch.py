@@ -30,7 +30,7 @@ def run_farm(sources: Sources, hint: str) -> None:
     _remove_stale_files(runner.rundir)
     supervisor = Supervisor(settings, runner.rundir, listen(settings))
     admin_listeners = listen_admin(settings)
-    _check_environment(settings)
+    _warn_about_environment(settings)
 
     async def supervise() -> None:
         await supervisor.wait_until_ready()
@@ -67,7 +67,7 @@ def role_command(name: RoleName, help_text: str) -> click.Command:
             listeners = listen_shared(settings, runner.rundir)
             log.info("Listening on %s", address_of(listeners[0]))
         if name == "worker":
-            _check_environment(settings)
+            _warn_about_environment(settings)
 
         async def serve() -> None:
             await runner.run(create_role(settings, runner.rundir, listeners))
@@ -77,7 +77,7 @@ def role_command(name: RoleName, help_text: str) -> click.Command:
     return command
 
 
-def _check_environment(settings: Settings) -> None:
+def _warn_about_environment(settings: Settings) -> None:
     names = [
         name
         for name, value in sorted(os.environ.items())

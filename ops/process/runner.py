@@ -45,7 +45,7 @@ class RoleRunner:
         self._settings_lock = asyncio.Lock()
         self._stopping = asyncio.Event()
         self._drain_at_once = asyncio.Event()
-        self._blocklists = BlocklistUpdater(self.rundir.state, refreshes=sources is not None)
+        self._blocklists = BlocklistUpdater(self.rundir.state, compiles=sources is not None)
         self._tasks = BackgroundTasks()
 
     @property

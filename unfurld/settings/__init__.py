@@ -29,7 +29,7 @@ class Settings(Section, frozen=True, kw_only=True):
     admin_host: Annotated[str, doc("The admin port listens on this address.")] = "127.0.0.1"
     admin_names: Annotated[
         tuple[str, ...],
-        doc("The admin port may be reached by these names, beside private ones."),
+        doc("The admin port accepts these host names, in addition to private ones."),
     ] = ()
     frontends: Annotated[
         _ProcessCount | None, doc("This many frontends run. The default suits the box.")

@@ -52,7 +52,7 @@ class SettingInfo(NamedTuple):
         return ", ".join([_TYPE_NAMES.get(type(self.kind), "a table"), *limits])
 
     def example(self, as_toml: bool = False) -> str:
-        """Return a good value, as a config file or else as a flag or a variable spells it."""
+        """Return a good value, written for a flag or a variable, or else for a config file."""
         example = EXAMPLES.get(self.name) or self._plain_example()
         if as_toml or "{" in example:
             return example
@@ -67,7 +67,7 @@ class SettingInfo(NamedTuple):
 
 
 def setting_named(name: str) -> SettingInfo | None:
-    """The name may have positions, as in `tiers[1].url`. That of an item gives its list."""
+    """The name may have indexes, as in `tiers[1].url`. `tiers[1]` gives the list `tiers`."""
     name = re.sub(r"\[\d+]", "[]", name).removesuffix("[]")
     return next((entry for entry in catalogue() if entry.name == name), None)
 

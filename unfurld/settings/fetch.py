@@ -90,7 +90,7 @@ class FetchSettings(Section, frozen=True, kw_only=True):
         ),
     ] = False
     proxy_bypass: Annotated[
-        tuple[str, ...], doc("These hosts are fetched directly, and judged by unfurld's own guard.")
+        tuple[str, ...], doc("These hosts are fetched directly, under unfurld's own SSRF guard.")
     ] = ()
     nameservers: Annotated[
         tuple[str, ...],

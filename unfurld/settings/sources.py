@@ -34,7 +34,7 @@ class Sources(NamedTuple):
     flags: Table
     config: str | None = None
     reads_port: bool = False  # Hosting platforms name the port of a web process in `PORT`.
-    flags_origin: str = ""  # Errors give this as the origin of `flags`, if it is not a command.
+    flags_origin: str = ""  # If no command line gave `flags`, errors name this as their source.
 
     def load(self) -> Settings:
         table: Table = {}

@@ -1,1 +1,1 @@
-"""The replies and errors of the other APIs that apps speak, one module for each."""
+"""Replies and errors in the formats of APIs other than Embedly's, with one module for each."""

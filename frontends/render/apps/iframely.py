@@ -6,11 +6,11 @@ from mimetypes import MimeTypes
 from typing import Any
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.cards.replies import rich_fields
+from unfurld.frontends.render.card.fields import rich_fields
 from unfurld.frontends.render.embed_html import first_player
 from unfurld.frontends.render.embeds import main_embed
-from unfurld.frontends.render.reply_fields import Fields, without_unknown
-from unfurld.frontends.render.view import RecordView
+from unfurld.frontends.render.reply_fields import Fields, without_nulls
+from unfurld.frontends.render.view import RecordView, author_names, published_at
 from unfurld.frontends.web.formats import Format
 from unfurld.records import Embed
 
@@ -54,7 +54,7 @@ def iframely(view: RecordView) -> Fields:
         "rel": rel,
         "html": html,
     }
-    return without_unknown(fields)
+    return without_nulls(fields)
 
 
 def _meta(view: RecordView, embed: Embed | None) -> Fields:
@@ -65,13 +65,13 @@ def _meta(view: RecordView, embed: Embed | None) -> Fields:
         "description": view.shorten(card.description),
         "site": view.provider_name,
         "canonical": view.record.url,
-        "author": ", ".join(author.name for author in card.authors) or None,
+        "author": author_names(card.authors),
         "author_url": card.authors[0].url if card.authors else None,
-        "date": _iso_date(view.published),
+        "date": _iso_date(published_at(card)),
         "duration": embed and embed.duration,
         "medium": kind if kind in _MEDIA_KINDS else medium,
     }
-    return without_unknown(meta)
+    return without_nulls(meta)
 
 
 def _iso_date(published: datetime | None) -> str | None:
@@ -112,14 +112,14 @@ def _link(href: str, mime_type: str, rel: list[str]) -> Fields:
     return {"href": href, "type": mime_type, "rel": rel + ["ssl"] * href.startswith("https:")}
 
 
-def _mime_type(url: str, family: str) -> str:
-    """Go by the file's extension. Iframely too gives a bare "image" if it knows no more."""
+def _mime_type(url: str, top_level_type: str) -> str:
+    """Guess from the extension. Like Iframely, fall back to a bare type such as "image"."""
     guessed = _MIME_TYPES.guess_type(url.partition("?")[0])[0] or ""
-    return guessed if guessed.startswith(f"{family}/") else family
+    return guessed if guessed.startswith(f"{top_level_type}/") else top_level_type
 
 
 def _media(width: int | None, height: int | None) -> Fields:
-    media: Fields = without_unknown({"width": width or None, "height": height or None})
+    media: Fields = without_nulls({"width": width or None, "height": height or None})
     if width and height:
         media["aspect-ratio"] = round(width / height, 4)
     return {"media": media} if media else {}

@@ -28,7 +28,7 @@ def summaly(view: RecordView) -> Fields:
         "thumbnailStyle": card.thumbnail and _thumbnail_style(card.thumbnail),
         "player": _player(main_embed(view)),
         "sensitive": card.sensitive,
-        # A record holds nothing about these two.
+        # Workers do not extract these two fields.
         "activityPub": None,
         "fediverseCreator": None,
     }

@@ -113,7 +113,7 @@ class UrlObserver:
     def __init__(self, url: str) -> None:
         self.url, self.page = url, page_id(url)
         self.groups: dict[Hashable, SubscriberGroup] = {}
-        # It counts the subscribers for each name of a key and interval.
+        # This counts the subscribers for each pair of an API key's name and an interval.
         self.subscriptions: Counter[tuple[str, int]] = Counter()
         self.error: str | None = None  # This is why the latest scheduled refresh failed.
         self.refresh_now = False  # Whether the first scheduled refresh is due at once.

@@ -13,7 +13,12 @@ from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_host
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.render import RENDERERS
-from unfurld.frontends.render.options import Endpoint, RenderOptions, for_request, parse_options
+from unfurld.frontends.render.options import (
+    Endpoint,
+    RenderOptions,
+    add_request_origin,
+    parse_options,
+)
 from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import Caller, Resolved
 from unfurld.frontends.watch.delivery.events import Fields, encode_event, state_event
@@ -160,7 +165,7 @@ def _parse_query(request: Request, settings: Settings, signer: Signer) -> _LiveQ
         raise Failure(Cause.BAD_REQUEST, f"endpoint must be one of {', '.join(get_args(Endpoint))}")
     options = parse_options(endpoint, arguments, request.key_name, api.max_image_side)
     # A key's default `lang` is meant for other endpoints, so only the caller's own is an error.
-    options = for_request(replace(options, lang=""), request, signer)
+    options = add_request_origin(replace(options, lang=""), request, signer)
     if parse_arguments(request.query).get("lang"):
         raise Failure(Cause.BAD_REQUEST, "lang cannot be used: pages are watched without one")
     interval = parse_int(arguments, "interval", MAX_INTERVAL_SECONDS) or 0

@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from unfurld.frontends.endpoints.openapi import RENDER_PARAMETERS
+from unfurld.frontends.endpoints.openapi import RENDER_PARAMETERS, parameter_refs
 from unfurld.frontends.endpoints.openapi_schemas import (
     BOOLEAN,
     INTEGER,
@@ -14,10 +14,6 @@ from unfurld.frontends.endpoints.openapi_schemas import (
 from unfurld.frontends.render.options import Endpoint
 from unfurld.frontends.watch.endpoints.live import DURATION
 from unfurld.settings.watch import MAX_INTERVAL_SECONDS
-
-
-def _refs(names: str) -> list[Schema]:
-    return [{"$ref": f"#/components/parameters/{name}"} for name in names.split()]
 
 
 def _param(name: str, schema: Schema, description: str) -> Schema:
@@ -54,20 +50,25 @@ _WATCH_LIST = _object(watches=list_of(_WATCH), next=_TEXT_OR_NULL, quota=INTEGER
 
 WATCH = {
     "put": _operation(
-        "Keep a URL fresh", [*_refs("url"), _INTERVAL], {"application/json": {"schema": _WATCH}}
+        "Keep a URL fresh",
+        [*parameter_refs("url"), _INTERVAL],
+        {"application/json": {"schema": _WATCH}},
     ),
     "get": _operation(
         "One watch, or without `url`, all of the key's",
-        [*_refs("url"), _param("after", STRING, "The `next` of the list's previous page.")],
+        [
+            *parameter_refs("url"),
+            _param("after", STRING, "The `next` of the list's previous page."),
+        ],
         {"application/json": {"schema": {"anyOf": [_WATCH_STATUS, _WATCH_LIST]}}},
     ),
-    "delete": _operation("End a watch", _refs("url"), None),
+    "delete": _operation("End a watch", parameter_refs("url"), None),
 }
 LIVE = {
     "get": _operation(
         "An endless stream of events: added, changed, removed, ready, failing and recovered",
         [
-            *_refs(f"url urls wait {RENDER_PARAMETERS}"),
+            *parameter_refs(f"url urls wait {RENDER_PARAMETERS}"),
             _param("endpoint", _ENDPOINT, "Whose fields (extract)."),
             _INTERVAL,
             _param("refresh_now", BOOLEAN, "Make the first scheduled refresh due at once."),

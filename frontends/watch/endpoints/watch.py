@@ -58,7 +58,7 @@ class WatchEndpoint:
         return json_reply(asdict(found[0]) | asdict(found[1]))
 
     async def _watched_url(self, owner: str, text: str) -> str:
-        """A watch may be stored under a spelling that a new one would not have, or be refused."""
+        """Return the canonical URL, unless a watch is already stored under the URL as given."""
         as_given = split_target(parse_url(text)).url
         if find_item(as_given) and await self._store.get(owner, as_given):
             return as_given

@@ -1,4 +1,4 @@
-"""The routes that support a card in a browser: `/embed.js`, and the sandboxed page of a player."""
+"""The routes of `/embed.js`, and of the sandboxed page in which a card loads its player."""
 
 from functools import partial
 from importlib.resources import files
@@ -8,10 +8,10 @@ import msgspec
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.origin_policy import CORS_IS_OFF
-from unfurld.frontends.cards import template
-from unfurld.frontends.cards.content import PLAYER_PATH
-from unfurld.frontends.cards.page import PLAYER_SCRIPT
+from unfurld.frontends.endpoints.card.page import PLAYER_SCRIPT
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
+from unfurld.frontends.render.card import template
+from unfurld.frontends.render.card.content import PLAYER_PATH
 from unfurld.frontends.render.embeds import main_embed
 from unfurld.frontends.router import Route
 from unfurld.frontends.web.reply import HTML, Reply, max_age_until

@@ -1,20 +1,18 @@
 """Chooses what a record's card shows: its text, its picture, its player and its layout."""
 
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from unfurld.frontends.cards.template import (
+from unfurld.frontends.render.card.template import (
     DEFAULT_WIDTH,
     CardContent,
-    Picture,
-    Player,
+    CardPicture,
+    CardPlayer,
     card_height,
 )
+from unfurld.frontends.render.embed_html import first_player
+from unfurld.frontends.render.view import RecordView, author_names, published_at
 from unfurld.records import Embed, Image
 from unfurld.urls import WEB_SCHEMES, host_of
-
-if TYPE_CHECKING:  # The render package imports this module.
-    from unfurld.frontends.render.view import RecordView
 
 PLAYER_PATH = "/1/card/player"
 
@@ -22,7 +20,7 @@ _MIN_LARGE_PICTURE_WIDTH = 400
 _DEFAULT_PLAYER_HEIGHT = 420
 
 
-def card_content(view: "RecordView", embed: Embed | None) -> CardContent:
+def card_content(view: RecordView, embed: Embed | None) -> CardContent:
     card, options = view.record.card, view.options
     # The caller's image options are applied later, so the photo's own URL is needed here.
     photo = card.embed if embed and embed.type == "photo" else None
@@ -37,14 +35,14 @@ def card_content(view: "RecordView", embed: Embed | None) -> CardContent:
     if url := (photo and photo.url) or (card.thumbnail and card.thumbnail.url):
         # These widths are twice what is shown, for screens of high density.
         address = _image_url(view, url, 1200 if large else 480)
-        picture = Picture(address, crop=not large or (is_wide and not photo))
+        picture = CardPicture(address, crop=not large or (is_wide and not photo))
     return CardContent(
         url=view.url,
         site=view.provider_name,
         title=card.title or _readable_url(view.record.url),
         description=view.shorten(card.description),
-        author=", ".join(author.name for author in card.authors),
-        day=published.date() if (published := view.published) else None,
+        author=author_names(card.authors),
+        day=published.date() if (published := published_at(card)) else None,
         language=card.language,
         icon_url=view.favicon_url,
         picture=picture,
@@ -59,7 +57,7 @@ def _suits_large_layout(image: Image) -> bool:
     return not image.width or image.width >= max(_MIN_LARGE_PICTURE_WIDTH, 1.2 * image.height)
 
 
-def _image_url(view: "RecordView", url: str, width: int) -> str:
+def _image_url(view: RecordView, url: str, width: int) -> str:
     """A proxied image is shrunk to `width`, unless the caller has chosen a size."""
     images = view.options.images
     if images is None or images.method != "plain":
@@ -74,21 +72,18 @@ def _readable_url(url: str) -> str:
     return f"{host_of(url).removeprefix('www.')}/{path}".rstrip("/")
 
 
-def _player(view: "RecordView", embed: Embed) -> Player | None:
+def _player(view: RecordView, embed: Embed) -> CardPlayer | None:
     """An embed's iframe is framed directly. Other HTML gets a page with an opaque origin."""
-    # The import is deferred because the render package imports this module.
-    from unfurld.frontends.render.embed_html import first_player
-
     width = embed.width if embed.type == "video" and embed.height else None
     height = embed.height or _DEFAULT_PLAYER_HEIGHT
     tag, attributes = first_player(embed.html or "") or ("", {})
     source = attributes.get("src") or ""
     if tag == "iframe" and source.startswith(WEB_SCHEMES):
-        return Player(url=source, keeps_origin=True, width=width, height=height)
+        return CardPlayer(url=source, keeps_origin=True, width=width, height=height)
     options = view.options
     arguments: dict[str, object] = {"url": view.original_url, "lang": options.lang}
     arguments |= {"videosrc": options.videosrc and "true", "autoplay": "true"}
     if options.browser is not None:
         arguments["render"] = str(options.browser).lower()
     url = view.signed_url(PLAYER_PATH, arguments)
-    return Player(url=url, keeps_origin=False, width=width, height=height) if url else None
+    return CardPlayer(url=url, keeps_origin=False, width=width, height=height) if url else None

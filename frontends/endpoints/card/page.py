@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from unfurld.errors import Cause, Failure
-from unfurld.frontends.cards.template import TEXT_HEIGHT
+from unfurld.frontends.render.card.template import TEXT_HEIGHT
 from unfurld.frontends.web.formats import Format
 from unfurld.frontends.web.reply import HTML, Reply
 
@@ -32,15 +32,15 @@ _HEADERS = {
 _WEB_URL = re.compile(r"https?://", re.IGNORECASE)
 
 
-class CardPage(Format, frozen=True):
-    """It writes a card, or an error, as a whole page, unless the caller asks for JSON."""
+class CardPageFormat(Format, frozen=True):
+    """Encodes a card or an error as a whole HTML page, unless the caller asks for JSON."""
 
     @classmethod
     def choose(cls, name: str, callback: str) -> Format:
         return Format(callback=callback) if name else cls()
 
     def error_fields(self, failure: Failure, url: str | None) -> dict[str, Any]:
-        """The page must not link to a URL that a blocklist has."""
+        """The page must not link to a URL that is on a blocklist."""
         return super().error_fields(failure, None if failure.cause.is_unsafe else url)
 
     def join(self, objects: list[bytes]) -> bytes:
