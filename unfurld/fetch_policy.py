@@ -12,8 +12,9 @@ from unfurld.settings.fetch import FetchSettings
 from unfurld.urls import host_matches, host_of
 
 
-def check_host(url: str, settings: FetchSettings) -> None:
-    if settings.malware_lists or settings.phishing_lists:
+def check_url(url: str, settings: FetchSettings) -> None:
+    """Raise a failure if a blocklist or a host list forbids the URL."""
+    if settings.has_blocklists:
         blocklists.check(url, settings)
     if not (settings.deny_hosts or settings.allow_hosts):
         return
@@ -24,9 +25,9 @@ def check_host(url: str, settings: FetchSettings) -> None:
         raise Failure(Cause.REFUSED, f"{host} is not listed in the setting fetch.allow_hosts")
 
 
-def check_hosts(urls: Iterable[str], settings: FetchSettings) -> None:
+def check_urls(urls: Iterable[str], settings: FetchSettings) -> None:
     for url in urls:
-        check_host(url, settings)
+        check_url(url, settings)
 
 
 def fingerprint(settings: Settings) -> str:

@@ -7,10 +7,10 @@ differently, so that a rule about `twitter.com` is not evaded, or lost, by a rew
 from functools import lru_cache, partial
 
 from unfurld.errors import Cause, Failure
-from unfurld.fetch_policy import check_host
+from unfurld.fetch_policy import check_url
 from unfurld.registry.schemes import SchemeIndex
 from unfurld.settings import Settings
-from unfurld.sites.model import Item
+from unfurld.sites.model import SiteItem
 from unfurld.urls import Target, canonical_target, host_matches, host_of, parse_url
 
 
@@ -35,7 +35,7 @@ def has_own_provider(url: str, settings: Settings) -> bool:
 
 def is_refused(url: str, settings: Settings) -> bool:
     try:
-        check_host(url, settings.fetch)
+        check_url(url, settings.fetch)
     except Failure:
         return True
     return False
@@ -46,7 +46,7 @@ def _index(schemes: tuple[str, ...]) -> SchemeIndex[bool]:
     return SchemeIndex((scheme, True) for scheme in schemes)
 
 
-def _keeps_spelling(settings: Settings, item: Item, rewritten: str) -> bool:
+def _keeps_spelling(settings: Settings, item: SiteItem, rewritten: str) -> bool:
     fetch = settings.fetch
     if is_refused(item.url, settings) or has_own_provider(item.url, settings):
         return True

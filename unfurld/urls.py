@@ -10,7 +10,7 @@ from ada_url import join_url, normalize_url
 
 from unfurld.errors import Cause, Failure
 from unfurld.sites.catalogue import find_item, rewrite
-from unfurld.sites.model import Item
+from unfurld.sites.model import SiteItem
 
 WEB_SCHEMES = ("http://", "https://")
 
@@ -71,7 +71,7 @@ def parse_url(text: str) -> str:
     return url
 
 
-def canonical_target(url: str, stop: Callable[[Item, str], bool] | None = None) -> Target:
+def canonical_target(url: str, stop: Callable[[SiteItem, str], bool] | None = None) -> Target:
     """Split a normalised URL, and rewrite it by its site's rules until it no longer changes.
 
     `stop` is given each spelling and the next one, and returns True to keep the first.

@@ -4,7 +4,7 @@ from functools import partial
 
 from unfurld import wire
 from unfurld.errors import Failure
-from unfurld.fetch_policy import check_hosts
+from unfurld.fetch_policy import check_urls
 from unfurld.frontends.resolve.invalidation import Invalidator
 from unfurld.frontends.resolve.lookup import Caller, ResolvedPicture
 from unfurld.frontends.resolve.record_cache import PictureVariant, RecordCache
@@ -20,10 +20,10 @@ class PictureResolver:
         self, task: wire.PictureTask, force: bool, caller: Caller, limits: FetchSettings
     ) -> ResolvedPicture | Failure:
         """A failure of the job is returned. One that needs no job is raised."""
-        check_hosts([task.url], limits)
+        check_urls([task.url], limits)
         if not force and (found := await self._cache.get_picture(task.url, _variant(task))):
             picture, redirects = found
-            check_hosts(redirects.hops, limits)
+            check_urls(redirects.hops, limits)
             return picture
         not_before = self._invalidator.not_before(task.url)
         key = task, force, not_before, self._cache.policy

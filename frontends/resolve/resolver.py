@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from unfurld import wire
 from unfurld.errors import Cause, Failure
-from unfurld.fetch_policy import check_hosts
+from unfurld.fetch_policy import check_urls
 from unfurld.frontends.resolve.dispatcher import Dispatcher
 from unfurld.frontends.resolve.escalation import (
     choose_answer,
@@ -181,7 +181,7 @@ class Resolver:
     ) -> Resolved | Failure | Flight[Fetched]:
         old = cached if isinstance(cached, Resolved) else None
         try:
-            check_hosts([url, *old.redirects.hops] if old else [url], self.settings.fetch)
+            check_urls([url, *old.redirects.hops] if old else [url], self.settings.fetch)
         except Failure as refusal:
             return refusal
         if options.force and old and self.invalidator.was_just_forced(url, old):

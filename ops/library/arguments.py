@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from typing import Literal, TypedDict
 from urllib.parse import urlencode
 
-from unfurld.frontends.cards.template import Layout, Theme
-from unfurld.frontends.render.options import ContentFormat
+from unfurld.frontends.render.options import ContentFormat, Layout, Theme
 from unfurld.wire import SuppliedPage
 
 Html = str | bytes | bytearray | memoryview

@@ -53,9 +53,7 @@ def test_each_structure_has_its_form_in_each_format(html, markdown, text):
 def test_text_that_looks_like_markup_stays_text_in_markdown():
     html = "<p># &lt;img onerror=a&gt; [b](javascript:c) *d*</p>"
 
-    assert convert(html, "markdown") == (
-        r"\# \<img onerror=a> \[b\](javascript:c) \*d\*"
-    )
+    assert convert(html, "markdown") == (r"\# \<img onerror=a> \[b\](javascript:c) \*d\*")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from unfurld.sites.model import Summary
 from unfurld.sites.source_files import MAX_LINES, select_lines
 from unfurld.urls import parse_target
 from unfurld.workers.extract.extraction import Document
-from unfurld.workers.providers.api_calls import ApiReply
+from unfurld.workers.providers.api_calls import DownloadedReply
 from unfurld.workers.providers.quotas import Quotas
 from unfurld.workers.sites.merge import Sources, find_failure, merge
 
@@ -69,7 +69,10 @@ def site(data):
     assert len(select_lines({"": "a\n" * 50}, target.fragment)[1]) <= MAX_LINES
     if not (item := find_item(target.url) or find_item_on_any_host(target.url)):
         return
-    form, reply = item.form, ApiReply(200, Document(item.url, "text/plain", body), _QUOTAS, "")
+    form, reply = (
+        item.form,
+        DownloadedReply(200, Document(item.url, "text/plain", body), _QUOTAS, ""),
+    )
     sources = Sources(item, form.from_url(item, _SETTINGS) if form.from_url else Summary())
     if form.from_fragment:
         form.from_fragment(item, target.fragment)

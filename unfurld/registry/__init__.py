@@ -4,11 +4,10 @@
 """
 
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct, field, json
 
-ServiceType = Literal["photo", "video", "rich", "audio"]
+from unfurld.sites.model import ServiceType
 
 
 class Endpoint(Struct, frozen=True):

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 
 from unfurld.errors import Cause, Failure
 from unfurld.sites import definitions
-from unfurld.sites.model import Form, Item, Site
+from unfurld.sites.model import Form, Site, SiteItem
 
 _COUNTRY_DOMAIN = re.compile(r"\.(?:com|(?:com?\.)?[a-z]{2})$")
 
@@ -40,7 +40,7 @@ def _sites_by_host() -> dict[str, list[Site]]:
 
 
 def sites_on(host: str) -> list[Site]:
-    """A host with a port has no site."""
+    """A host that includes a port matches no site."""
     index, host = _sites_by_host(), host.rstrip(".").removeprefix("www.") or "."
     return (
         index.get(host)
@@ -49,18 +49,18 @@ def sites_on(host: str) -> list[Site]:
     )
 
 
-def find_item(url: str) -> Item | None:
+def find_item(url: str) -> SiteItem | None:
     """`url` is normalised, and has no fragment."""
     sites = sites_on(url.split("/", 3)[2])
     return _match(url, sites) if sites else None
 
 
-def find_item_on_any_host(url: str) -> Item | None:
+def find_item_on_any_host(url: str) -> SiteItem | None:
     """Only the path is matched, so the caller must confirm that the host runs the software."""
     return _match(url, _sites_by_host().get("", []))
 
 
-def _match(url: str, sites: list[Site]) -> Item | None:
+def _match(url: str, sites: list[Site]) -> SiteItem | None:
     base, mark, query = url.partition("?")
     scheme, _, host, path = base.split("/", 3)
     host, path = host.rstrip("."), "/" + path.rstrip("/")
@@ -81,7 +81,7 @@ def _match(url: str, sites: list[Site]) -> Item | None:
                     "query": mark + query,
                 }
                 parts |= required | found.groupdict("")
-                return Item(site, form, url, parts, arguments)
+                return SiteItem(site, form, url, parts, arguments)
     return None
 
 
@@ -96,7 +96,7 @@ def _required_arguments(form: Form, arguments: dict[str, str]) -> dict[str, str]
     return values if fits else None
 
 
-def rewrite(item: Item) -> str:
+def rewrite(item: SiteItem) -> str:
     """Return a wrapper's target, or else the canonical URL. It may need to be rewritten again."""
     site, form = item.site, item.form
     if form.unwrap:

@@ -6,15 +6,26 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from msgspec import Struct
 
 from unfurld.errors import Cause
-from unfurld.registry import ServiceType
 
 if TYPE_CHECKING:  # Frontends import this module, and must not load the parsers.
     from lxml import etree
     from selectolax.lexbor import LexborHTMLParser
 
-    from unfurld.settings.embeds import EmbedSettings
-
 JSON = "application/json"
+ServiceType = Literal["photo", "video", "rich", "audio"]
+
+
+class SiteOptions(Protocol):
+    """The part of the `embeds` settings that definitions read. Those settings import the sites."""
+
+    @property
+    def graph_version(self) -> str: ...
+
+    @property
+    def dailymotion_player(self) -> str | None: ...
+
+    @property
+    def twitch_parents(self) -> tuple[str, ...]: ...
 
 
 class Markup(Struct, frozen=True):
@@ -31,7 +42,8 @@ class Player(Struct, frozen=True):
     height: int = 450
     type: Literal["video", "rich"] = "video"
     fixed_height: bool = False  # See `Embed.fixed_height`. It holds for the provider's embed too.
-    preferred: bool = False  # The provider's embed would lose a part of the URL, such as a list.
+    # If true, it is used because the provider's embed would lose part of the URL, like a playlist.
+    preferred: bool = False
     sandboxed: bool = False  # Its host is not one that we trust.
 
 
@@ -41,7 +53,7 @@ def widget(src: str, width: int, height: int, *, preferred: bool = False) -> Pla
 
 
 class Summary(Struct, frozen=True, kw_only=True):
-    """What one source says about an item.
+    """What one source says about an item, such as a video or a post.
 
     Values may come straight from a reply, because shared code checks their types and lengths.
     """
@@ -72,7 +84,7 @@ PROBABLY_GONE = Summary(embeddable=False, error_without_page=Cause.NOT_FOUND)
 PROBABLY_PRIVATE = Summary(embeddable=False, error_without_page=Cause.PRIVATE)
 
 
-class Reply(Protocol):
+class ApiReply(Protocol):
     """An API's reply. Reading `text`, `json`, `html` or `xml` of an error raises a `Failure`."""
 
     status: int
@@ -98,19 +110,20 @@ class Reply(Protocol):
         """Stop calling this API for as long as the body asks."""
 
 
-class Client(Protocol):
+class ApiClient(Protocol):
     """Makes requests for one site, with its token and within its quota.
 
     Each method raises a `Failure` if the API is down or rate-limited.
     """
 
-    settings: "EmbedSettings"
+    @property
+    def settings(self) -> SiteOptions: ...
 
-    async def get(self, url: str, accept: str = JSON) -> Reply: ...
+    async def get(self, url: str, accept: str = JSON) -> ApiReply: ...
 
-    async def oembed(self, endpoint: str, url: str) -> Reply: ...
+    async def oembed(self, endpoint: str, url: str) -> ApiReply: ...
 
-    async def file(self, url: str) -> Reply:
+    async def file(self, url: str) -> ApiReply:
         """Get the start of a static file, which needs no token and counts against no quota."""
 
     async def optional(self, step: Awaitable[Summary | None]) -> Summary | None:
@@ -118,13 +131,13 @@ class Client(Protocol):
 
 
 # It returns None if the API has nothing to say about the item.
-Api = Callable[["Item", Client], Awaitable[Summary | None]]
+Api = Callable[["SiteItem", ApiClient], Awaitable[Summary | None]]
 
 
 class Form(Struct, frozen=True):
-    """One shape of a site's URLs, and the sources for an item of that shape.
+    """One pattern of a site's URLs, and the sources of data for the items that match it.
 
-    `url` and `page` are templates for `Item.format`.
+    `url` and `page` are templates for `SiteItem.format`.
     """
 
     # This regular expression matches the whole path, without its final slash. If it does not
@@ -137,9 +150,9 @@ class Form(Struct, frozen=True):
     api: Api | None = None  # It is asked at the same time as the page is fetched.
     api_is_enough: bool = False  # A card needs no page if `api` gives a title.
     fallback_api: Api | None = None  # It is asked only if the page does not show the item.
-    from_url: Callable[["Item", "EmbedSettings"], Summary] | None = None
-    from_page: Callable[["Item", "LexborHTMLParser"], Summary] | None = None
-    from_fragment: Callable[["Item", str], Player | None] | None = None  # Frontends call it.
+    from_url: Callable[["SiteItem", SiteOptions], Summary] | None = None
+    from_page: Callable[["SiteItem", "LexborHTMLParser"], Summary] | None = None
+    from_fragment: Callable[["SiteItem", str], Player | None] | None = None  # Frontends call it.
     url_is_enough: bool = False  # `from_url` may answer although nothing confirms the item.
     leaves_site: bool = False  # The page is another site's, and the record takes its URL.
     is_image: bool = False
@@ -157,7 +170,8 @@ class Quota(Struct, frozen=True):
 class Token(Struct, frozen=True):
     """Where the operator's token for a site is sent."""
 
-    prefix: str  # Only API URLs that start with this get it. It must reach past the host.
+    # Only API URLs that start with this get the token. It must include the slash after the host.
+    prefix: str
     argument: str | None = None  # This query argument carries it. The default is a Bearer header.
 
 
@@ -186,15 +200,15 @@ class Site(Struct, frozen=True, kw_only=True):
     # The rest are regular expressions.
     shell_title: str | None = None  # Like the site's name, such a title marks an empty shell.
     boilerplate: str | None = None  # It is removed from the page's title and description.
-    placeholder_image: str | None = None  # An image with such a URL is no thumbnail.
+    placeholder_image: str | None = None  # An image with such a URL is never the thumbnail.
     author_in_title: str | None = None  # Its first group is the author.
     blocked_url: str | None = None  # A redirect to such a URL is an interstitial.
     gone_url: str | None = None  # A redirect to such a URL means that the item is gone.
     shell_means: Cause = Cause.INTERSTITIAL  # This is the answer if there is only a shell.
 
 
-class Item(Struct, frozen=True):
-    """A URL that has one of a site's forms."""
+class SiteItem(Struct, frozen=True):
+    """A URL that matches one of a site's forms, and so names an item such as a video or a post."""
 
     site: Site
     form: Form

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from unfurld.sites.model import Client, Item, Summary
+from unfurld.sites.model import ApiClient, SiteItem, Summary
 
 MAX_LINES = 20
 
@@ -18,7 +18,7 @@ class RawFile(Struct, frozen=True):
 
     url: str
 
-    async def __call__(self, item: Item, client: Client) -> Summary | None:
+    async def __call__(self, item: SiteItem, client: ApiClient) -> Summary | None:
         reply = await client.file(item.format(self.url))
         # The page tells a folder from a missing file. A raw file is never served as HTML, so such
         # a reply is a login page.
@@ -48,6 +48,6 @@ def select_lines(files: dict[str, str], fragment: str) -> tuple[int, list[str]]:
     return first, [line.removesuffix("\r") for line in lines]
 
 
-def file_title(item: Item, _settings: object) -> Summary:
+def file_title(item: SiteItem, _settings: object) -> Summary:
     """A title for when the page is blocked. The form's groups are `project` and `file`."""
     return Summary(title=f"{unquote(item['file']).rpartition('/')[2]} · {item['project']}")

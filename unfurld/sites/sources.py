@@ -13,21 +13,20 @@ from unfurld.sites.model import (
     JSON,
     PROBABLY_PRIVATE,
     Api,
-    Client,
-    Item,
+    ApiClient,
+    ApiReply,
     Markup,
     Player,
-    Reply,
+    SiteItem,
+    SiteOptions,
     Summary,
 )
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
-    from unfurld.settings.embeds import EmbedSettings
-
 # This maps an error's status to its meaning, or to a function that finds that in the reply.
-Errors = dict[int, Summary | Callable[[Reply], Summary | None]]
+Errors = dict[int, Summary | Callable[[ApiReply], Summary | None]]
 NOT_FOUND: Errors = {404: GONE, 410: GONE}
 
 _FIRST_PARAGRAPH = re.compile(r"<p(?:\s[^>]*)?>(.*?)</p>", re.DOTALL)
@@ -40,7 +39,7 @@ class OEmbed(Struct, frozen=True):
     errors: Errors = field(default_factory=NOT_FOUND.copy)
     read: Callable[[dict[str, Any]], Summary] | None = None  # It handles a reply's oddities.
 
-    async def __call__(self, item: Item, client: Client) -> Summary | None:
+    async def __call__(self, item: SiteItem, client: ApiClient) -> Summary | None:
         endpoint = self.endpoint.format(graph_version=client.settings.graph_version)
         reply = await client.oembed(endpoint, item.format(self.url))
         # The oEmbed specification reserves 401 for private items, so it is never an outage.
@@ -60,7 +59,7 @@ class JsonApi(Struct, frozen=True):
     errors: Errors = field(default_factory=NOT_FOUND.copy)
     accept: str = JSON
 
-    async def __call__(self, item: Item, client: Client) -> Summary | None:
+    async def __call__(self, item: SiteItem, client: ApiClient) -> Summary | None:
         reply = await client.get(item.format(self.url), self.accept)
         return _meaning(reply, self.errors) or self.read(reply.json)
 
@@ -71,7 +70,7 @@ class Combined(Struct, frozen=True):
     first: Api
     second: Api
 
-    async def __call__(self, item: Item, client: Client) -> Summary | None:
+    async def __call__(self, item: SiteItem, client: ApiClient) -> Summary | None:
         first = await client.optional(self.first(item, client))
         if first and first.error:
             return first
@@ -82,14 +81,14 @@ class Combined(Struct, frozen=True):
 
 
 class PlayerFromUrl(Struct, frozen=True):
-    player: Player  # Its `src` is a template for `Item.format`, which may use `quoted_url` too.
+    player: Player  # Its `src` is a template for `SiteItem.format`, which may use `quoted_url` too.
 
-    def __call__(self, item: Item, _settings: "EmbedSettings") -> Summary:
+    def __call__(self, item: SiteItem, _settings: SiteOptions) -> Summary:
         src = self.player.src.format(**item.parts, quoted_url=quote(item.url, safe=""))
         return Summary(player=replace(self.player, src=src))
 
 
-def _meaning(reply: Reply, errors: Errors) -> Summary | None:
+def _meaning(reply: ApiReply, errors: Errors) -> Summary | None:
     meaning = errors.get(reply.status)
     return meaning(reply) if callable(meaning) else meaning
 

@@ -14,7 +14,7 @@ from cachetools import LRUCache
 
 from unfurld import admission_policy as policy
 from unfurld.errors import Failure
-from unfurld.fetch_policy import check_host
+from unfurld.fetch_policy import check_url
 from unfurld.metrics.names import STAGE_TIME
 from unfurld.settings import Settings
 from unfurld.urls import host_matches, host_of, web_url
@@ -68,7 +68,7 @@ class HttpClient:
     def may_be_permitted(self, url: str) -> bool:
         """Whether a URL passes the checks that need no DNS lookup."""
         with suppress(Failure):
-            check_host(url, self.settings)
+            check_url(url, self.settings)
             return self._guard.allows_name(host_of(url))
         return False
 
@@ -90,7 +90,7 @@ class HttpClient:
         stops the sender. For a paused HTTP/2 stream, libcurl goes on buffering up to 10 MB.
         An `anonymous` request has none of the headers and credentials that `fetch.sites` sets.
         """
-        check_host(url, self.settings)
+        check_url(url, self.settings)
         host, server = _host_and_server(url)
         handles = self._handles_for(host)
         addresses = ""

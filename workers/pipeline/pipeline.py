@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import cached_property
 
 from unfurld.errors import Failure
-from unfurld.fetch_policy import check_hosts, fingerprint
+from unfurld.fetch_policy import check_urls, fingerprint
 from unfurld.metrics.names import STAGE_TIME
 from unfurld.settings import Settings
 from unfurld.wire import Display, Displayed, Task, Unchanged, Unfurl, Unfurled
@@ -99,7 +99,7 @@ class Pipeline:
             ).run()
             if self._limits.has_blocklists and isinstance(outcome, Unfurled):
                 # A provider's reply must not stand in for a page that a blocklist has.
-                check_hosts([task.url, *chain.hops], self._limits)
+                check_urls([task.url, *chain.hops], self._limits)
                 outcome.record.safety = "safe"
             return outcome
         except Failure as failure:

@@ -5,9 +5,9 @@ import time
 from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
-from unfurld.fetch_policy import check_host
+from unfurld.fetch_policy import check_url
 from unfurld.records import PAGE, Article, Card, Embed, Image, Record, Redirects
-from unfurld.sites.model import Item
+from unfurld.sites.model import SiteItem
 from unfurld.urls import split_target, web_url
 from unfurld.wire import Unchanged, Unfurl, Unfurled
 from unfurld.workers.extract.extraction import Extraction
@@ -59,9 +59,9 @@ class RecordBuilder:
             except Rerouted:
                 self._job.missing.clear()  # Those were parts of the URL that redirected.
 
-    async def _from_site(self, item: Item) -> Unfurled | Unchanged:
+    async def _from_site(self, item: SiteItem) -> Unfurled | Unchanged:
         chain = self._chain
-        check_host(item.url, self._reader.limits)  # The item's own page may never be fetched.
+        check_url(item.url, self._reader.limits)  # The item's own page may never be fetched.
         hops = chain.hops.copy()
         self._router.use_page(chain, item)
         sources = await self._sites.gather(item)

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from cachetools import TTLCache
 
 from unfurld.admission_policy import DOWNLOAD_SHARE
-from unfurld.fetch_policy import check_hosts
+from unfurld.fetch_policy import check_urls
 from unfurld.records import Picture, Redirects
 from unfurld.settings import Settings
 from unfurld.wire import Displayed
@@ -59,7 +59,7 @@ class SourceCache:
                 source = await load()
                 with suppress(ValueError):  # The source is larger than the whole cache.
                     self._sources[key] = source
-            check_hosts(source.hops, self._settings.fetch)  # A blocklist may have changed since.
+            check_urls(source.hops, self._settings.fetch)  # A blocklist may have changed since.
             return source
         finally:
             lock.release(permit)

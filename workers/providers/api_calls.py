@@ -33,8 +33,8 @@ def rate_limited(url: str, seconds: float) -> Failure:
     return Failure(Cause.ORIGIN, message, retry_after=seconds)
 
 
-class ApiReply:
-    """This is the `Reply` that site definitions read. Its errors never quote the URL's token."""
+class DownloadedReply:
+    """This is the `ApiReply` that site definitions read. Its errors never quote the URL's token."""
 
     def __init__(self, status: int, document: Document, quotas: Quotas, api: str) -> None:
         self.status, self.document, self._quotas, self._api = status, document, quotas, api
@@ -87,7 +87,7 @@ async def call_api(
     headers: Mapping[str, str],
     *,
     has_token: bool = False,
-) -> ApiReply:
+) -> DownloadedReply:
     """`api` names what is paused. An outage, a challenge or a rate limit raises a `Failure`."""
 
     async def stay_on_origin(_ticket: Ticket, hop: str) -> None:
@@ -116,7 +116,7 @@ async def call_api(
                 raise Failure(refusal.cause, f"{host_of(url)} failed: {refusal}")
             body = await download.read(MAX_REPLY_BYTES)
             document = Document(download.url, download.content_type, body)
-            return ApiReply(download.status, document, quotas, api)
+            return DownloadedReply(download.status, document, quotas, api)
 
 
 def _seconds_until_reset(download: Download) -> float:

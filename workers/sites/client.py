@@ -1,4 +1,4 @@
-"""The `Client` through which a site's definition calls its APIs, with its token and its quota."""
+"""The `ApiClient` through which a site definition calls its APIs, with its token and quota."""
 
 import asyncio
 import math
@@ -12,7 +12,7 @@ from unfurld.urls import origin_of, web_url
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.providers import Providers
-from unfurld.workers.providers.api_calls import ApiReply, call_api, rate_limited
+from unfurld.workers.providers.api_calls import DownloadedReply, call_api, rate_limited
 
 _MAX_WAIT_SECONDS = 3  # A quota whose next window is this near is waited for.
 
@@ -32,14 +32,14 @@ class SiteClient:
         self.failure: Failure | None = None  # This is why the last optional step gave nothing.
         self._http, self._providers, self._job, self._site = http, providers, job, site
 
-    async def get(self, url: str, accept: str = JSON) -> ApiReply:
+    async def get(self, url: str, accept: str = JSON) -> DownloadedReply:
         return await self._call(url, accept, api=f"{origin_of(url)} API")
 
-    async def oembed(self, endpoint: str, url: str) -> ApiReply:
+    async def oembed(self, endpoint: str, url: str) -> DownloadedReply:
         request = self._providers.site_request(self._site, endpoint, url)
         return await self._call(request, JSON, api=endpoint.partition("?")[0])
 
-    async def file(self, url: str) -> ApiReply:
+    async def file(self, url: str) -> DownloadedReply:
         headers = {"accept": "text/plain, */*;q=0.5"}
         return await self._send(f"{origin_of(url)} files", _checked(url), headers, has_token=False)
 
@@ -54,7 +54,7 @@ class SiteClient:
         # A step may make several requests, so the time limit is on each of those instead.
         return await self._job.optional([PROVIDER], noting_failure(), math.inf)
 
-    async def _call(self, url: str, accept: str, api: str) -> ApiReply:
+    async def _call(self, url: str, accept: str, api: str) -> DownloadedReply:
         url, headers, place = _checked(url), {"accept": accept}, self._site.token
         token = self.settings.token_for(self._site.name)
         has_token = bool(token and place and url.startswith(place.prefix))
@@ -78,7 +78,7 @@ class SiteClient:
 
     async def _send(
         self, api: str, url: str, headers: dict[str, str], *, has_token: bool
-    ) -> ApiReply:
+    ) -> DownloadedReply:
         job, quotas = self._job, self._providers.quotas
         call = call_api(self._http, job.ticket, quotas, api, url, headers, has_token=has_token)
         return await job.with_timeout(call, self._seconds)

@@ -9,7 +9,7 @@ from unfurld.admission_policy import parse_microseconds
 from unfurld.errors import Cause, Failure
 from unfurld.records import PAGE, Depth
 from unfurld.sites.catalogue import find_item, find_item_on_any_host
-from unfurld.sites.model import Api, Item, Summary
+from unfurld.sites.model import Api, SiteItem, Summary
 from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.parser import parse
 from unfurld.workers.fetch.redirects import RedirectChain
@@ -40,7 +40,7 @@ class SiteLookup:
         self._job, self._depth, self._chain = job, depth, chain
         self._reader, self._providers, self._images = reader, providers, images
 
-    async def gather(self, item: Item) -> Sources:
+    async def gather(self, item: SiteItem) -> Sources:
         form, sources = item.form, self._new_sources(item)
         if form.api and form.api_is_enough:
             await self._ask(sources, form.api)
@@ -84,7 +84,7 @@ class SiteLookup:
             await self._ask(sources, item.form.api)
         return sources if sources.page or sources.from_api else None
 
-    def _new_sources(self, item: Item) -> Sources:
+    def _new_sources(self, item: SiteItem) -> Sources:
         from_url, settings = item.form.from_url, self._providers.listed.settings
         return Sources(item, from_url(item, settings) if from_url else Summary())
 
@@ -150,7 +150,7 @@ class SiteLookup:
             sources.page_failure = site_failure(sources.item, found.error)
 
 
-def _runs_software(item: Item, page: Extraction) -> bool:
+def _runs_software(item: SiteItem, page: Extraction) -> bool:
     site = item.site
     if site.oembed_path:
         return (page.oembed_url or "").startswith(item["origin"] + site.oembed_path)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
 from unfurld.records import Card
-from unfurld.sites.model import Item, Summary
+from unfurld.sites.model import SiteItem, Summary
 from unfurld.workers.extract.extraction import Extraction
 from unfurld.workers.files.fields import as_authors
 from unfurld.workers.pipeline.provider_client import overlay
@@ -23,7 +23,7 @@ _MESSAGES = {
 class Sources(Struct):
     """All that was learnt about one item."""
 
-    item: Item
+    item: SiteItem
     from_url: Summary
     from_api: Summary | None = None
     from_page: Summary | None = None
@@ -32,7 +32,7 @@ class Sources(Struct):
     api_failure: Failure | None = None
 
 
-def site_failure(item: Item, cause: Cause) -> Failure:
+def site_failure(item: SiteItem, cause: Cause) -> Failure:
     return Failure(cause, _MESSAGES[cause].format(item.site.name))
 
 

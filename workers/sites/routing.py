@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from unfurld.errors import Cause, Failure
 from unfurld.settings import Settings
 from unfurld.sites.catalogue import find_item, sites_on
-from unfurld.sites.model import Item
+from unfurld.sites.model import SiteItem
 from unfurld.targets import configured_target, has_own_provider, is_refused
 from unfurld.urls import canonical_target, host_of, link_for
 from unfurld.workers.fetch.redirects import RedirectChain
@@ -42,10 +42,10 @@ class Router:
         self.headers = {"accept": _ACCEPT_PAGES} | ({"accept-language": lang} if lang else {})
         self._providers, self._robots, self._is_offline = providers, robots, is_offline
         self._settings = settings
-        self._item: Item | None = None
+        self._item: SiteItem | None = None
         self._started_at: set[str] = set()
 
-    def start(self, chain: RedirectChain) -> Item | None:
+    def start(self, chain: RedirectChain) -> SiteItem | None:
         """Move the chain to its URL's canonical spelling, and return the item there, if any."""
         item = find_item(chain.url)
         if item and self._is_offline:
@@ -64,10 +64,10 @@ class Router:
         self._started_at.add(chain.url)
         return self._item
 
-    def _is_overridden(self, item: Item) -> bool:
+    def _is_overridden(self, item: SiteItem) -> bool:
         return self._providers.replaces(item.site) or has_own_provider(item.url, self._settings)
 
-    def use_page(self, chain: RedirectChain, item: Item) -> None:
+    def use_page(self, chain: RedirectChain, item: SiteItem) -> None:
         """Point the chain at the page that is read for the item."""
         page = item.form.page and item.format(item.form.page)
         if page and item.form.leaves_site:
@@ -110,11 +110,11 @@ def page_api(url: str) -> str:
     return f"{host_of(url)} pages"
 
 
-def _is_on_site(item: Item, url: str) -> bool:
+def _is_on_site(item: SiteItem, url: str) -> bool:
     return any(site is item.site for site in sites_on(url.split("/", 3)[2]))
 
 
-def _check_item_is_reachable(item: Item, url: str) -> None:
+def _check_item_is_reachable(item: SiteItem, url: str) -> None:
     """Raise if a redirect to this URL shows that the item cannot be had. It is never fetched."""
     site, host, place = item.site, host_of(url), url.partition("?")[0]
     if host.startswith("accounts.") or (_is_on_site(item, url) and _LOGIN_PATH.search(place)):

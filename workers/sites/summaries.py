@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from unfurld.records import Article, Card, Embed
 from unfurld.sites.catalogue import player_controls
-from unfurld.sites.model import Item, Markup, Player, Site, Summary
+from unfurld.sites.model import Markup, Player, Site, SiteItem, Summary
 from unfurld.urls import start_seconds
 from unfurld.workers.extract.embed_html import iframe_embed
 from unfurld.workers.extract.extraction import Extraction, ImageCandidate
@@ -75,7 +75,7 @@ def remove_boilerplate(site: Site, fields: Card | Article) -> None:
                 fields.rules.pop(name, None)
 
 
-def choose_embed(item: Item, provided: Embed | None, player: Player | None) -> Embed | None:
+def choose_embed(item: SiteItem, provided: Embed | None, player: Player | None) -> Embed | None:
     """The provider's embed is passed through, unless ours keeps more of what the URL says."""
     if player is None and provided and provided.type == "rich":
         return replace(provided, fixed_height=True)  # A post or an article has no aspect ratio.

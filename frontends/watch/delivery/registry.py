@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from unfurld.errors import Cause, Failure
-from unfurld.fetch_policy import check_hosts
+from unfurld.fetch_policy import check_urls
 from unfurld.frontends.resolve.lookup import Caller, Resolved, differs
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.watch.delivery.change_stream import ChangeStream
@@ -129,7 +129,7 @@ class ObserverRegistry:
     def _refusal(self, url: str, outcome: Resolved | Failure | None) -> Failure | None:
         try:
             if isinstance(outcome, Resolved):
-                check_hosts([url, *outcome.redirects.hops], self._settings.fetch)
+                check_urls([url, *outcome.redirects.hops], self._settings.fetch)
         except Failure as refusal:
             return refusal
         return None

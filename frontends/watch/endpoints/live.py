@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast, get_args
 from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
-from unfurld.fetch_policy import check_host
+from unfurld.fetch_policy import check_url
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.render import RENDERERS
 from unfurld.frontends.render.options import (
@@ -108,7 +108,7 @@ class LiveEndpoint:
         for url in urls:
             try:
                 target = checked_target(url, self._settings)
-                check_host(target.url, self._settings.fetch)
+                check_url(target.url, self._settings.fetch)
                 targets[url] = target
             except Failure as failure:
                 if len(urls) == 1:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from unfurld.errors import Cause, Failure
-from unfurld.fetch_policy import check_host
+from unfurld.fetch_policy import check_url
 from unfurld.frontends.watch.stores.base import StoreDown, Watch, WatchStore, page_id
 from unfurld.frontends.web.query import parse_int
 from unfurld.frontends.web.reply import Reply, json_reply
@@ -50,7 +50,7 @@ class WatchEndpoint:
             return Reply(b"", status=204)
         if request.method == "PUT":
             watch = Watch(url, self._interval(request))
-            check_host(url, self._settings.fetch)
+            check_url(url, self._settings.fetch)
             await self._store.put(owner, watch, self._settings.watch.quota)
             return json_reply(watch)
         if not (found := await self._store.get(owner, url)):

@@ -4,14 +4,14 @@ import re
 from typing import TYPE_CHECKING
 
 from unfurld.errors import Cause
-from unfurld.sites.model import Form, Item, Site, Summary
+from unfurld.sites.model import Form, Site, SiteItem, Summary
 from unfurld.sites.sources import attribute_of, text_of
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
 
-def _read_product(_item: Item, page: "LexborHTMLParser") -> Summary:
+def _read_product(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
     if page.css_first("form[action*='validateCaptcha']"):
         return Summary(error=Cause.INTERSTITIAL)
     # The second attribute is a JSON object whose keys are the URLs of smaller pictures.

@@ -3,11 +3,11 @@
 from unfurld.sites.model import (
     GONE,
     PROBABLY_GONE,
-    Client,
+    ApiClient,
     Form,
-    Item,
     Quota,
     Site,
+    SiteItem,
     Summary,
     widget,
 )
@@ -17,7 +17,7 @@ _COUNTRY = "(?:/(?P<country>[a-z]{2}))?"
 _DROP = "app", "ls", "uo", "mt", "itsct", "itscg"
 
 
-def _player(item: Item, _settings: object) -> Summary:
+def _player(item: SiteItem, _settings: object) -> Summary:
     part = item.query.get("i", "")
     query = f"?i={part}" if part.isascii() and part.isdigit() else ""
     height = 175 if query or "/song/" in item["path"] else 450
@@ -55,7 +55,7 @@ APPLE_PODCASTS = Site(
 )
 
 
-async def _look_up_app(item: Item, client: Client) -> Summary | None:
+async def _look_up_app(item: SiteItem, client: ApiClient) -> Summary | None:
     url = f"https://itunes.apple.com/lookup?id={item['id']}&country={item['country'] or 'us'}"
     results = dig((await client.get(url)).json, "results")
     if not (app := dig(results, 0)):

@@ -1,11 +1,11 @@
 """arXiv. A paper's PDF often has no title, so its abstract page is read in its place."""
 
-from unfurld.sites.model import GONE, Client, Form, Item, Quota, Site, Summary
+from unfurld.sites.model import GONE, ApiClient, Form, Quota, Site, SiteItem, Summary
 
 _ID = r"(?P<id>(?:\d{4}\.\d{4,5}|[A-Za-z.-]+/\d{7})(?:v\d+)?)"
 
 
-async def _ask(item: Item, client: Client) -> Summary | None:
+async def _ask(item: SiteItem, client: ApiClient) -> Summary | None:
     url = item.format("https://export.arxiv.org/api/query?id_list={id}")
     entry = (await client.get(url, "application/atom+xml")).xml.find("{*}entry")
     # A malformed id gives an entry that describes the error.

@@ -3,14 +3,14 @@
 import re
 from typing import TYPE_CHECKING
 
-from unfurld.sites.model import Form, Item, Site, Summary, widget
+from unfurld.sites.model import Form, Site, SiteItem, Summary, widget
 from unfurld.sites.sources import attribute_of
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
 
-def _player(_item: Item, page: "LexborHTMLParser") -> Summary:
+def _player(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
     src = attribute_of(page, "meta[property='og:video']", "content")
     is_player = re.fullmatch(r"https://bandcamp\.com/EmbeddedPlayer/[\w=/-]+", src, re.ASCII)
     height = 42 if "size=small" in src else 120

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from unfurld.sites.model import GONE, PRIVATE, Form, Player, Reply, Site, Summary, widget
+from unfurld.sites.model import GONE, PRIVATE, ApiReply, Form, Player, Site, Summary, widget
 from unfurld.sites.sources import NOT_FOUND, Combined, JsonApi, OEmbed, dig, quoted_text
 
 _THREAD = (
@@ -50,7 +50,7 @@ def _post(reply: dict[str, Any]) -> Summary:
     return Summary(description=quoted_text(reply), player=_player(str(reply.get("html"))))
 
 
-def _bad_request(reply: Reply) -> Summary | None:
+def _bad_request(reply: ApiReply) -> Summary | None:
     return GONE if reply.error.get("error") == "NotFound" else None
 
 

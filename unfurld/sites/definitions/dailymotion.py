@@ -1,25 +1,20 @@
 """Dailymotion. Our own player needs the id of one that the operator has made there."""
 
-from typing import TYPE_CHECKING
-
-from unfurld.sites.model import Client, Form, Item, Player, Site, Summary
+from unfurld.sites.model import ApiClient, Form, Player, Site, SiteItem, SiteOptions, Summary
 from unfurld.sites.sources import OEmbed
-
-if TYPE_CHECKING:
-    from unfurld.settings.embeds import EmbedSettings
 
 _ID = r"(?P<id>[xk][0-9A-Za-z]{2,30})(?:_[^/]*)?"
 _VIDEO = "https://www.dailymotion.com/video/{id}"
 
 
-def _player(item: Item, settings: "EmbedSettings") -> Summary:
+def _player(item: SiteItem, settings: SiteOptions) -> Summary:
     if not (name := settings.dailymotion_player):
         return Summary()
     src = f"https://geo.dailymotion.com/player/{name}.html?video={item['id']}"
     return Summary(player=Player(src))
 
 
-async def _ask(item: Item, client: Client) -> Summary | None:
+async def _ask(item: SiteItem, client: ApiClient) -> Summary | None:
     name = client.settings.dailymotion_player
     endpoint = "https://www.dailymotion.com/services/oembed" + (f"?player={name}" if name else "")
     return await OEmbed(endpoint, _VIDEO)(item, client)

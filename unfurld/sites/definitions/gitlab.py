@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from unfurld.sites.model import Client, Form, Item, Site, Summary, Token
+from unfurld.sites.model import ApiClient, Form, Site, SiteItem, Summary, Token
 from unfurld.sites.source_files import RawFile, file_title
 from unfurld.sites.sources import dig
 
@@ -10,7 +10,7 @@ _API = "https://gitlab.com/api/v4/"
 _PROJECT = r"/(?P<project>\w[\w.-]*(?:/\w[\w.-]*)+)/-/"
 
 
-async def _ask(item: Item, client: Client) -> Summary | None:
+async def _ask(item: SiteItem, client: ApiClient) -> Summary | None:
     project = quote(item["project"], safe="")
     reply = await client.get(f"{_API}projects/{project}/{item['kind']}/{item['id']}")
     if reply.status in (401, 403, 404):  # The API does not tell a private project from none.

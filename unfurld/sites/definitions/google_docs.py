@@ -1,21 +1,17 @@
 """Google Docs and Drive. A file gets its viewer only if its page shows that it is public."""
 
-from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 from msgspec.structs import replace
 
-from unfurld.sites.model import Form, Item, Player, Site, Summary
+from unfurld.sites.model import Form, Player, Site, SiteItem, SiteOptions, Summary
 from unfurld.sites.sources import PlayerFromUrl
-
-if TYPE_CHECKING:
-    from unfurld.settings.embeds import EmbedSettings
 
 _ID = r"[\w-]{8,}"
 _VIEWER = PlayerFromUrl(Player("https://{host}/{kind}/d/{id}/preview", 800, 600, "rich"))
 
 
-def _viewer(item: Item, settings: "EmbedSettings") -> Summary:
+def _viewer(item: SiteItem, settings: SiteOptions) -> Summary:
     """A file that was shared before 2021 opens only with its resource key."""
     summary, key = _VIEWER(item, settings), item.query.get("resourcekey")
     if not (key and summary.player):

@@ -3,12 +3,12 @@
 import re
 from urllib.parse import unquote_plus, urlencode
 
-from unfurld.sites.model import Form, Item, Player, Site, Summary
+from unfurld.sites.model import Form, Player, Site, SiteItem, Summary
 
 _POSITION = re.compile(r"/@(-?[\d.]+,-?[\d.]+)(?:,(\d+)(?:\.\d+)?z)?", re.ASCII)
 
 
-def _map(item: Item, _settings: object) -> Summary:
+def _map(item: SiteItem, _settings: object) -> Summary:
     name = unquote_plus(item.parts.get("name", ""))
     name = name or item.query.get("q") or item.query.get("query", "")
     position = _POSITION.search(item["path"])

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from unfurld.sites.model import GONE, Form, Item, Markup, Site, Summary
+from unfurld.sites.model import GONE, Form, Markup, Site, SiteItem, Summary
 from unfurld.sites.sources import JsonApi, dig, markup_of, text_of
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def _item(data: Any) -> Summary | None:
     )
 
 
-def _read_page(_item: Item, page: "LexborHTMLParser") -> Summary:
+def _read_page(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
     if (text_of(page, "body") or "").strip() == "No such item.":
         return GONE
     return Summary(

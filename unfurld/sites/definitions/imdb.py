@@ -3,14 +3,14 @@
 import json
 from typing import TYPE_CHECKING
 
-from unfurld.sites.model import Form, Item, Markup, Site, Summary
+from unfurld.sites.model import Form, Markup, Site, SiteItem, Summary
 from unfurld.sites.sources import attribute_of, dig, text_of
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
 
-def _read_plot(_item: Item, page: "LexborHTMLParser") -> Summary:
+def _read_plot(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
     try:
         data = json.loads(text_of(page, "script[type='application/ld+json']") or "{}")
     except (ValueError, RecursionError):

@@ -6,19 +6,19 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from unfurld.sites.model import (
-    Client,
+    ApiClient,
     Form,
-    Item,
     Markup,
     Quota,
     Site,
+    SiteItem,
     Summary,
     widget,
 )
 from unfurld.sites.sources import Combined, dig
 
 
-async def _ask_status(item: Item, client: Client) -> Summary | None:
+async def _ask_status(item: SiteItem, client: ApiClient) -> Summary | None:
     reply = await client.get(item.format("{origin}/api/v1/statuses/{id}"))
     # Some servers keep their API from visitors, and serve the page all the same.
     status = reply.json if reply.status == 200 else None
@@ -38,7 +38,7 @@ async def _ask_status(item: Item, client: Client) -> Summary | None:
     )
 
 
-async def _embed(item: Item, client: Client) -> Summary | None:
+async def _embed(item: SiteItem, client: ApiClient) -> Summary | None:
     origin = item.format("{origin}/")
     reply = await client.get(f"{origin}api/oembed?url={quote(item.url, safe='')}")
     fields = reply.json if reply.status == 200 else None

@@ -2,12 +2,12 @@
 
 import re
 
-from unfurld.sites.model import Client, Form, Item, Markup, Site, Summary
+from unfurld.sites.model import ApiClient, Form, Markup, Site, SiteItem, Summary
 
 _STORY = r"(?:[^/]*-)?(?P<id>[0-9a-f]{10,12})"
 
 
-async def _find_in_feed(item: Item, client: Client) -> Summary | None:
+async def _find_in_feed(item: SiteItem, client: ApiClient) -> Summary | None:
     feed = f"https://{item['host']}/feed/{item.parts.get('owner', '')}".rstrip("/")
     reply = await client.get(feed, "application/rss+xml")
     for entry in reply.xml.iter("item") if reply.status == 200 else ():

@@ -1,4 +1,4 @@
-"""Facebook, Instagram and Threads. Their oEmbed has the embed, and only their pages the rest."""
+"""Facebook, Instagram and Threads. oEmbed gives the embed, and the page gives the rest."""
 
 import re
 from typing import Any
@@ -8,11 +8,11 @@ from unfurld.sites.model import (
     GONE,
     PROBABLY_GONE,
     PROBABLY_PRIVATE,
+    ApiReply,
     Form,
     Markup,
     Player,
     Quota,
-    Reply,
     Site,
     Summary,
     Token,
@@ -29,7 +29,7 @@ _RATE_LIMITS = 4, 17, 32, 341, 368, 613
 _PAUSE_SECONDS = 60  # A rate limit's reply does not say how long to wait.
 
 
-def _graph_error(reply: Reply) -> Summary | None:
+def _graph_error(reply: ApiReply) -> Summary | None:
     """Other codes, such as that of a bad token, say nothing about the item."""
     code = dig(reply.error, "error", "code")
     if code in _RATE_LIMITS:

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from unfurld.sites.model import Form, Item, Player, Site, Summary
+from unfurld.sites.model import Form, Player, Site, SiteItem, Summary
 from unfurld.sites.sources import Combined, JsonApi, dig
 
 _NUMBER = r"-?\d{1,3}(?:\.\d+)?"
@@ -30,17 +30,17 @@ def _around(zoom: int, latitude: float, longitude: float) -> tuple[float, float,
     return longitude - across, max(latitude - up, -90), longitude + across, min(latitude + up, 90)
 
 
-def _marker(item: Item) -> str | None:
+def _marker(item: SiteItem) -> str | None:
     return item.format("{mlat},{mlon}") if "mlat" in item.parts else None
 
 
-def _view(item: Item, fragment: str) -> Player | None:
+def _view(item: SiteItem, fragment: str) -> Player | None:
     if not (view := _VIEW.search(fragment)):
         return None
     return _map(_around(int(view[1]), float(view[2]), float(view[3])), _marker(item))
 
 
-def _marked_map(item: Item, _settings: object) -> Summary:
+def _marked_map(item: SiteItem, _settings: object) -> Summary:
     box = _around(_MARKER_ZOOM, float(item["mlat"]), float(item["mlon"]))
     return Summary(title=item.format("Map of {mlat}, {mlon}"), player=_map(box, _marker(item)))
 

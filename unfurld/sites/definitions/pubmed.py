@@ -1,11 +1,11 @@
 """PubMed. When its page is refused, E-utilities has the record."""
 
-from unfurld.sites.model import GONE, Client, Form, Item, Quota, Site, Summary, Token
+from unfurld.sites.model import GONE, ApiClient, Form, Quota, Site, SiteItem, Summary, Token
 
 _API = "https://eutils.ncbi.nlm.nih.gov/"
 
 
-async def _ask(item: Item, client: Client) -> Summary | None:
+async def _ask(item: SiteItem, client: ApiClient) -> Summary | None:
     url = f"{_API}entrez/eutils/efetch.fcgi?db=pubmed&retmode=xml&id={item['id']}"
     root = (await client.get(url, "application/xml")).xml
     if root.tag != "PubmedArticleSet":

@@ -1,13 +1,13 @@
 """Spotify. Only the page names the artist."""
 
-from unfurld.sites.model import Form, Item, Site, Summary, widget
+from unfurld.sites.model import Form, Site, SiteItem, Summary, widget
 from unfurld.sites.sources import OEmbed
 
 _ITEM = "(?P<kind>track|album|playlist|artist|episode|show)/(?P<id>[0-9A-Za-z]{22})"
 _URL = "https://open.spotify.com/{kind}/{id}"
 
 
-def _player(item: Item, _settings: object) -> Summary:
+def _player(item: SiteItem, _settings: object) -> Summary:
     height = 152 if item["kind"] in ("track", "episode") else 352
     src = item.format("https://open.spotify.com/embed/{kind}/{id}")
     return Summary(player=widget(src, 600, height))

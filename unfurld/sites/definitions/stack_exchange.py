@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from unfurld.sites.model import GONE, Client, Form, Item, Markup, Quota, Site, Summary, Token
+from unfurld.sites.model import GONE, ApiClient, Form, Markup, Quota, Site, SiteItem, Summary, Token
 from unfurld.sites.sources import dig
 
 _API = "https://api.stackexchange.com/"
@@ -17,7 +17,7 @@ _NAMES = {
 _THROTTLED = 502  # This is an `error_id` in the body, and not an HTTP status.
 
 
-async def _posts(item: Item, client: Client, path: str) -> Any:
+async def _posts(item: SiteItem, client: ApiClient, path: str) -> Any:
     site = item["host"].removeprefix("www.")
     reply = await client.get(f"{_API}2.3/{path}?site={site}&filter=withbody")
     if reply.error.get("error_id") == _THROTTLED:
@@ -30,7 +30,7 @@ async def _posts(item: Item, client: Client, path: str) -> Any:
     return dig(data, "items")
 
 
-async def _ask(item: Item, client: Client) -> Summary | None:
+async def _ask(item: SiteItem, client: ApiClient) -> Summary | None:
     question, answer = item.parts.get("question"), None
     if number := item["answer"]:
         answers = await _posts(item, client, f"answers/{number}")

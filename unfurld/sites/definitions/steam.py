@@ -1,10 +1,19 @@
 """Steam. The API comes first, because an adult game's page is behind an age gate."""
 
-from unfurld.sites.model import PROBABLY_GONE, Client, Form, Item, Markup, Quota, Site, Summary
+from unfurld.sites.model import (
+    PROBABLY_GONE,
+    ApiClient,
+    Form,
+    Markup,
+    Quota,
+    Site,
+    SiteItem,
+    Summary,
+)
 from unfurld.sites.sources import dig
 
 
-async def _ask(item: Item, client: Client) -> Summary | None:
+async def _ask(item: SiteItem, client: ApiClient) -> Summary | None:
     url = item.format("https://store.steampowered.com/api/appdetails?appids={id}")
     app = dig((await client.get(url)).json, item["id"])
     if dig(app, "success") is False:  # It is also false for a game not sold in this country.

@@ -6,10 +6,10 @@ from unfurld.sites.model import (
     GONE,
     PRIVATE,
     PROBABLY_PRIVATE,
-    Client,
+    ApiClient,
     Form,
-    Item,
     Site,
+    SiteItem,
     Summary,
     widget,
 )
@@ -19,7 +19,7 @@ _NAME = r"(?!c/)(?P<name>\w{4,32})"
 _EMBED = "https://t.me/{name}/{id}?embed=1"
 
 
-async def _read_embed(item: Item, client: Client) -> Summary | None:
+async def _read_embed(item: SiteItem, client: ApiClient) -> Summary | None:
     page = (await client.get(item.format(_EMBED), "text/html")).html
     if error := text_of(page, ".tgme_widget_message_error"):
         return GONE if "not found" in error.lower() else PROBABLY_PRIVATE
@@ -38,7 +38,7 @@ async def _read_embed(item: Item, client: Client) -> Summary | None:
     )
 
 
-async def _private(_item: Item, _client: Client) -> Summary:
+async def _private(_item: SiteItem, _client: ApiClient) -> Summary:
     return PRIVATE
 
 

@@ -1,11 +1,6 @@
 """Twitch. It has no keyless API, and its player works only on the hosts that it is told of."""
 
-from typing import TYPE_CHECKING
-
-from unfurld.sites.model import Form, Item, Player, Site, Summary
-
-if TYPE_CHECKING:
-    from unfurld.settings.embeds import EmbedSettings
+from unfurld.sites.model import Form, Player, Site, SiteItem, SiteOptions, Summary
 
 _RESERVED = (
     "directory|downloads|drops|friends|inventory|jobs|login|prime|search|settings|signup"
@@ -15,7 +10,7 @@ _CLIP = "https://clips.twitch.tv/embed?clip={id}"
 
 
 def _form(pattern: str, src: str, title: str) -> Form:
-    def from_url(item: Item, settings: "EmbedSettings") -> Summary:
+    def from_url(item: SiteItem, settings: SiteOptions) -> Summary:
         parents = "".join(f"&parent={host}" for host in settings.twitch_parents)
         player = Player(f"{item.format(src)}{parents}&autoplay=false") if parents else None
         return Summary(title=item.format(title), player=player)

@@ -1,6 +1,6 @@
 """Vimeo. An unlisted video needs its hash in every URL."""
 
-from unfurld.sites.model import PROBABLY_PRIVATE, Form, Item, Player, Site, Summary
+from unfurld.sites.model import PROBABLY_PRIVATE, Form, Player, Site, SiteItem, Summary
 from unfurld.sites.sources import NOT_FOUND, Errors, OEmbed
 
 _HASH = "[0-9a-f]{6,20}"
@@ -8,7 +8,7 @@ _ENDPOINT = "https://vimeo.com/api/oembed.json?maxwidth=800&maxheight=640"  # Th
 _ERRORS: Errors = NOT_FOUND | {403: PROBABLY_PRIVATE}  # 403 may only mean that embedding is off.
 
 
-def _player(item: Item, _settings: object) -> Summary:
+def _player(item: SiteItem, _settings: object) -> Summary:
     query = f"?h={item['h']}" if item["h"] else ""
     src = f"https://player.vimeo.com/video/{item['id']}{query}"
     return Summary(player=Player(src, preferred=bool(query)))

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from unfurld.sites.model import PROBABLY_GONE, Client, Form, Item, Site, Summary
+from unfurld.sites.model import PROBABLY_GONE, ApiClient, Form, Site, SiteItem, Summary
 from unfurld.sites.sources import dig
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ _MAX_PICTURE_WIDTH = 2000
 _MIN_LEAD_LENGTH = 20
 
 
-async def _ask(item: Item, client: Client) -> Summary | None:
+async def _ask(item: SiteItem, client: ApiClient) -> Summary | None:
     title = item["title"].replace("/", "%2F")
     reply = await client.get(f"https://{item['host']}/api/rest_v1/page/summary/{title}")
     # Only articles have summaries, so the page decides whether a title exists.
@@ -32,7 +32,7 @@ async def _ask(item: Item, client: Client) -> Summary | None:
     )
 
 
-def _read_lead(_item: Item, page: "LexborHTMLParser") -> Summary:
+def _read_lead(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
     page.strip_tags(["table", "style", "figure"])
     for note in page.css("sup.reference, #coordinates, .noprint"):
         note.decompose(recursive=False)

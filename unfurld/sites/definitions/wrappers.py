@@ -1,10 +1,10 @@
-"""Link wrappers, which mostly show a notice and do not redirect, and AMP caches."""
+"""Link wrappers and AMP caches. Most wrappers show a notice where one would expect a redirect."""
 
 import re
 from typing import TYPE_CHECKING
 
 from unfurld.errors import Cause
-from unfurld.sites.model import Form, Item, Site, Summary
+from unfurld.sites.model import Form, Site, SiteItem, Summary
 from unfurld.sites.sources import attribute_of
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ CONSENT = _wrapper(
 OUTLOOK = _wrapper("Outlook Safe Links", "/.*", ("url",), "*.safelinks.protection.outlook.com")
 
 
-def _refresh_target(_item: Item, page: "LexborHTMLParser") -> Summary:
+def _refresh_target(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
     """The refresh is inside `<noscript>`, where it is ignored on other sites."""
     content = attribute_of(page, "meta[http-equiv='refresh' i]", "content")
     found = re.search("url=(https?://.+)", content, re.IGNORECASE)
@@ -51,7 +51,7 @@ T_CO = Site(
 )
 
 
-def _canonical_link(_item: Item, page: "LexborHTMLParser") -> Summary:
+def _canonical_link(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
     return Summary(redirect=attribute_of(page, "link[rel='canonical' i]", "href") or None)
 
 

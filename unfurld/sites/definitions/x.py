@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from unfurld.sites.model import GONE, PRIVATE, Form, Reply, Site, Summary, widget
+from unfurld.sites.model import GONE, PRIVATE, ApiReply, Form, Site, Summary, widget
 from unfurld.sites.sources import NOT_FOUND, OEmbed, PlayerFromUrl, quoted_text
 
 
-def _forbidden(reply: Reply) -> Summary | None:
-    """Any error but a protected account is a suspended one. Without JSON, we are blocked."""
+def _forbidden(reply: ApiReply) -> Summary | None:
+    """A JSON error means a protected or a suspended account. Any other means we are blocked."""
     if "error" not in reply.error:
         return None
     return PRIVATE if "not authorized" in str(reply.error["error"]).lower() else GONE

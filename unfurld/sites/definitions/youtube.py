@@ -1,8 +1,8 @@
-"""YouTube. Its pages answer 200 even for a deleted video, so only oEmbed tells the truth."""
+"""YouTube. Its page answers 200 for a deleted video, so only oEmbed shows that it is gone."""
 
 import re
 
-from unfurld.sites.model import GONE, PRIVATE, Form, Item, Player, Site, Summary
+from unfurld.sites.model import GONE, PRIVATE, Form, Player, Site, SiteItem, Summary
 from unfurld.sites.sources import Errors, OEmbed
 
 _ID, _LIST = r"[\w-]{11}", r"[\w-]{2,64}"
@@ -14,7 +14,7 @@ _ENDPOINT = "https://www.youtube.com/oembed?maxwidth=800&maxheight=640"  # The d
 _ERRORS: Errors = {400: GONE, 401: Summary(embeddable=False), 403: PRIVATE, 404: GONE}
 
 
-def _player(item: Item, _settings: object) -> Summary:
+def _player(item: SiteItem, _settings: object) -> Summary:
     video, playlist = item.parts.get("v"), item.query.get("list", "")
     is_private_host, is_short = "nocookie" in item["host"], item["path"].startswith("/shorts/")
     query = f"?list={playlist}" if re.fullmatch(_LIST, playlist, re.ASCII) else ""

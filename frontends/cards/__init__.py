@@ -1,1 +1,0 @@
-"""This package remains only until the library imports from `render.options`."""
