@@ -26,6 +26,8 @@ from unfurld.workers.queueing.ticket import Ticket
 MAX_REPLY_BYTES = 500_000  # A reply is parsed on the worker's event loop, so it is cut here.
 _MAX_TAGS = 16_000
 _DEFAULT_PAUSE_SECONDS = 60
+# A 429 that names no time gets a short pause, because every link to the site does without its API.
+_BARE_429_PAUSE_SECONDS = 2
 
 
 def rate_limited(url: str, seconds: float) -> Failure:
@@ -109,6 +111,8 @@ async def call_api(
             seconds = (refusal and refusal.retry_after) or _seconds_until_reset(download)
             if seconds:
                 quotas.pause(api, seconds)
+            elif download.status == 429:
+                quotas.pause(api, _BARE_429_PAUSE_SECONDS)
             if refusal and seconds:
                 raise rate_limited(url, seconds)
             is_outage = download.status == 429 or download.status >= 500

@@ -52,6 +52,20 @@ def test_every_worker_obeys_retry_after_and_the_page_still_answers(web, sites_fa
     assert len(web.sent_to(api)) == 1
 
 
+def test_a_429_that_names_no_time_pauses_the_api_briefly(web, sites_farm):
+    api = web.page("", "https://fr.wikipedia.org/api/rest_v1/page/summary/Rame", 429)
+    url = web.page("<title>Rame</title>", "https://fr.wikipedia.org/wiki/Rame")
+
+    # Each language is a separate job, and only a card that the pause spared the API ends the wait.
+    def is_answered_without_the_api():
+        calls = len(web.sent_to(api))
+        assert sites_farm.oembed(url, lang=f"fr-{calls}")["title"] == "Rame"
+        return len(web.sent_to(api)) == calls
+
+    wait_until(is_answered_without_the_api)
+    assert web.sent_to(api)
+
+
 def test_a_rate_limit_code_from_meta_pauses_that_endpoint(web, sites_farm):
     api = web.json("https://graph.facebook.com/v25.0/oembed_video", {"error": {"code": 4}}, 403)
     urls = [web.page("<title>Oars</title>", f"https://www.facebook.com/reel/{n}") for n in range(3)]
