@@ -9,7 +9,7 @@ from unfurld.errors import Cause
 
 if TYPE_CHECKING:  # Frontends import this module, and must not load the parsers.
     from lxml import etree
-    from selectolax.lexbor import LexborHTMLParser
+    from turbohtml import Document
 
 JSON = "application/json"
 ServiceType = Literal["photo", "video", "rich", "audio"]
@@ -97,7 +97,7 @@ class ApiReply(Protocol):
     def json(self) -> Any: ...
 
     @property
-    def html(self) -> "LexborHTMLParser": ...
+    def html(self) -> "Document": ...
 
     @property
     def xml(self) -> "etree._Element": ...
@@ -151,7 +151,7 @@ class Form(Struct, frozen=True):
     api_is_enough: bool = False  # A card needs no page if `api` gives a title.
     fallback_api: Api | None = None  # It is asked only if the page does not show the item.
     from_url: Callable[["SiteItem", SiteOptions], Summary] | None = None
-    from_page: Callable[["SiteItem", "LexborHTMLParser"], Summary] | None = None
+    from_page: Callable[["SiteItem", "Document"], Summary] | None = None
     from_fragment: Callable[["SiteItem", str], Player | None] | None = None  # Frontends call it.
     url_is_enough: bool = False  # `from_url` may answer although nothing confirms the item.
     leaves_site: bool = False  # The page is another site's, and the record takes its URL.

@@ -23,7 +23,7 @@ from unfurld.sites.model import (
 )
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser
+    from turbohtml import Document
 
 # This maps an error's status to its meaning, or to a function that finds that in the reply.
 Errors = dict[int, Summary | Callable[[ApiReply], Summary | None]]
@@ -114,16 +114,16 @@ def prefer_page_picture(reply: dict[str, Any]) -> Summary:
     return Summary(spare_thumbnail=reply.get("thumbnail_url"), oembed={"thumbnail_url": None})
 
 
-def text_of(page: "LexborHTMLParser", selector: str) -> str | None:
-    node = page.css_first(selector)
-    return node.text() if node else None
+def text_of(page: "Document", selector: str) -> str | None:
+    node = page.select_one(selector)
+    return node.text if node else None
 
 
-def markup_of(page: "LexborHTMLParser", selector: str) -> Markup | None:
-    node = page.css_first(selector)
+def markup_of(page: "Document", selector: str) -> Markup | None:
+    node = page.select_one(selector)
     return Markup(node.html) if node else None
 
 
-def attribute_of(page: "LexborHTMLParser", selector: str, name: str) -> str:
-    node = page.css_first(selector)
-    return (node.attributes.get(name) if node else None) or ""
+def attribute_of(page: "Document", selector: str, name: str) -> str:
+    node = page.select_one(selector)
+    return (node.attr(name) if node else None) or ""

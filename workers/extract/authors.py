@@ -9,7 +9,6 @@ from unfurld.workers.extract.dom import (
     Element,
     ancestors,
     attribute,
-    is_same,
     parent_of,
     subtree,
     visible_text,
@@ -124,7 +123,7 @@ def parse_authors(page: Page, bylines: Bylines) -> list[Author]:
 
 
 def byline_of(element: Element) -> Byline:
-    link = element.css_first("a") or parent_of(element)
+    link = element if element.tag == "a" else element.find("a") or parent_of(element)
     href = attribute(link, "href") if link else None
     return Byline(attribute(element, "content") or visible_text(element, _MAX_LINE), href)
 
@@ -209,13 +208,13 @@ def _microdata(page: Page) -> Iterator[Bylines]:
     marked = page.microdata.get("author") or page.microdata.get("creator") or []
     if elements := list(filter(page.is_content, marked[:_MAX_AUTHORS])):
         scope = _item_scope(elements[0])
-        same_item = (tag for tag in elements if is_same(_item_scope(tag), scope))
+        same_item = (tag for tag in elements if _item_scope(tag) == scope)
         bylines = [byline_of(_name_element(tag)) for tag in same_item]
         yield _without_site_name(page, "microdata:author", bylines)
 
 
 def _item_scope(element: Element) -> Element | None:
-    return next((tag for tag in ancestors(element) if "itemscope" in tag.attributes), None)
+    return next((tag for tag in ancestors(element) if "itemscope" in tag.attrs), None)
 
 
 def _name_element(element: Element) -> Element:

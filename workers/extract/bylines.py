@@ -58,7 +58,7 @@ def _byline_classes(page: ArticlePage) -> Iterator[Bylines]:
             continue
         descendants = subtree(element, 41)[1:]
         inner = [tag for tag in descendants if _NAME_CLASS.search(class_and_id(tag))]
-        links = element.css("a")[:6]
+        links = list(islice(element.iter_elements("a", include_self=True), 6))
         is_exact = bool(_EXACT_AUTHOR_CLASS.search(class_and_id(element)))
         yield _bylines_in(inner, one_word_ok=True)
         yield _bylines_in(links, one_word_ok=is_exact)

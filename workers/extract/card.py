@@ -1,7 +1,6 @@
 """Extracts a page's card, from its head alone if that is enough."""
 
 from msgspec.structs import replace
-from selectolax.lexbor import LexborHTMLParser
 
 from unfurld.records import Card
 from unfurld.workers.extract.body_check import check_body
@@ -16,6 +15,7 @@ from unfurld.workers.extract.card_page import (
     without_long_code,
 )
 from unfurld.workers.extract.client_redirects import may_redirect
+from unfurld.workers.extract.dom import Tree
 from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.framework_defaults import drop_defaults
 from unfurld.workers.extract.interstitials import may_be_interstitial
@@ -95,7 +95,7 @@ def is_complete(result: Extraction) -> bool:
     return bool(result.card.title and result.card.description and result.candidates)
 
 
-def _parse(document: Document, markup: bytes) -> LexborHTMLParser:
+def _parse(document: Document, markup: bytes) -> Tree:
     """Scripting is on, so that a card never comes from a notice or a redirect in `<noscript>`."""
     return parse(replace(document, body=markup), scripting=True, max_tags=_MAX_TAGS)
 

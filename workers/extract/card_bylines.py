@@ -149,4 +149,4 @@ class _BylinePage(ArticlePage):
 
     @cached_property
     def headline(self) -> Element | None:
-        return self.tree.css_first(f"[{HEADLINE_MARK}]")
+        return self.tree.select_one(f"[{HEADLINE_MARK}]")

@@ -8,7 +8,7 @@ import re
 from functools import cached_property
 from itertools import islice
 
-from unfurld.workers.extract.dom import Element
+from unfurld.workers.extract.dom import Element, is_larger_than
 from unfurld.workers.extract.page import Page
 
 # A match may be inside a script or a comment, which `has_marker` then shows.
@@ -46,7 +46,7 @@ def marker(name: str) -> bytes:
 
 def has_marker(page: Page, name: str) -> bool:
     """A marker becomes an element only if it was not put inside a script, a comment or a tag."""
-    return any(tag.id == name for tag in page.tree.tags("template"))
+    return page.tree.select_one(f"template#{name}") is not None
 
 
 def without_long_code(head: bytes) -> bytes:
@@ -144,8 +144,7 @@ def _is_shown(body: bytes, start: int, at: int) -> bool:
 class CardPage(Page):
     @cached_property
     def is_small(self) -> bool:
-        body = self.tree.body
-        return body is None or not any(islice(body.traverse(), _SMALL_PAGE_ELEMENTS, None))
+        return self.body is None or not is_larger_than(self.body, _SMALL_PAGE_ELEMENTS)
 
     def paragraphs(self) -> list[Element]:
         return [tag for tag in self._lead if tag.tag == "p"]
@@ -156,5 +155,5 @@ class CardPage(Page):
     @cached_property
     def _lead(self) -> list[Element]:
         elements = self.find_all("p", "img", "amp-img", "template")
-        marks = {tag.id: index for index, tag in enumerate(elements) if tag.tag == "template"}
+        marks = {tag.attr("id"): at for at, tag in enumerate(elements) if tag.tag == "template"}
         return elements[marks.get(LEAD_START) : marks.get(CUT)]

@@ -12,6 +12,7 @@ from unfurld.workers.extract.dom import (
     HEADING_TAGS,
     INLINE_TAGS,
     attribute,
+    stripped_text,
     visible_text,
 )
 from unfurld.workers.extract.headline_locator import ArticlePage
@@ -60,7 +61,7 @@ def clean_main_text(
     cleaner = _Cleaner(page, measured, main, edits)
     parts = [*main.introduction, main.body]
     for part in parts:
-        edits.omitted.update(node.element.mem_id for node in cleaner.removable(part))
+        edits.omitted.update(node.element for node in cleaner.removable(part))
     return [Part(part.element) for part in parts]
 
 
@@ -200,7 +201,7 @@ class _Cleaner:
         if first.contains(node) or not self._comparisons_left:
             return False
         self._comparisons_left -= 1
-        return first.element.text(strip=True) == node.element.text(strip=True)
+        return stripped_text(first.element) == stripped_text(node.element)
 
 
 def _is_byline_or_date(line: str) -> bool:

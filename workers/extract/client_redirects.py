@@ -9,7 +9,7 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from unfurld.urls import WEB_SCHEMES, split_target, web_url
-from unfurld.workers.extract.dom import Element, attribute
+from unfurld.workers.extract.dom import Element, attribute, children
 from unfurld.workers.extract.interstitials.evidence import own_title
 from unfurld.workers.extract.links import (
     REFERRER_ARGUMENT,
@@ -76,7 +76,7 @@ def frame_target(outline: Outline) -> str | None:
         return None
     if page.has_open_graph and own_title(page):
         return None
-    if frameset := page.tree.css_first("frameset"):
+    if frameset := page.tree.select_one("frameset"):
         frame = _largest_frame(frameset)
     else:
         frame = outline.media[0] if len(outline.media) == 1 and not outline.fields else None
@@ -135,7 +135,7 @@ def _notice_target(outline: Outline) -> str | None:
         return None
     links = set(filter(None, (_other_page(page, reference) for reference in references)))
     # A report on a URL has it in its query too, but it also has a table of findings.
-    if not says_so and page.tree.css_first("th, td + td") and outline.heading:
+    if not says_so and page.tree.select_one("th, td + td") and outline.heading:
         return None
     for url in _urls_within(page.url):
         is_offered = url in links or (says_so and url.rstrip("/") in outline.text)
@@ -173,7 +173,7 @@ def _from_base64(value: str) -> str:
 def _largest_frame(frameset: Element, depth: int = 3) -> Element | None:
     """The largest frame holds the content, and the others hold menus and banners."""
     sizes = max(attribute(frameset, "rows"), attribute(frameset, "cols"), key=len).split(",")[:10]
-    frames = [tag for tag in frameset.iter() if tag.tag in ("frame", "frameset")]
+    frames = [tag for tag in children(frameset) if tag.tag in ("frame", "frameset")]
     pairs = list(zip(map(_frame_pixels, sizes), frames, strict=False))
     if not pairs:
         return None
@@ -200,6 +200,6 @@ def _fills_window(page: Page, frame: Element, url: str) -> bool:
         return False
     if is_same_site(url, page.url):
         return True
-    styles = attribute(frame, "style") + "".join(tag.text() for tag in page.find_all("style")[:3])
+    styles = attribute(frame, "style") + "".join(tag.text for tag in page.find_all("style")[:3])
     is_full = attribute(frame, "height") == "100%" or _FULL_HEIGHT.search(styles)
-    return bool(is_full) and "allowfullscreen" not in frame.attributes
+    return bool(is_full) and "allowfullscreen" not in frame.attrs

@@ -3,6 +3,8 @@
 import re
 from itertools import islice, takewhile
 
+from turbohtml import Node, Text
+
 from unfurld.workers.extract.dom import (
     INLINE_TAGS,
     Element,
@@ -30,8 +32,8 @@ _ROW_TAGS = ("table", "tbody", "tr")
 def is_code_listing(element: Element) -> bool:
     """Editors and some highlighters use no `<pre>`, but an element or a table row for each line."""
     if element.tag == "table":
-        cell = element.css_first("td")
-        return cell is not None and "data-line-number" in cell.attributes
+        cell = element.select_one("td")
+        return cell is not None and "data-line-number" in cell.attrs
     return bool(_LISTING_CLASS.search(attribute(element, "class")))
 
 
@@ -43,20 +45,22 @@ def is_styled_as_block(code: Element) -> bool:
 def code_text(block: Element) -> str:
     """Return the code as a browser would copy it, without line numbers."""
     pieces: list[str] = []
-    pending: list[Element | None] = [block]  # None stands for the end of a line's element.
+    pending: list[Node | None] = [block]  # None stands for the end of a line's element.
     while pending:
         if (node := pending.pop()) is None:
             if pieces and not pieces[-1].endswith("\n"):
                 pieces.append("\n")
-        elif text := node.text_content:
-            pieces.append(text)
-        elif (tag := node.tag or "") == "br":
+        elif type(node) is Text:
+            pieces.append(node.data)
+        elif type(node) is not Element:
+            continue
+        elif (tag := node.tag) == "br":
             pieces.append("\n")
-        elif node.is_element_node and text_tag(node, "pre") and not _is_line_number(node):
+        elif text_tag(node, "pre") and not _is_line_number(node):
             if tag not in INLINE_TAGS and tag != "td" and node is not block:
                 pending.append(None)
             # The white space between a table's cells is not part of the code.
-            pending += reversed(list(node.iter(include_text=tag not in _ROW_TAGS)))
+            pending += reversed(children(node) if tag in _ROW_TAGS else node.children)
     return "".join(pieces).strip("\n")
 
 
@@ -77,7 +81,7 @@ def code_language(block: Element, known: dict[Element, str | None]) -> str | Non
 
 
 def _declared_language(element: Element) -> str | None:
-    get = element.attributes.get
+    get = element.attr
     found = _LANGUAGE_NAME.fullmatch((get("data-language") or get("data-lang") or "").lower())
     found = found or _LANGUAGE_CLASS.search((get("class") or "")[:500].lower())
     if not found and element.tag == "figure":

@@ -6,6 +6,7 @@ from html import escape, unescape
 from typing import NamedTuple
 
 import nh3
+from turbohtml import Text
 
 from unfurld.workers.extract.code_blocks import (
     code_language,
@@ -89,10 +90,10 @@ class Part(NamedTuple):
 
 
 class Edits(NamedTuple):
-    """The changes to make while writing. Each element is identified by its `mem_id`."""
+    """The changes to make while writing."""
 
-    omitted: set[int]
-    tags: dict[int, str]  # These are figures, captions, code blocks, and tables that hold data.
+    omitted: set[Element]
+    tags: dict[Element, str]  # These are figures, captions, code blocks and data tables.
 
 
 def content_html(page: Page, parts: list[Part], edits: Edits) -> str:
@@ -131,7 +132,7 @@ class _OpenElement:
     def __init__(self, element: Element, tag: str, start: int) -> None:
         self.element, self.tag = element, tag
         self.start = start  # This is the index in the output that is reserved for the start tag.
-        self.unread = element.iter(include_text=True)
+        self.unread = iter(element)
         self.child_tags: set[str] = set()
         self.has_text = self.in_table = self.in_figure = self.in_formula = False
         self.depth = 0  # This is how deeply the tags that were written inside it are nested.
@@ -148,18 +149,18 @@ class _Writer:
 
     def write(self, part: Part) -> None:
         output, stack = self.output, self._stack
-        tag = part.element.tag or ""
+        tag = part.element.tag
         # Outside its list or sentence, the element is only a container.
         is_container = part.is_post or tag in ("li", "dd") or tag in INLINE_TAGS
         self._enter(part.element, "div" if is_container else tag)
         while stack:
             current = stack[-1]
             for child in current.unread:
-                if text := child.text_content:
-                    if not text.isspace():
+                if type(child) is Text:
+                    if not (text := child.data).isspace():
                         current.has_text, text = True, escape(text, quote=False)
                     output.append(text)
-                elif child.is_element_node and (child_tag := text_tag(child, current.tag)):
+                elif type(child) is Element and (child_tag := text_tag(child, current.tag)):
                     if (written := self._enter(child, child_tag)) is None:
                         break
                     current.child_tags.add(written)
@@ -174,9 +175,7 @@ class _Writer:
         parent = self._stack[-1] if self._stack else None
         in_table = parent is not None and parent.in_table
         in_figure = parent is not None and parent.in_figure
-        if element.mem_id in self._edits.omitted or (
-            not in_table and is_line_number_column(element)
-        ):
+        if element in self._edits.omitted or (not in_table and is_line_number_column(element)):
             if in_table and tag in ("td", "th"):
                 return self._leaf(tag, f"<{tag}></{tag}>")
             return self._leaf("br", "<br>" if _separates_text(element, tag) else "")
@@ -184,7 +183,7 @@ class _Writer:
             return self._leaf(tag, "<br>")
         if tag in ("img", "amp-img"):
             return self._leaf("img", self._image(element, in_figure))
-        new_tag = self._edits.tags.get(element.mem_id)
+        new_tag = self._edits.tags.get(element)
         if "pre" in (tag, new_tag) or (tag == "code" and is_styled_as_block(element)):
             return self._leaf("pre", _code_block(element, self._languages))
         opened = _OpenElement(element, new_tag or tag, len(self.output))
@@ -276,9 +275,9 @@ def _copied_attributes(element: Element, tag: str) -> str:
     if not (patterns := _COPIED_ATTRIBUTES.get(tag)):
         return ""
     return "".join(
-        f' {name}="{value or ""}"'
-        for name, value in element.attributes.items()
-        if name in patterns and patterns[name].fullmatch(value or "")
+        f' {name}="{value}"'
+        for name in element.attrs
+        if name in patterns and patterns[name].fullmatch(value := attribute(element, name))
     )
 
 
@@ -286,14 +285,14 @@ def _image_source(image: Element, in_figure: bool) -> str | None:
     """An image in a figure is content even if its name suggests a decoration, unless it is tiny."""
     if (parse_pixels(attribute(image, "width")) or _MIN_FIGURE_PIXELS) < _MIN_FIGURE_PIXELS:
         return None
-    if source := source_url(image.attributes):
+    if source := source_url(image):
         return source if in_figure else content_image_url(image)
     # A lazily loaded image may have its address only in a sibling.
     siblings = children(parent_of(image) or image, 10)
-    for sibling in siblings if image in set(siblings) else ():
-        if sibling.tag == "source" and (source := source_url(sibling.attributes)):
+    for sibling in siblings if image in siblings else ():
+        if sibling.tag == "source" and (source := source_url(sibling)):
             return source
-        if sibling.tag == "noscript" and (found := _NOSCRIPT_IMAGE.search(sibling.text()[:2000])):
+        if sibling.tag == "noscript" and (found := _NOSCRIPT_IMAGE.search(sibling.text[:2000])):
             return unescape(found[1])
     return None
 

@@ -9,7 +9,6 @@ from functools import lru_cache
 
 from unfurld.workers.extract.dom import (
     HEADING_TAGS,
-    Attributes,
     Element,
     previous_element,
     subtree,
@@ -75,11 +74,11 @@ _NOTE_CLASS = re.compile(r"note|admonition|callout|caution|warning|\btip\b")
 _SECTION_NAMES = ("comments", "related")  # Themes use these ids for sections with that heading.
 
 
-def content_role(element: Element, tag: str, attributes: Attributes) -> ContentRole:
-    get = attributes.get
-    if (role := _TAG_ROLES.get(tag)) is not None and not _is_part_of_text(element, tag, attributes):
+def content_role(element: Element, tag: str) -> ContentRole:
+    get = element.attr
+    if (role := _TAG_ROLES.get(tag)) is not None and not _is_part_of_text(element, tag):
         return role
-    if not attributes:
+    if not element.attrs:
         return ContentRole.PLAIN
     if get("role") in _BOILERPLATE_ARIA_ROLES:
         return ContentRole.BOILERPLATE
@@ -94,24 +93,24 @@ def content_role(element: Element, tag: str, attributes: Attributes) -> ContentR
         return role
     if name := get("itemprop"):
         role = _MICRODATA_ROLES.get(name, role)
-    is_hidden = get("itemprop") != "articleBody" and _is_hidden(attributes)
+    is_hidden = get("itemprop") != "articleBody" and _is_hidden(element)
     return ContentRole.BOILERPLATE if is_hidden else role
 
 
-def _is_part_of_text(element: Element, tag: str, attributes: Attributes) -> bool:
+def _is_part_of_text(element: Element, tag: str) -> bool:
     """Documentation generators put notes in `<aside>`, and a quotation's source is a `<footer>`."""
     if tag == "aside":
-        return bool(_NOTE_CLASS.search(f"{attributes.get('class')} {attributes.get('role')}"))
-    return tag == "footer" and element.parent is not None and element.parent.tag == "blockquote"
+        return bool(_NOTE_CLASS.search(f"{element.attr('class')} {element.attr('role')}"))
+    return tag == "footer" and element.matches("blockquote > *")
 
 
-def _is_hidden(attributes: Attributes) -> bool:
+def _is_hidden(element: Element) -> bool:
     """A closed tab or accordion panel does not count, because the reader can open it."""
-    style = attributes.get("style")
-    if "hidden" not in attributes and not (style and _HIDING_STYLE.search(style)):
+    style = element.attr("style")
+    if "hidden" not in element.attrs and not (style and _HIDING_STYLE.search(style)):
         return False
-    is_panel = attributes.get("role") in ("tabpanel", "region")
-    return not is_panel and attributes.get("hidden") != "until-found"
+    is_panel = element.attr("role") in ("tabpanel", "region")
+    return not is_panel and element.attr("hidden") != "until-found"
 
 
 def _is_named_after_heading(element: Element, name: str) -> bool:
@@ -134,14 +133,14 @@ def _is_named_after_heading(element: Element, name: str) -> bool:
 
 
 def _is_section(element: Element) -> bool:
-    return element.tag == "section" or "section" in (element.attributes.get("class") or "")
+    return element.tag == "section" or "section" in (element.attr("class") or "")
 
 
 def _is_one_of_several_sections(element: Element) -> bool:
-    name, previous = element.attributes.get("class"), previous_element(element)
+    name, previous = element.attr("class"), previous_element(element)
     if previous is None or not _is_section(element):
         return False
-    return previous.tag in (element.tag, "p") and previous.attributes.get("class") in (name, None)
+    return previous.tag in (element.tag, "p") and previous.attr("class") in (name, None)
 
 
 @lru_cache(maxsize=4096)

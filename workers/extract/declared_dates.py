@@ -43,7 +43,7 @@ def clean_date(page: Page, text: str) -> Timestamp | None:
 
 
 def _day_first(page: Page) -> bool | None:
-    language = page.root_attributes.get("lang") or page.first_meta("og:locale", "content-language")
+    language = page.root_attribute("lang") or page.first_meta("og:locale", "content-language")
     language = (language or "").lower().replace("_", "-")
     return None if language in ("", "en") else language != "en-us"
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 
 from unfurld.workers.extract.dom import (
     Element,
@@ -9,6 +10,7 @@ from unfurld.workers.extract.dom import (
     attribute,
     leading_text,
     leaves_page,
+    parent_of,
     visible_text,
 )
 from unfurld.workers.extract.page import Page
@@ -98,7 +100,7 @@ def _paragraphs(page: Page) -> Iterator[str]:
 
 def _is_links(paragraph: Element, text: str) -> bool:
     """Tell a row of links from a sentence that has many, as an encyclopaedia's lead does."""
-    links = paragraph.css("a")[:100]
+    links = paragraph.select("a")[:100]
     link_chars = sum(len(leading_text(link)) for link in links)
     is_sentence = len(links) > 2 and text.endswith(_SENTENCE_ENDS)
     return link_chars >= len(text) * (0.8 if is_sentence else 0.5)
@@ -108,18 +110,18 @@ def _is_in_box(paragraph: Element) -> bool:
     """A box of facts may come before the lead. A table that has the headline is a page layout."""
     for box in ancestors(paragraph, 6):
         if box.tag == "table" or _ASIDE_CLASS.search(attribute(box, "class")[:200]):
-            is_layout = box.css_first("h1, p + p") is not None and not attribute(box, "class")
+            is_layout = box.select_one("h1, p + p") is not None and not attribute(box, "class")
             return not is_layout
     return False
 
 
 def _text_without_footnotes(paragraph: Element) -> str:
-    if paragraph.css_first(_FOOTNOTE_ROLES) is None:
+    if paragraph.select_one(_FOOTNOTE_ROLES) is None:
         return visible_text(paragraph)
-    copy = paragraph.clone()  # Other rules still need the page's tree as it is.
-    for mark in reversed(copy.css(_FOOTNOTE_ROLES)[:100]):
+    copy = deepcopy(paragraph)  # Other rules still need the page's tree as it is.
+    for mark in reversed(copy.select(_FOOTNOTE_ROLES)[:100]):
         if _is_footnote_mark(mark):
-            mark.decompose(recursive=False)
+            mark.decompose()
     return visible_text(copy)
 
 
@@ -128,7 +130,7 @@ def _is_footnote_mark(element: Element) -> bool:
     text = visible_text(element, 50)
     if element.tag != "sup" or text.startswith("["):
         return len(text) < 30
-    links = filter(None, (element.css_first("a"), element.parent))
+    links = filter(None, (element.find("a"), parent_of(element)))
     return any(link.tag == "a" and not leaves_page(link) for link in links)
 
 

@@ -1,19 +1,18 @@
-"""Helpers for reading lexbor's tree, in which text and comments are nodes beside the elements.
+"""Helpers for reading turbohtml's tree, in which text and comments are nodes beside the elements.
 
-Each look-up returns a new Python object, so compare elements with `is_same` and never with `is`.
-`==` would serialise both of them. Sets and dicts of elements work as expected.
+They test a node's class with `type(node) is`, which is faster than `isinstance` when it fails.
 """
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 
-from selectolax.lexbor import LexborNode
+import turbohtml
+from turbohtml import Axis, Node, Text
+from turbohtml import Element as Element
 
 from unfurld.workers.extract.text import one_line
 
-Element = LexborNode
-Attributes = dict[str, str | None]  # An attribute with no value has None.
+Tree = turbohtml.Document  # Elsewhere, a `Document` is a fetched body.
 
 INLINE_TAGS = frozenset(
     "a abbr acronym b bdi bdo big br cite code data del dfn em font i img ins kbd mark nobr q s"
@@ -26,31 +25,29 @@ _INVISIBLE_TAGS = frozenset(
     "script style svg noscript template button select title iframe noembed noframes".split()
 )
 _NON_TEXT_TAGS = _INVISIBLE_TAGS | frozenset(
-    "-comment annotation annotation-xml head meta link object canvas map video audio input"
+    "annotation annotation-xml head meta link object canvas map video audio input"
     " textarea label".split()
 )
 _ZOOM_NAME = re.compile(r"zoom|lightbox|enlarge", re.IGNORECASE)
-_MAX_ANCESTORS = 512
 
 
 def attribute(element: Element, name: str) -> str:
     """Return the attribute's value, or "" if it is missing."""
-    return element.attributes.get(name) or ""
+    return element.attr(name) or ""
 
 
 def class_and_id(element: Element) -> str:
-    attributes = element.attributes
-    return f"{(attributes.get('class') or '')[:500]} {(attributes.get('id') or '')[:100]}".lower()
+    return f"{(element.attr('class') or '')[:500]} {(element.attr('id') or '')[:100]}".lower()
 
 
 def leaves_page(link: Element) -> bool:
     """Tell a link to another page from an anchor or a link to a fragment."""
-    return not (link.attributes.get("href", "#") or "").startswith("#")
+    return not (link.attr("href", "#") or "").startswith("#")
 
 
 def text_tag(element: Element, parent_tag: str) -> str | None:
     """Return the tag that an article treats the element as having, or None to leave it out."""
-    tag = element.tag or ""
+    tag = element.tag
     if tag in _NON_TEXT_TAGS:
         is_control = tag in ("button", "label")
         return "span" if is_control and _control_holds_content(element, tag, parent_tag) else None
@@ -67,91 +64,99 @@ def _control_holds_content(control: Element, tag: str, parent_tag: str) -> bool:
         return all(has_text_beside(control))
     if parent_tag != "figure" and not _ZOOM_NAME.search(attribute(control, "class")):
         return False
-    return control.css_first("img") is not None and not control.text(strip=True)
+    return control.select_one("img") is not None and not control.text.strip()
 
 
 def has_text_beside(element: Element) -> tuple[bool, ...]:
     """Tell whether there is text directly before the element, and directly after it."""
-    sides = (element.prev, element.next)
-    return tuple(bool(side and (side.text_content or "").strip()) for side in sides)
+    sides = (element.previous_sibling, element.next_sibling)
+    return tuple(type(side) is Text and bool(side.data.strip()) for side in sides)
 
 
-def is_same(one: Element | None, other: Element | None) -> bool:
-    return one is other if one is None or other is None else one.mem_id == other.mem_id
+def has_match(element: Element, selector: str) -> bool:
+    """Tell whether the element itself, or any of its descendants, matches the CSS selector."""
+    return element.matches(selector) or element.select_one(selector) is not None
+
+
+def is_larger_than(element: Element, count: int) -> bool:
+    """Tell whether the element and its descendants are more than `count` elements."""
+    return len(element.find_all(limit=count)) == count
 
 
 def parent_of(element: Element) -> Element | None:
     parent = element.parent
-    return parent if parent is not None and parent.is_element_node else None
+    return parent if type(parent) is Element else None
 
 
-def ancestors(element: Element, limit: int = _MAX_ANCESTORS) -> Iterator[Element]:
-    """Yield the element's ancestors, nearest first."""
-    node = element.parent
-    while limit and node is not None and node.is_element_node:
-        yield node
-        node, limit = node.parent, limit - 1
+def ancestors(element: Element, limit: int | None = None) -> list[Element]:
+    """Return the element's ancestors, nearest first."""
+    return element.find_all(axis=Axis.ANCESTORS, limit=limit)
 
 
-def closest(element: Element, *names: str) -> Element | None:
-    """Return the nearest ancestor that has one of these tag names."""
-    return next((tag for tag in ancestors(element) if tag.tag in names), None)
-
-
-def children(element: Element, limit: int) -> list[Element]:
-    return [node for node in islice(element.iter(), limit) if node.is_element_node]
+def children(element: Element, limit: int | None = None) -> list[Element]:
+    return element.find_all(axis=Axis.CHILDREN, limit=limit)
 
 
 def subtree(element: Element, limit: int) -> list[Element]:
     """Return the element and its first descendants, in document order."""
-    return [node for node in islice(element.traverse(), limit) if node.is_element_node]
+    return [element, *element.find_all(limit=limit - 1)]
 
 
 def previous_element(element: Element) -> Element | None:
-    node = element.prev
-    while node is not None and not node.is_element_node:
-        node = node.prev
-    return node
+    return element.find(axis=Axis.PREVIOUS_SIBLINGS)
+
+
+def own_texts(element: Element) -> list[str]:
+    """Return the pieces of text that are directly inside an element, and not in its children."""
+    return [node.data for node in element if type(node) is Text]
+
+
+def stripped_text(element: Element) -> str:
+    """Return all the text inside an element, without the white space around each piece."""
+    return "".join(map(str.strip, element.strings))
 
 
 def leading_text(element: Element) -> str:
     """Return the text inside an element, up to its first child element."""
-    return _text_from(element.first_child)
+    return _text_before_element(element)
 
 
 def tail_text(element: Element) -> str:
     """Return the text after an element, up to the next element."""
-    return _text_from(element.next)
+    return _text_before_element(element.next_siblings)
 
 
-def _text_from(node: Element | None) -> str:
+def _text_before_element(nodes: Iterable[Node]) -> str:
     text = ""
-    while node is not None and not node.is_element_node:
-        text += node.text_content or ""
-        node = node.next
+    for node in nodes:
+        if type(node) is Text:
+            text += node.data
+        elif type(node) is Element:
+            break
     return text
 
 
 def visible_text(element: Element, limit: int = 2000, *, spaced: bool = False) -> str:
     """Return the element's visible text on one line. `spaced` puts a space around each child."""
+    if element.tag in _INVISIBLE_TAGS:
+        return ""
     parts: list[str] = []
-    open_elements: list[tuple[Element, str]] = []
-    node = None if element.tag in _INVISIBLE_TAGS else element.first_child
+    unfinished: list[tuple[Iterator[Node], str]] = []
+    siblings = iter(element)
     for _ in range(limit * 2):
-        if node is None:
-            if not open_elements:
-                break
-            node, space = open_elements.pop()
-            parts.append(space)
-        elif (text := node.text_content) is not None:
-            parts.append(text)
-        elif node.is_element_node:
+        node = next(siblings, None)
+        if type(node) is Text:
+            parts.append(node.data)
+        elif type(node) is Element:
             tag = node.tag
             space = " " if spaced or tag in _LINE_BREAK_TAGS else ""
             parts.append(space)
             if tag not in _INVISIBLE_TAGS:
-                open_elements.append((node, space))
-                node = node.first_child
-                continue
-        node = node.next
+                unfinished.append((siblings, space))
+                siblings = iter(node)
+        elif node is None:
+            if not unfinished:
+                break
+            siblings, space = unfinished.pop()
+            parts.append(space)
     return one_line("".join(parts), limit) or ""

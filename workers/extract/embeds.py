@@ -45,9 +45,9 @@ def _meta_rule(name: str, prefix: str, *url_keys: str) -> Rule[Page, RawPlayer]:
 
 def _video_src(page: Page) -> Iterator[RawPlayer]:
     for link in page.links.get("video_src", ()):
-        media_type = page.first_meta("video_type") or link.get("type") or ""
+        media_type = page.first_meta("video_type") or link.attr("type") or ""
         size = page.first_meta("video_width"), page.first_meta("video_height")
-        yield RawPlayer(link.get("href"), media_type.lower(), *size)
+        yield RawPlayer(link.attr("href"), media_type.lower(), *size)
 
 
 def _to_embed(page: Page, player: RawPlayer) -> Embed | None:
@@ -83,15 +83,14 @@ def body_embeds(page: Page) -> list[Embed]:
     """List the players in the main content. Other iframes are mostly advertising and tracking."""
     found: dict[str | None, Embed] = {}
     for tag in page.find_all("iframe", "video", "audio")[:100]:
-        attributes = tag.attributes
-        sources = (attributes, *(source.attributes for source in tag.css("source")[:5]))
+        sources = (tag, *tag.select("source")[:5])
         url = page.resolve(next(filter(None, map(source_url, sources)), None))
-        if not url or page.is_boilerplate(tag) or attributes.get("width") in ("0", "1"):
+        if not url or page.is_boilerplate(tag) or tag.attr("width") in ("0", "1"):
             continue
         if tag.tag == "iframe" and not (_PLAYER_URL.search(url) or any(player_controls(url))):
             continue
         media_type = "text/html" if tag.tag == "iframe" else f"{tag.tag}/"
-        player = RawPlayer(url, media_type, attributes.get("width"), attributes.get("height"))
+        player = RawPlayer(url, media_type, tag.attr("width"), tag.attr("height"))
         if embed := _to_embed(page, player):
             found.setdefault(url, embed)
     return list(found.values())[:_MAX_EMBEDS]

@@ -10,14 +10,14 @@ def _icons(page: Page) -> list[str]:
     bitmaps: list[str] = []
     vectors: list[str] = []
     for link in page.links.get("icon", ()):
-        href = link.get("href") or ""
-        (vectors if "svg" in href or "svg" in (link.get("type") or "") else bitmaps).append(href)
+        href = link.attr("href") or ""
+        (vectors if "svg" in href or "svg" in (link.attr("type") or "") else bitmaps).append(href)
     return (bitmaps + vectors)[:30]
 
 
 def _touch_icons(page: Page) -> list[str]:
     """A card does not index these links, because a page may have a dozen and seldom needs one."""
-    links = page.tree.css("link[rel*=apple-touch-icon i]")[:30]
+    links = page.tree.select("link[rel*=apple-touch-icon i]")[:30]
     return [attribute(link, "href") for link in links]
 
 

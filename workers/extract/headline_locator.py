@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import chain, islice
 
-from selectolax.lexbor import LexborHTMLParser
-
 from unfurld.workers.extract.dom import (
     Element,
+    Tree,
     ancestors,
     attribute,
     class_and_id,
-    closest,
-    is_same,
+    has_match,
     leading_text,
     leaves_page,
+    own_texts,
     subtree,
     visible_text,
 )
@@ -40,10 +39,10 @@ class ArticlePage(Page):
 
     LINK_SELECTOR = "link"
 
-    def __init__(self, document: Document, tree: LexborHTMLParser | None = None) -> None:
+    def __init__(self, document: Document, tree: Tree | None = None) -> None:
         super().__init__(document, parse_content(document) if tree is None else tree)
         self._unrelated_cache: dict[Element, bool] = {}
-        self.elements = self.tree.css("*")[:MAX_ELEMENTS]
+        self.elements = self.tree.find_all(limit=MAX_ELEMENTS)
         self._classes: list[str | None] = [None] * len(self.elements)
 
     def paragraphs(self) -> list[Element]:
@@ -89,8 +88,7 @@ class ArticlePage(Page):
 
     @cached_property
     def headline_index(self) -> int:
-        wanted = self.headline.mem_id if self.headline else None
-        return next((i for i, tag in enumerate(self.elements) if tag.mem_id == wanted), 0)
+        return self.elements.index(self.headline) if self.headline in self.elements else 0
 
     def find_by_class(self, pattern: re.Pattern[str]) -> Iterator[Element]:
         """Find main content by class or id, starting with the nearest to the headline."""
@@ -138,7 +136,7 @@ class ArticlePage(Page):
     def _short_lines(self, elements: list[Element], limit: int) -> list[tuple[Element, str]]:
         lines = []
         for element in elements:
-            has_text = element.text(deep=False, strip=True)
+            has_text = "".join(own_texts(element)).strip()
             if has_text and element.tag not in _NON_TEXT_TAGS and self.is_content(element):
                 text = visible_text(element, _MAX_LINE_CHARS + 20)
                 if len(text) <= _MAX_LINE_CHARS and element not in self._headline_ancestors:
@@ -151,7 +149,7 @@ class ArticlePage(Page):
 
     def _is_unrelated(self, element: Element) -> bool:
         if element.tag == "header":  # The site's own header may show today's date.
-            return self.headline is not None and is_same(element.parent, self.tree.body)
+            return self.headline is not None and element.parent == self.body
         if element.tag in ("blockquote", "figcaption"):
             return True
         if element.tag == "article":
@@ -163,7 +161,7 @@ class ArticlePage(Page):
             return True
         # Sidebars and sharing bars can hold the byline, if they come before the text.
         in_header = element in self._header_elements and element.tag != "footer"
-        has_heading = in_header and element.css_first("h2, h3, h4") is not None
+        has_heading = in_header and has_match(element, "h2, h3, h4")
         return not (_BYLINE_CLASS.search(names) or (in_header and not has_heading))
 
     @cached_property
@@ -207,7 +205,7 @@ def _is_teaser(article: Element) -> bool:
     """A teaser for another article begins with a heading that links to it."""
     for tag in subtree(article, 15):
         if tag.tag in ("h1", "h2", "h3", "h4"):
-            return any(map(leaves_page, filter(None, (*tag.css("a"), closest(tag, "a")))))
+            return any(map(leaves_page, filter(None, (*tag.select("a"), tag.closest("a")))))
     return False
 
 

@@ -8,12 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from unfurld.workers.extract.dom import (
-    Attributes,
     Element,
     ancestors,
     attribute,
     children,
     class_and_id,
+    has_match,
+    is_larger_than,
     leading_text,
     subtree,
     visible_text,
@@ -99,13 +100,12 @@ def _json_ld(page: Page) -> Iterator[RawImage]:
 
 def _image_src(page: Page) -> Iterator[RawImage]:
     for link in page.links.get("image_src", ()):
-        yield RawImage(link.get("href"))
+        yield RawImage(link.attr("href"))
 
 
 def _microdata(page: Page) -> Iterator[RawImage]:
     for element in filter(page.is_content, page.microdata.get("image", [])[:20]):
-        tag = element.attributes
-        yield RawImage(tag.get("content") or tag.get("href") or source_url(tag))
+        yield RawImage(element.attr("content") or element.attr("href") or source_url(element))
 
 
 def _img_tags(page: Page) -> Iterator[RawImage]:
@@ -121,11 +121,9 @@ def _is_advert(image: Element) -> bool:
     """Look for a small box around the image that is marked or labelled as paid for."""
     for box in ancestors(image, 4):
         # A larger box is the post or its layout, even if the post is sponsored or has adverts.
-        if box.tag in ("article", "main", "body") or any(
-            islice(box.traverse(), _MAX_ADVERT_NODES, None)
-        ):
+        if box.tag in ("article", "main", "body") or is_larger_than(box, _MAX_ADVERT_NODES):
             return False
-        if box.css_first("h1, p + p") is not None:
+        if has_match(box, "h1, p + p"):
             return False
         if _ADVERT_CLASS.search(class_and_id(box)) or "sponsored" in attribute(box, "rel"):
             return True
@@ -141,19 +139,20 @@ def _is_advert(image: Element) -> bool:
 
 def content_image_url(image: Element) -> str | None:
     """Return the image's URL, unless it is a logo, a button, a tracking pixel or the like."""
-    tag = image.attributes
-    sizes = filter(None, (parse_pixels(tag.get("width")), parse_pixels(tag.get("height"))))
-    if min(sizes, default=_MIN_SIDE_PIXELS) < _MIN_SIDE_PIXELS or not (source := source_url(tag)):
+    sizes = filter(None, (parse_pixels(image.attr("width")), parse_pixels(image.attr("height"))))
+    if min(sizes, default=_MIN_SIDE_PIXELS) < _MIN_SIDE_PIXELS or not (source := source_url(image)):
         return None
     return None if _DECORATIVE.search(f"{class_and_id(image)} {source[-200:].lower()}") else source
 
 
-def source_url(image: Attributes) -> str | None:
+def source_url(image: Element) -> str | None:
     """Return the URL that a browser would finally load, allowing for lazy loading."""
     for name in _SOURCE_ATTRIBUTES:
-        if (source := image.get(name)) and not source.startswith("data:"):
+        if (source := image.attr(name)) and not source.startswith("data:"):
             return source
-    choices = _SRCSET_ENTRY.findall((image.get("data-srcset") or image.get("srcset") or "")[:4000])
+    choices = _SRCSET_ENTRY.findall(
+        (image.attr("data-srcset") or image.attr("srcset") or "")[:4000]
+    )
     widest = max(choices, key=lambda choice: int(choice[1] or 0), default=None)
     return widest[0].rstrip(",") if widest else None
 

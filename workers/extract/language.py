@@ -132,7 +132,7 @@ def detect_language(text_words: list[str]) -> str | None:
 
 
 def _root_attribute(page: Page) -> Iterator[str]:
-    return filter(None, (page.root_attributes.get("lang"), page.root_attributes.get("xml:lang")))
+    return filter(None, map(page.root_attribute, ("lang", "xml:lang")))
 
 
 LANGUAGE = Field(

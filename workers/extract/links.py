@@ -26,7 +26,7 @@ def oembed_url(page: Page) -> str | None:
     if not page.link_tags:
         return None
     links = [
-        ((link.get("type") or "").partition(";")[0].strip().lower(), link.get("href"))
+        ((link.attr("type") or "").partition(";")[0].strip().lower(), link.attr("href"))
         for link in page.link_tags
     ]
     urls = (page.resolve(href) for each in _OEMBED_TYPES for kind, href in links if kind == each)

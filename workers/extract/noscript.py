@@ -2,12 +2,10 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser
-
-from unfurld.workers.extract.dom import visible_text
+from unfurld.workers.extract.dom import Tree, visible_text
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.notices import is_notice_text
-from unfurld.workers.extract.parser import parse
+from unfurld.workers.extract.parser import parse_in_full
 
 _MIN_FALLBACK_CHARS = 250
 _MAX_EMPTY_PAGE_CHARS, _MAX_SHOWN_CHARS = 500, 2500  # The second applies if it shows a notice.
@@ -15,21 +13,21 @@ _PARAGRAPH = re.compile(r"<(?:p|article|h1)[ >]")
 _TAG = re.compile(r"<[^<>]*+>")
 
 
-def parse_content(document: Document) -> LexborHTMLParser:
+def parse_content(document: Document) -> Tree:
     """`<noscript>` mostly holds notices, so it counts only if the page is empty without it.
 
     Its elements are in the tree only in that case. Otherwise its markup is mere text.
     """
-    tree = parse(document, scripting=True)
-    fallbacks = filter(_PARAGRAPH.search, (tag.text() for tag in tree.tags("noscript")))
+    tree = parse_in_full(document, scripting=True)
+    fallbacks = filter(_PARAGRAPH.search, (tag.text for tag in tree.select("noscript")))
     chars = sum(len(" ".join(_TAG.sub("", markup).split())) for markup in fallbacks)
-    if chars < _MIN_FALLBACK_CHARS or tree.body is None:
+    if chars < _MIN_FALLBACK_CHARS or (body := tree.find("body")) is None:
         return tree
-    shown = visible_text(tree.body, _MAX_SHOWN_CHARS * 2)
+    shown = visible_text(body, _MAX_SHOWN_CHARS * 2)
     is_empty = len(shown) < _MAX_EMPTY_PAGE_CHARS or is_notice_text(shown)
     if not is_empty or len(shown) > min(chars, _MAX_SHOWN_CHARS):
         return tree
-    tree = parse(document, scripting=False)
-    for tag in tree.css("body noscript"):
+    tree = parse_in_full(document, scripting=False)
+    for tag in tree.select("body noscript"):
         tag.unwrap()
     return tree

@@ -47,7 +47,9 @@ def notice_around(node: DomNode, headline: DomNode | None) -> DomNode | None:
         if node.contains(headline) or node.tag in ("body", "html"):
             break
         is_dialog = node.tag == "dialog" or attribute(node.element, "role").endswith("dialog")
-        is_sign_in = node.prose < _MAX_FORM_CHARS and node.element.css_first("input[type=password]")
+        is_sign_in = node.prose < _MAX_FORM_CHARS and node.element.select_one(
+            "input[type=password]"
+        )
         if is_dialog or _NOTICE_NAME.search(class_and_id(node.element)) or is_sign_in:
             return node
         node = node.parent

@@ -7,6 +7,8 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
+from turbohtml import Text
+
 from unfurld.workers.extract.dom import INLINE_TAGS, Element, ancestors, attribute
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.text import one_line
@@ -41,12 +43,12 @@ class Outline:
         self.lines: list[Line] = []
         self.is_complete = True  # The end of the page was reached.
         self._elements: list[Element] = []  # These are the controls and the media.
-        self._line_ranges: dict[int, slice] = {}  # This maps an element's `mem_id` to its lines.
+        self._line_ranges: dict[Element, slice] = {}
         self._parts: list[str] = []  # These make up the line that is being read.
         self._owner: Element | None = None
         self._nodes_left, self._chars_left = _MAX_NODES, LONG
-        if page.tree.body is not None:
-            self._read(page.tree.body, _MAX_DEPTH)
+        if page.body is not None:
+            self._read(page.body, _MAX_DEPTH)
         self.text = " ".join(line.text for line in self.lines)
 
     @cached_property
@@ -78,7 +80,7 @@ class Outline:
         return [tag for tag in self._elements if tag.tag in _MEDIA_TAGS and not _is_decoration(tag)]
 
     def lines_in(self, container: Element) -> list[Line]:
-        return self.lines[self._line_ranges.get(container.mem_id, slice(0))]
+        return self.lines[self._line_ranges.get(container, slice(0))]
 
     def is_in_menu(self, element: Element) -> bool:
         """Tell whether the element is in a part that the outline leaves out."""
@@ -91,21 +93,22 @@ class Outline:
         if is_block := tag not in INLINE_TAGS:
             self._end_line()
         first_line = len(self.lines)
-        node = None if tag in _LEAF_TAGS else element.first_child
-        while node is not None and self.is_complete:
+        for node in () if tag in _LEAF_TAGS else element:
             self._nodes_left -= 1
             if min(self._nodes_left, self._chars_left, depth_left) < 0:
                 self.is_complete = False
-            elif (text := node.text_content) is not None:
-                self._parts.append(text)
+                break
+            if type(node) is Text:
+                self._parts.append(text := node.data)
                 if self._owner is None and text.strip():
                     self._owner = element
-            elif node.is_element_node and not _is_left_out(node):
+            elif type(node) is Element and not _is_left_out(node):
                 self._read(node, depth_left - 1)
-            node = node.next
+                if not self.is_complete:
+                    break
         if is_block:
             self._end_line()
-        self._line_ranges[element.mem_id] = slice(first_line, len(self.lines))
+        self._line_ranges[element] = slice(first_line, len(self.lines))
 
     def _end_line(self) -> None:
         if self._owner is not None and (text := one_line("".join(self._parts), 2 * LONG)):
@@ -115,8 +118,7 @@ class Outline:
 
 
 def is_inside(element: Element, container: Element) -> bool:
-    wanted = container.mem_id
-    return element.mem_id == wanted or any(tag.mem_id == wanted for tag in ancestors(element, 30))
+    return container in (element, *ancestors(element, 30))
 
 
 def _is_left_out(element: Element) -> bool:
@@ -124,7 +126,7 @@ def _is_left_out(element: Element) -> bool:
     tag = element.tag
     if tag in _FURNITURE_TAGS:
         # An unclosed tag wraps the content, and an article has a header of its own.
-        return element.css_first("main, article, h1" if tag == "header" else "main") is None
+        return element.select_one("main, article, h1" if tag == "header" else "main") is None
     return tag in _UNSEEN_TAGS
 
 
@@ -142,7 +144,7 @@ def _is_decoration(media: Element) -> bool:
     sizes = (attribute(media, name).removesuffix("px") for name in ("width", "height"))
     if media.tag != "audio" and any(map(_SMALL_SIZE.fullmatch, sizes)):
         return True
-    if "hidden" in media.attributes or _HIDING_STYLE.search(attribute(media, "style")):
+    if "hidden" in media.attrs or _HIDING_STYLE.search(attribute(media, "style")):
         return True
     names = " ".join(attribute(media, name)[:300] for name in ("src", "alt", "class", "id"))
     return media.tag == "img" and bool(_DECORATION.search(names))

@@ -4,18 +4,15 @@ import re
 from functools import cached_property, lru_cache
 from itertools import chain
 
-from selectolax.lexbor import LexborHTMLParser
-
 from unfurld.records import Rejection
 from unfurld.urls import web_url
 from unfurld.workers.extract.dom import (
-    Attributes,
     Element,
+    Tree,
     ancestors,
     attribute,
     children,
     class_and_id,
-    closest,
     parent_of,
     subtree,
     visible_text,
@@ -45,36 +42,27 @@ class Page:
     # A page has dozens of `<link>` tags, and a card needs only these.
     LINK_SELECTOR = "link[type*=oembed i], link[rel*=_src i], link[rel~=icon i]"
 
-    def __init__(self, document: Document, tree: LexborHTMLParser) -> None:
+    def __init__(self, document: Document, tree: Tree) -> None:
         self.document, self.url, self.tree = document, document.url, tree
+        self.body = tree.find("body")  # A page with a `<frameset>` has none.
         self._resolved: dict[str, str | None] = {}
         self._boilerplate_cache: dict[Element, bool] = {}
         self.meta_tags: list[tuple[str, str]] = []  # These are (key, content) pairs in order.
         self.meta: dict[str, list[str]] = {}  # This leaves out blank values.
-        self.link_tags: list[Attributes] = []
-        self.links: dict[str, list[Attributes]] = {}  # The keys are relations, such as "icon".
+        self.link_tags = tree.select(self.LINK_SELECTOR)[: _MAX_TAGS * 5]
+        self.links: dict[str, list[Element]] = {}  # The keys are relations, such as "icon".
         self.microdata: dict[str, list[Element]] = {}  # The keys are lower-case properties.
         self.site_name_keys: set[str] | None = None  # `is_site_name` fills this in when first used.
         self.rejected: list[Rejection] = []
         self._index_meta_tags()
-        scripts = []
-        selector = f'{self.LINK_SELECTOR}, script[type*="ld+json" i], [itemprop]'
-        # An element is listed once for each selector that it matches.
-        for element in dict.fromkeys(tree.css(selector)[: _MAX_TAGS * 5]):
-            name, attributes = element.tag, element.attributes
-            if name == "link":
-                self._index_link(attributes)
-            elif name == "script" and "ld+json" in (attributes.get("type") or "").lower():
-                scripts.append(element.text())
-            if properties := attributes.get("itemprop"):
-                self._index_microdata(element, properties)
-        self.json_ld = JsonLd(scripts[:50])
+        self._index_links()
+        self._index_microdata()
+        self.json_ld = JsonLd([tag.text for tag in tree.select('script[type*="ld+json" i]')[:50]])
         self.title_tag = self._read_title_tag()
         self._base_url = self._read_base_url()
 
     def find_all(self, *names: str) -> list[Element]:
-        found = self.tree.tags(names[0]) if len(names) == 1 else self.tree.css(",".join(names))
-        return found[:_MAX_TAGS]
+        return self.tree.select(",".join(names))[:_MAX_TAGS]
 
     def first_meta(self, *keys: str) -> str | None:
         """Return the content of the first of these meta tags that the page has."""
@@ -124,10 +112,9 @@ class Page:
         around = chain.from_iterable(map(ancestors, self.find_all("h1", "main")[:3]))
         return {tag for tag in around if tag.tag in ("div", "form")}
 
-    @cached_property
-    def root_attributes(self) -> Attributes:
+    def root_attribute(self, name: str) -> str | None:
         root = self.tree.root
-        return {} if root is None else root.attributes
+        return None if root is None else root.attr(name)
 
     @cached_property
     def has_open_graph(self) -> bool:
@@ -136,38 +123,36 @@ class Page:
     @cached_property
     def body_text(self) -> str:
         """The start of the visible text, which is enough to tell whether the page has content."""
-        body = self.tree.body
-        return "" if body is None else visible_text(body, 6000)
+        return "" if self.body is None else visible_text(self.body, 6000)
 
     def _index_meta_tags(self) -> None:
         meta, meta_tags = self.meta, self.meta_tags
-        for tag in self.tree.tags("meta")[:_MAX_TAGS]:
-            attributes = tag.attributes
-            names, more_names = attributes.get("property"), attributes.get("name")
+        for tag in self.tree.select("meta")[:_MAX_TAGS]:
+            names, more_names = tag.attr("property"), tag.attr("name")
             if names and more_names:
                 names = f"{names} {more_names}"
-            elif not (names := names or more_names or attributes.get("http-equiv")):
+            elif not (names := names or more_names or tag.attr("http-equiv")):
                 continue
-            content = attributes.get("content") or attributes.get("value") or ""
+            content = tag.attr("content") or tag.attr("value") or ""
             for key in _meta_keys(names[:_MAX_KEY_CHARS]):
                 meta_tags.append((key, content))
                 if content and not content.isspace():
                     meta.setdefault(key, []).append(content)
 
-    def _index_link(self, link: Attributes) -> None:
-        self.link_tags.append(link)
-        for relation in (link.get("rel") or "").lower().split()[:4]:
-            self.links.setdefault(relation, []).append(link)
+    def _index_links(self) -> None:
+        for link in self.link_tags:
+            for relation in (link.attr("rel") or "").lower().split()[:4]:
+                self.links.setdefault(relation, []).append(link)
 
-    def _index_microdata(self, element: Element, properties: str) -> None:
-        for name in properties.lower().split()[:4]:
-            if name in _WANTED_PROPERTIES and _describes_page(element):
-                self.microdata.setdefault(name, []).append(element)
+    def _index_microdata(self) -> None:
+        for element in self.tree.select("[itemprop]")[: _MAX_TAGS * 5]:
+            for name in attribute(element, "itemprop").lower().split()[:4]:
+                if name in _WANTED_PROPERTIES and _describes_page(element):
+                    self.microdata.setdefault(name, []).append(element)
 
     def _read_title_tag(self) -> str:
         for tag in self.find_all("title"):
-            in_head = (parent := tag.parent) is not None and parent.tag == "head"
-            if (in_head or not closest(tag, "svg", "math")) and (title := one_line(tag.text())):
+            if not tag.closest("svg, math") and (title := one_line(tag.text)):
                 return title[9:-3].strip() if _CDATA.fullmatch(title) else title
         return ""
 
@@ -190,7 +175,7 @@ def looks_like_boilerplate(element: Element) -> bool:
         # Some frameworks wrap the whole page in a form, and a post's own footer holds its byline.
         if tag == "form":
             return len(children(element, 50)) < 8
-        return tag != "footer" or not closest(element, "article")
+        return tag != "footer" or not element.closest("article")
     names = class_and_id(element)
     if tag in ("html", "body", "main", "article") and "comment-" not in names:
         return False

@@ -30,7 +30,7 @@ def clean_posts(page: MeasuredPage, bodies: list[DomNode], edits: Edits) -> None
             if node.tag == "blockquote" and node.index > quotation_end:
                 is_unwanted, quotation_end = _repeats(node, earlier_text), node.end
             if is_unwanted:
-                edits.omitted.add(node.element.mem_id)
+                edits.omitted.add(node.element)
                 index = node.end + 1
             else:
                 mark_structure(page, node, edits)
@@ -48,7 +48,7 @@ def _repeats(quotation: DomNode, earlier_text: str) -> bool:
 
 
 def _unspaced_text(node: DomNode) -> str:
-    return "".join(node.element.text()[:_MAX_COMPARED_CHARS].split())
+    return "".join(node.element.text[:_MAX_COMPARED_CHARS].split())
 
 
 def _is_boilerplate(node: DomNode) -> bool:

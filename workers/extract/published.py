@@ -22,7 +22,7 @@ _DATE_IN_SCRIPT = re.compile(
 
 
 def _url_dates(page: ArticlePage) -> Iterator[str]:
-    canonical = (link.get("href") or "" for link in page.links.get("canonical", [])[:1])
+    canonical = (link.attr("href") or "" for link in page.links.get("canonical", [])[:1])
     for url in (page.url, *canonical):
         for year, _, month, day in _DATE_IN_URL.findall(url.partition("?")[0]):
             yield f"{year}-{month}-{day}"

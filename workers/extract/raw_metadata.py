@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from unfurld.workers.extract.dom import (
-    Attributes,
+    Element,
     attribute,
     visible_text,
 )
@@ -43,7 +43,7 @@ def drop_empty(fields: dict[str, Any]) -> dict[str, Any]:
 
 def meta_tags(page: Page) -> dict[str, Any]:
     alternates = page.links.get("alternate", [])
-    feeds = [link for link in alternates if re.search("rss|atom", link.get("type") or "")]
+    feeds = [link for link in alternates if re.search("rss|atom", link.attr("type") or "")]
     keywords = (page.first_meta("keywords") or "").split(",", _MAX_ITEMS)
     terms = (one_line(keyword, 100) for keyword in keywords)
     content_type = page.first_meta("content-type") or page.document.content_type
@@ -85,7 +85,7 @@ def microformats(page: Page) -> dict[str, Any]:
     tags: dict[str, str] = {}
     xfn: dict[str, list[dict[str, str]]] = {}
     authors = []
-    for link in page.tree.css("a[rel]")[:_MAX_LINKS]:
+    for link in page.tree.select("a[rel]")[:_MAX_LINKS]:
         for relation in set(attribute(link, "rel").lower().split()[:8]):
             if relation not in ("tag", "author") and relation not in _XFN:
                 continue
@@ -111,17 +111,17 @@ def app_links(page: Page) -> list[dict[str, str]]:
             app = apps.setdefault((namespace, kind), {"namespace": namespace, "type": kind})
             app.setdefault(tag[namespace + "_key"], value)
     for link in page.links.get("alternate", []):
-        if app_url := _APP_URL.fullmatch(one_line(link.get("href")) or ""):
+        if app_url := _APP_URL.fullmatch(one_line(link.attr("href")) or ""):
             kind, package, path = app_url.groups()
             app = {"namespace": "google", "type": kind, "package": package, "path": path}
             apps.setdefault(("google", kind), app)
     return list(apps.values())
 
 
-def _first_url(page: Page, links: list[Attributes]) -> str | None:
-    return next(filter(None, (page.resolve(link.get("href")) for link in links)), None)
+def _first_url(page: Page, links: list[Element]) -> str | None:
+    return next(filter(None, (page.resolve(link.attr("href")) for link in links)), None)
 
 
-def _search_link(page: Page, link: Attributes) -> dict[str, Any]:
-    texts = {name: one_line(link.get(name), 200) for name in ("rel", "title", "type")}
-    return drop_empty({"href": page.resolve(link.get("href")), "tag": "link"} | texts)
+def _search_link(page: Page, link: Element) -> dict[str, Any]:
+    texts = {name: one_line(link.attr(name), 200) for name in ("rel", "title", "type")}
+    return drop_empty({"href": page.resolve(link.attr("href")), "tag": "link"} | texts)

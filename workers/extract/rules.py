@@ -113,8 +113,7 @@ def microdata(
     def find(page: Page) -> Iterator[str]:
         for element in page.microdata[name.lower()][:20]:
             if accept(page, element):
-                get = element.attributes.get
-                yield get("content") or get("datetime") or visible_text(element)
+                yield element.attr("content") or element.attr("datetime") or visible_text(element)
 
     return Rule("microdata:" + name, find, properties=(name.lower(),))
 

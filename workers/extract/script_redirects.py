@@ -50,9 +50,9 @@ def script_navigations(page: Page) -> Iterator[Navigation]:
     """Yield each literal reference that the page's inline scripts may navigate to."""
     if b"location" not in page.document.body:
         return
-    scripts = [tag.text() for tag in page.find_all("script")[:_MAX_SCRIPTS] if is_javascript(tag)]
-    if page.tree.body is not None:
-        scripts.append(attribute(page.tree.body, "onload"))
+    scripts = [tag.text for tag in page.find_all("script")[:_MAX_SCRIPTS] if is_javascript(tag)]
+    if page.body is not None:
+        scripts.append(attribute(page.body, "onload"))
     source = "\n;".join(code for code in scripts if len(code) < _MAX_SCRIPT_CHARS)
     source = _CODE_IN_STRING.sub(r"\1function(){\3}", source[: 2 * _MAX_SCRIPT_CHARS])
     code = _STRING_OR_COMMENT.sub(_blank, source)

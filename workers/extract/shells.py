@@ -54,7 +54,7 @@ def drop_shell_placeholders(page: Page, result: Extraction) -> None:
 
 def has_mount_point(page: Page) -> bool:
     """Tell whether the page has an element of the kind that frameworks draw into."""
-    return page.tree.css_first(_MOUNT_POINT) is not None
+    return page.tree.select_one(_MOUNT_POINT) is not None
 
 
 def is_javascript(script: Element) -> bool:
@@ -66,8 +66,8 @@ def _may_draw(script: Element) -> bool:
     if not is_javascript(script):
         return False
     if source := attribute(script, "src"):
-        return "async" not in script.attributes or "//" not in source
-    return bool(_DRAWS.search(script.text()))
+        return "async" not in script.attrs or "//" not in source
+    return bool(_DRAWS.search(script.text))
 
 
 def _has_only_placeholders(outline: Outline) -> bool:
@@ -90,5 +90,5 @@ def _is_placeholder(line: str) -> bool:
 
 def _has_noscript_content(page: Page) -> bool:
     """Some forums put all of their posts in `<noscript>`, where no browser is needed."""
-    markup = "".join(tag.text() for tag in page.find_all("noscript"))[:200_000]
+    markup = "".join(tag.text for tag in page.find_all("noscript"))[:200_000]
     return len(" ".join(_TAG.sub(" ", markup).split())) > SHORT

@@ -31,17 +31,17 @@ _ARIA_TABLE_TAGS = {
 def mark_structure(page: MeasuredPage, node: DomNode, edits: Edits) -> bool:
     """Record it in `edits` if the node is one of those, and tell whether it is."""
     if node.tag in ("div", "table") and not node.has & CODE and is_code_listing(node.element):
-        edits.tags[node.element.mem_id] = "pre"
+        edits.tags[node.element] = "pre"
     elif node.tag == "table" and _is_data_table(page, node):
-        edits.tags[node.element.mem_id] = "table"
+        edits.tags[node.element] = "table"
     elif node.tag == "div" and not node.links and attribute(node.element, "role") == "table":
         # One with links is mostly a grid of offers, which needs the usual cleaning.
         for part in page.subtree(node):
             if tag := _ARIA_TABLE_TAGS.get(attribute(part.element, "role")):
-                edits.tags[part.element.mem_id] = tag
+                edits.tags[part.element] = tag
     elif (figure := _figure_of(node)) and _is_caption(node, figure):
-        edits.tags[node.element.mem_id] = "figcaption"
-        edits.tags[figure.element.mem_id] = "figure"
+        edits.tags[node.element] = "figcaption"
+        edits.tags[figure.element] = "figure"
     else:
         return False
     return True

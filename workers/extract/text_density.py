@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from turbohtml import Text
+
 from unfurld.workers.extract.content_roles import ContentRole, content_role
 from unfurld.workers.extract.dom import (
     HEADING_TAGS,
@@ -10,6 +12,7 @@ from unfurld.workers.extract.dom import (
     Element,
     attribute,
     leaves_page,
+    stripped_text,
     text_tag,
 )
 
@@ -44,7 +47,7 @@ class DomNode:
 
     __slots__ = (
         "index end element tag parent in_link _role has own_text own_links own_prose"
-        " text links prose"
+        " text links prose direct_text"
     ).split()
 
     def __init__(self, index: int, element: Element, tag: str, parent: "DomNode | None") -> None:
@@ -54,6 +57,7 @@ class DomNode:
         self.parent: DomNode = parent or self
         self.in_link: bool = parent is not None and parent.in_link
         self._role: ContentRole | None = None
+        self.direct_text = ""  # This leaves out all child elements, even inline ones.
         self.has = 0  # Each bit says that it is, or contains, one kind of element.
         self.own_text = self.own_links = self.own_prose = 0  # These leave out nested blocks.
         self.text = self.links = self.prose = 0  # These include the nested blocks.
@@ -62,7 +66,7 @@ class DomNode:
     def role(self) -> ContentRole:
         """This is worked out on demand, because most nodes are in menus and never need it."""
         if self._role is None:
-            self._role = content_role(self.element, self.tag, self.element.attributes)
+            self._role = content_role(self.element, self.tag)
         return self._role
 
     def contains(self, other: "DomNode | None") -> bool:
@@ -75,9 +79,7 @@ class MeasuredPage:
     def __init__(self, root: Element, headline: Element | None) -> None:
         self.nodes = _list_nodes(root)
         _add_up(self.nodes[:0:-1])
-        wanted = headline.mem_id if headline else None
-        same_tag = (node for node in self.nodes if headline and node.tag == headline.tag)
-        self.headline = next((node for node in same_tag if node.element.mem_id == wanted), None)
+        self.headline = next((node for node in self.nodes if node.element == headline), None)
 
     def subtree(self, node: DomNode, limit: int = _MAX_NODES) -> list[DomNode]:
         return self.nodes[node.index : min(node.end + 1, node.index + limit)]
@@ -91,12 +93,16 @@ class MeasuredPage:
 
 def _list_nodes(root: Element) -> list[DomNode]:
     nodes = [parent := DomNode(0, root, "html", None)]
-    unfinished = [siblings := root.iter()]  # A loop replaces recursion, as nesting has no limit.
+    unfinished = [siblings := iter(root)]  # A loop replaces recursion, as nesting may be deep.
     checks_left = _MAX_MENU_CHECKS
     while len(nodes) < _MAX_NODES:
         for element in siblings:
+            if type(element) is not Element:
+                if type(element) is Text:
+                    parent.direct_text += element.data.strip()
+                continue
             if (tag := text_tag(element, parent.tag)) is None:
-                parent.has |= _BITS.get(element.tag or "", 0)
+                parent.has |= _BITS.get(element.tag, 0)
                 continue
             nodes.append(node := DomNode(len(nodes), element, tag, parent))
             node.has = _BITS.get(tag, 0)
@@ -106,7 +112,7 @@ def _list_nodes(root: Element) -> list[DomNode]:
                 node.in_link, node.tag = True, _MENU
             elif tag not in _LEAF_TAGS:
                 parent = node
-                unfinished.append(siblings := element.iter())
+                unfinished.append(siblings := iter(element))
                 break
         else:
             unfinished.pop()
@@ -119,10 +125,10 @@ def _list_nodes(root: Element) -> list[DomNode]:
 def _is_menu(node: DomNode) -> bool:
     """A `<nav>` may have been left open, and a list may be a restaurant's, so look inside too."""
     if node.tag == "nav":
-        return node.element.css_first(_TEXT_SELECTOR) is None
+        return node.element.select_one(_TEXT_SELECTOR) is None
     if not _MENU_CLASS.search(attribute(node.element, "class")):
         return False
-    return node.element.css_first(f"{_TEXT_SELECTOR}, li:not(:has(> a))") is None
+    return node.element.select_one(f"{_TEXT_SELECTOR}, li:not(:has(> a))") is None
 
 
 def _add_up(nodes: list[DomNode]) -> None:
@@ -132,8 +138,7 @@ def _add_up(nodes: list[DomNode]) -> None:
         if node.end > parent.end:
             parent.end = node.end
         parent.has |= node.has
-        # The arguments mean: include descendants or not, add no separator, and strip each piece.
-        if text := node.element.text(tag in _LEAF_TAGS, "", True):
+        if text := stripped_text(node.element) if tag in _LEAF_TAGS else node.direct_text:
             # Chinese and Japanese characters count twice, as each says as much as several letters.
             node.own_text += len(text) * 2 if text[len(text) // 2] > "\u3000" else len(text)
         elif not (node.own_text or node.text):

@@ -14,6 +14,7 @@ from unfurld.workers.extract.dom import (
     attribute,
     children,
     class_and_id,
+    own_texts,
     visible_text,
 )
 from unfurld.workers.extract.page import Page
@@ -46,7 +47,7 @@ class Post(NamedTuple):
 
 
 def declares_thread(page: Page) -> bool:
-    if page.json_ld.of_type(*_THREAD_TYPES) or page.tree.css_first(_THREAD_MICRODATA):
+    if page.json_ld.of_type(*_THREAD_TYPES) or page.tree.select_one(_THREAD_MICRODATA):
         return True
     # A newspaper may call its opinion section "forum".
     return has_thread_url(page) and not page.json_ld.articles
@@ -99,7 +100,7 @@ def _group_by_template(page: MeasuredPage) -> list[list[DomNode]]:
 
 
 def _template(node: DomNode) -> _Template | None:
-    get = node.element.attributes.get
+    get = node.element.attr
     name = get("class") or get("id") or get("itemprop") or ""
     first = name[:100].split(None, 1)
     return (node.tag, _DIGITS.sub("", first[0])) if first else None
@@ -149,9 +150,8 @@ def _author(nodes: list[DomNode]) -> str:
     for node in nodes:
         if node.text > _MAX_NAME_CHARS:
             continue
-        attributes = node.element.attributes
-        is_profile = node.tag == "a" and _PROFILE_URL.search(attributes.get("href") or "")
-        names = f"{class_and_id(node.element)} {attributes.get('itemprop')}"
+        is_profile = node.tag == "a" and _PROFILE_URL.search(attribute(node.element, "href"))
+        names = f"{class_and_id(node.element)} {node.element.attr('itemprop')}"
         if is_profile or (not named and _AUTHOR_NAME.search(names)):
             text = visible_text(node.element, _MAX_NAME_CHARS * 2)
             if 1 < len(text) <= _MAX_NAME_CHARS:  # An avatar may show the name's first letter.
@@ -170,7 +170,7 @@ def _date(nodes: list[DomNode]) -> str:
             if text := visible_text(first_form) or visible_text(node.element):
                 return text[:_MAX_DATE_CHARS]
     for node in nodes:
-        own = node.element.text(False, " ", True).strip()
+        own = " ".join(map(str.strip, own_texts(node.element))).strip()
         if len(own) > _MAX_DATE_CHARS or not _DIGITS.search(own) or _JOINED.search(own):
             continue
         if _DATE_NAME.search(class_and_id(node.element)) or parse_date(own, day_first=True):

@@ -12,9 +12,10 @@ from unfurld.workers.extract.dom import (
     attribute,
     children,
     class_and_id,
-    closest,
+    is_larger_than,
     leading_text,
     leaves_page,
+    own_texts,
     parent_of,
     previous_element,
     subtree,
@@ -122,23 +123,23 @@ def _is_titled_link(link: Element, date: Element) -> bool:
     """A post's link to itself has only a label or a time beside its date."""
     rest = visible_text(link, 200).replace(visible_text(date, 200), "")
     is_label = _PUBLISHED_LABEL.search(rest) or _OTHER_DATE.search(rest) or _CLOCK.search(rest)
-    return leaves_page(link) and not is_label and len(link.css("time")) < 2
+    return leaves_page(link) and not is_label and len(link.select("time")) < 2
 
 
 def _starts_with_linked_heading(box: Element) -> bool:
     inner = subtree(box, _MAX_TEASER_NODES + 1)
     heading = next((tag for tag in inner if tag.tag in ("h2", "h3", "h4")), None)
-    link = heading and (heading.css_first("a") or closest(heading, "a"))
-    if not link or not leaves_page(link) or any(islice(box.traverse(), _MAX_TEASER_NODES, None)):
+    link = heading and (heading.select_one("a") or heading.closest("a"))
+    if not link or not leaves_page(link) or is_larger_than(box, _MAX_TEASER_NODES):
         return False
     return not _PROFILE_PATH.search(attribute(link, "href"))
 
 
 def _is_in_link_list(element: Element) -> bool:
     item = next((tag for tag in ancestors(element, 3) if tag.tag == "li"), element)
-    links = item.css("a")[:3] if item.tag == "li" else ()
+    links = item.select("a")[:3] if item.tag == "li" else ()
     others = (link for link in links if "author" not in attribute(link, "href"))
-    texts = (visible_text(link, 100) for link in others if link.css_first("time") is None)
+    texts = (visible_text(link, 100) for link in others if link.select_one("time") is None)
     return any(" " in text and not _YEAR.search(text) for text in texts)
 
 
@@ -222,7 +223,7 @@ def _only_date(page: ArticlePage) -> list[Element]:
 
 
 def _has_year(element: Element) -> bool:
-    if not _YEAR.search(element.text(deep=False)):  # This rules out most elements cheaply.
+    if not _YEAR.search("".join(own_texts(element))):  # This rules out most elements cheaply.
         return False
     texts = leading_text(element), *map(tail_text, children(element, 5))
     return any(text and len(text) < 300 and _YEAR.search(text) for text in texts)

@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import Any
 
 from lxml import etree
-from selectolax.lexbor import LexborHTMLParser
 
 from unfurld.errors import Cause, Failure
 from unfurld.urls import host_of, origin_of
+from unfurld.workers.extract.dom import Tree
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.parser import parse
 from unfurld.workers.fetch.client import HttpClient
@@ -56,7 +56,7 @@ class DownloadedReply:
             raise self._failure("sent no JSON") from None
 
     @property
-    def html(self) -> LexborHTMLParser:
+    def html(self) -> Tree:
         document = Document(self.document.url, "text/html; charset=utf-8", self.text.encode())
         return parse(document, scripting=False, max_tags=_MAX_TAGS)
 

@@ -1,4 +1,4 @@
-"""The limits that keep lexbor's work linear, and what they must leave alone."""
+"""What the parser does with hostile markup, and which parts of a page are parsed."""
 
 import subprocess
 import sys
@@ -6,41 +6,25 @@ import sys
 import pytest
 
 from tests.workers.extract.reading import PARAGRAPHS, PROSE, URL, UTF_8, article, card, linked, page
+from unfurld.workers.extract.dom import ancestors
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.parser import parse
 
 CROWD = " ".join(f"a{n}" for n in range(20_000))
-# This makes a page large enough for its attributes to be checked.
-PADDING = f"<style>{' ' * 40_000}</style>"
 
 
 def tree(html):
     return parse(Document(URL, UTF_8, html.encode()), scripting=True)
 
 
-@pytest.mark.parametrize(
-    "html",
-    [
-        f"<p {CROWD}>",
-        f"<P\n{CROWD}>",
-        f"<p/{CROWD.replace(' ', '/')}>",
-        "<p " + CROWD.replace(" ", '=">" ') + ">",
-        "<p " + CROWD.replace(" ", "='>'") + ">",
-        f'<p a=b=" {CROWD} ">',
-        f'<p =" {CROWD} ">',
-        f'<!-- <a b=" --><p {CROWD}>">',
-        f"<svg><style><p {CROWD}>",
-        f"<p;x {CROWD}>",
-        f"<{'p' * 100} {CROWD}>",
-        "".join(f"<html a{n}><body a{n}></body>" for n in range(3000)),
-    ],
-    ids=lambda html: html[:16],
-)
-def test_no_element_gets_thousands_of_attributes(html):
-    parsed = tree(html + "<h1>After</h1>")
+def test_thousands_of_attributes_hide_nothing_after_them():
+    assert tree(f"<p {CROWD}><h1>After</h1>").find("h1").text == "After"
 
-    assert max(len(element.attrs) for element in parsed.css("*")) <= 1000
-    assert parsed.css_first("h1").text() == "After"
+
+def test_the_content_of_a_template_is_not_part_of_the_page():
+    parsed = tree("<template><h1>Hidden</h1></template><h1>Shown</h1>")
+
+    assert [heading.text for heading in parsed.select("h1")] == ["Shown"]
 
 
 MEASURE_MEMORY = """
@@ -73,26 +57,19 @@ def test_unclosed_formatting_elements_do_not_multiply_into_gigabytes(name):
 def test_endless_nesting_is_cut_short_and_what_came_before_is_kept():
     parsed = tree("<h1>Before</h1>" + "<div>" * 500_000)
 
-    assert parsed.css_first("h1").text() == "Before"
-    assert len(parsed.tags("div")) < 50_000
+    assert parsed.find("h1").text == "Before"
+    assert len(divs := parsed.select("div")) < 120_000
+    assert len(ancestors(divs[-1])) <= 512
 
 
 def test_a_long_ordinary_page_is_parsed_to_its_end():
-    assert len(tree("<p>A <b>row</b></p>" * 10_000).tags("p")) == 10_000
-
-
-def test_ordinary_attributes_are_kept_on_a_large_page():
-    links = "".join(f'<A HREF=/{n}><i class="icon-{n}"></i></A>' for n in range(500))
-    parsed = tree(page(PADDING, f'{links}<code class="language-c"><span>x</span></code>'))
-
-    assert [len(parsed.css(selector)) for selector in ("a[href]", "i[class]")] == [500, 500]
-    assert parsed.css_first("code").attributes == {"class": "language-c"}
+    assert len(tree("<p>A <b>row</b></p>" * 10_000).select("p")) == 10_000
 
 
 def test_text_that_looks_like_a_tag_is_kept():
     head = linked('{"@type": "Article", "headline": "Why i<n; and a<b matter"}')
 
-    assert card(page(PADDING + head)).card.title == "Why i<n; and a<b matter"
+    assert card(page(head)).card.title == "Why i<n; and a<b matter"
 
 
 def test_thousands_of_unclosed_tags_lose_no_text():

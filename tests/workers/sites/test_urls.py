@@ -167,7 +167,7 @@ def test_frontends_load_no_parser_with_the_sites():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
     assert "unfurld.sites.definitions.x" in loaded
-    assert not {"lxml", "selectolax", "unfurld.workers"} & set(loaded)
+    assert not {"lxml", "turbohtml", "unfurld.workers"} & set(loaded)
 
 
 @pytest.mark.parametrize(

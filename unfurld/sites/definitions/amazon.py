@@ -8,11 +8,11 @@ from unfurld.sites.model import Form, Site, SiteItem, Summary
 from unfurld.sites.sources import attribute_of, text_of
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser
+    from turbohtml import Document
 
 
-def _read_product(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
-    if page.css_first("form[action*='validateCaptcha']"):
+def _read_product(_item: SiteItem, page: "Document") -> Summary:
+    if page.select_one("form[action*='validateCaptcha']"):
         return Summary(error=Cause.INTERSTITIAL)
     # The second attribute is a JSON object whose keys are the URLs of smaller pictures.
     sizes = attribute_of(page, "img[data-a-dynamic-image]", "data-a-dynamic-image")

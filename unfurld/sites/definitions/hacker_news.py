@@ -6,7 +6,7 @@ from unfurld.sites.model import GONE, Form, Markup, Site, SiteItem, Summary
 from unfurld.sites.sources import JsonApi, dig, markup_of, text_of
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser
+    from turbohtml import Document
 
 
 def _item(data: Any) -> Summary | None:
@@ -23,7 +23,7 @@ def _item(data: Any) -> Summary | None:
     )
 
 
-def _read_page(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
+def _read_page(_item: SiteItem, page: "Document") -> Summary:
     if (text_of(page, "body") or "").strip() == "No such item.":
         return GONE
     return Summary(

@@ -7,10 +7,10 @@ from unfurld.sites.model import Form, Markup, Site, SiteItem, Summary
 from unfurld.sites.sources import attribute_of, dig, text_of
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser
+    from turbohtml import Document
 
 
-def _read_plot(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
+def _read_plot(_item: SiteItem, page: "Document") -> Summary:
     try:
         data = json.loads(text_of(page, "script[type='application/ld+json']") or "{}")
     except (ValueError, RecursionError):

@@ -23,7 +23,7 @@ async def _read_embed(item: SiteItem, client: ApiClient) -> Summary | None:
     page = (await client.get(item.format(_EMBED), "text/html")).html
     if error := text_of(page, ".tgme_widget_message_error"):
         return GONE if "not found" in error.lower() else PROBABLY_PRIVATE
-    if not page.css_first(".tgme_widget_message"):
+    if not page.select_one(".tgme_widget_message"):
         return None
     media = ".tgme_widget_message_photo_wrap, .tgme_widget_message_video_thumb"
     photo = re.search(r"url\('([^']+)'\)", attribute_of(page, media, "style"))

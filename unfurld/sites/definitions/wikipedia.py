@@ -6,7 +6,7 @@ from unfurld.sites.model import PROBABLY_GONE, ApiClient, Form, Site, SiteItem, 
 from unfurld.sites.sources import dig
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser
+    from turbohtml import Document
 
 _LANGUAGE = "(?P<language>[a-z-]{2,12})"
 _MAX_PICTURE_WIDTH = 2000
@@ -32,12 +32,10 @@ async def _ask(item: SiteItem, client: ApiClient) -> Summary | None:
     )
 
 
-def _read_lead(_item: SiteItem, page: "LexborHTMLParser") -> Summary:
-    page.strip_tags(["table", "style", "figure"])
-    for note in page.css("sup.reference, #coordinates, .noprint"):
-        note.decompose(recursive=False)
-    paragraphs = page.css(".mw-parser-output p") or page.css("p")
-    texts = (paragraph.text().strip() for paragraph in paragraphs)
+def _read_lead(_item: SiteItem, page: "Document") -> Summary:
+    page.remove("table, style, figure, sup.reference, #coordinates, .noprint")
+    paragraphs = page.select(".mw-parser-output p") or page.select("p")
+    texts = (paragraph.text.strip() for paragraph in paragraphs)
     return Summary(description=next((text for text in texts if len(text) > _MIN_LEAD_LENGTH), None))
 
 

@@ -74,7 +74,7 @@ def _is_complaint(evidence: Evidence, lead: str) -> bool:
     if _COMPLAINT.search(lead):
         is_described = page.first_meta("description") and not evidence.is_untitled
         return not (is_described or page.find_all("pre", "code", "time"))
-    labels = " ".join(link.text() for link in evidence.outline.links[:20]).lower()
+    labels = " ".join(link.text for link in evidence.outline.links[:20]).lower()
     if len(set(_BROWSER_NAME.findall(labels))) > 1:
         return True
     return "javascript" in lead and evidence.is_untitled and has_mount_point(page)

@@ -130,7 +130,7 @@ def _has_only_a_captcha(evidence: Evidence) -> bool:
     outline = evidence.outline
     if not (_asks_for_little(evidence) and (evidence.text or evidence.is_untitled)):
         return False
-    widget = evidence.page.tree.css_first(_WIDGET)
+    widget = evidence.page.tree.select_one(_WIDGET)
     if widget is None or outline.is_in_menu(widget):
         return False
     if sum(line.element.tag == "p" for line in outline.lines) > 3:
@@ -146,5 +146,5 @@ def _sets_cookie_and_reloads(evidence: Evidence) -> bool:
     outline = evidence.outline
     if outline.buttons or outline.links or outline.fields or outline.media:
         return False  # The script may belong to a control, such as a switch of language.
-    scripts = [script.text() for script in evidence.page.find_all("script")[:10]]
+    scripts = [script.text for script in evidence.page.find_all("script")[:10]]
     return any(_SETS_COOKIE.search(code) and _RELOADS.search(code) for code in scripts)

@@ -57,7 +57,7 @@ class Evidence:
 
     @cached_property
     def has_posted_form(self) -> bool:
-        return bool(self.outline.buttons and self.page.tree.css_first("form[method=post i]"))
+        return bool(self.outline.buttons and self.page.tree.select_one("form[method=post i]"))
 
     @cached_property
     def is_posted_choice(self) -> bool:
@@ -118,7 +118,7 @@ class Evidence:
     @cached_property
     def _urls_held(self) -> list[tuple[str, str]]:
         """The arguments of the query and of the forms whose values are URLs or paths."""
-        hidden = self.page.tree.css("input[type=hidden]")[:50]
+        hidden = self.page.tree.select("input[type=hidden]")[:50]
         fields = [(attribute(tag, "name"), attribute(tag, "value")) for tag in hidden]
         arguments = query_arguments(self.page.url) + fields
         return [(name, value) for name, value in arguments if value.startswith(("/", "http"))]
@@ -143,8 +143,7 @@ def _last_segment(url: str) -> str:
 
 def markup_names(element: Element) -> str:
     """Developers name their elements in English, whatever the language of the page."""
-    attributes = element.attributes
-    return " ".join((attributes.get(name) or "")[:200] for name in _NAMING_ATTRIBUTES).lower()
+    return " ".join(attribute(element, name)[:200] for name in _NAMING_ATTRIBUTES).lower()
 
 
 def own_title(page: Page) -> str | None:

@@ -32,7 +32,7 @@ def is_login_page(evidence: Evidence) -> bool:
             return True
         is_only_form = len(page.body_text) < TINY and not page.find_all("h1", "p")
         # Some forums hide a login form on every page, for the sake of password managers.
-        if is_only_form and not (page.has_open_graph or page.tree.css_first("form[style*=none]")):
+        if is_only_form and not (page.has_open_graph or page.tree.select_one("form[style*=none]")):
             return True
         is_login_url = by_url or evidence.holds_requested_url
         return length < SHORT and (by_title or (is_login_url and not page.has_open_graph))

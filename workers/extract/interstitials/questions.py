@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from unfurld.workers.extract.dom import Element, ancestors, attribute
+from unfurld.workers.extract.dom import Element, ancestors, attribute, has_match
 from unfurld.workers.extract.interstitials.evidence import Evidence, markup_names
 from unfurld.workers.extract.outline import SHORT, TINY, Line, Outline, is_inside
 from unfurld.workers.extract.shells import has_mount_point
@@ -29,7 +29,7 @@ class Question:
     def answers(self, outline: Outline) -> Iterator[Element]:
         """Yield the controls that seem to answer the question."""
         for control in (*outline.buttons[:50], *outline.links[:100]):
-            label = " ".join(f"{attribute(control, 'value')} {control.text()}".lower().split())
+            label = " ".join(f"{attribute(control, 'value')} {control.text}".lower().split())
             by_label = len(label) < _MAX_LABEL_CHARS and self.labels.search(label)
             if by_label or (control.tag != "a" and self._is_named(control)):
                 yield control
@@ -67,7 +67,7 @@ class Question:
             return self._is_named(answer)
         around = (tag for tag in ancestors(answer, 3) if tag.tag not in ("body", "html"))
         named = (tag for tag in around if self.names.search(markup_names(tag)))
-        return any(tag.css_first("h1, h2") is not None for tag in named)
+        return any(has_match(tag, "h1, h2") for tag in named)
 
     def _is_about(self, line: Line) -> bool:
         return _is_not_link(line) and bool(self.topic.search(line.text.lower()))

@@ -5,7 +5,7 @@ A mistake here makes a real page look deleted, so a page that is about the error
 
 import re
 
-from unfurld.workers.extract.dom import Element, ancestors, attribute
+from unfurld.workers.extract.dom import Element, ancestors, attribute, parent_of
 from unfurld.workers.extract.interstitials.evidence import Evidence, markup_names, title_parts
 from unfurld.workers.extract.outline import TINY, Outline
 from unfurld.workers.extract.site_names import is_site_name
@@ -109,7 +109,7 @@ def _is_in_teaser(outline: Outline, element: Element) -> bool:
     """A teaser is a link, or a few lines under a heading that links to another page."""
     return any(
         tag.tag == "a"
-        or (0 < len(outline.lines_in(tag)) <= _MAX_TEASER_LINES and tag.css_first(_LINKED_HEADING))
+        or (0 < len(outline.lines_in(tag)) <= _MAX_TEASER_LINES and tag.select_one(_LINKED_HEADING))
         for tag in (element, *ancestors(element, 3))
     )
 
@@ -154,9 +154,9 @@ def _is_a_work(evidence: Evidence, titles: list[str]) -> bool:
 def _is_named_404(evidence: Evidence) -> bool:
     page, lines = evidence.page, evidence.outline.lines
     first = lines[0].element if lines else None
-    around = (page.tree.body, page.tree.css_first("main"), first and first.parent)
+    around = (page.body, page.tree.select_one("main"), first and parent_of(first))
     by_markup = any(tag and _MARKUP_NAME.search(markup_names(tag)) for tag in around)
-    link = page.tree.css_first("link[rel=canonical]")
+    link = page.tree.select_one("link[rel=canonical]")
     canonical = page.resolve(attribute(link, "href") if link else page.first_meta("og:url"))
     return by_markup or bool(canonical and canonical != page.url and URL.search(canonical))
 
