@@ -22,10 +22,10 @@ from unfurld.frontends.render.apps.iframely import IframelyFormat
 from unfurld.frontends.render.options import Endpoint, ImageMethod
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import Route
-from unfurld.frontends.supplied_pages import accepting_pages
 from unfurld.frontends.web.reply import Reply, json_reply
 from unfurld.frontends.web.request import Request
 from unfurld.settings import Settings
+from unfurld.settings.fetch import FetchSettings
 
 
 def build_routes(
@@ -112,5 +112,14 @@ def build_routes(
         **watch_routes,
     }
     for path in "/1/oembed", "/1/extract":
-        routes[path] = accepting_pages(routes[path], settings.fetch)
+        routes[path] = _accepting_pages(routes[path], settings.fetch)
     return routes
+
+
+def _accepting_pages(route: Route, limits: FetchSettings) -> Route:
+    """Let an endpoint also take a page as the body of a POST request."""
+    assert route.spec
+    # As with a fetched page, what lies beyond `max_page_bytes` is ignored and is not an error.
+    max_bytes = max(limits.max_page_bytes, limits.max_file_bytes)
+    spec = openapi.with_supplied_page(route.spec)
+    return route._replace(methods=(*route.methods, "POST"), spec=spec, max_body_bytes=max_bytes)

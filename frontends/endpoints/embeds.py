@@ -9,6 +9,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.signed_urls import Signer
 from unfurld.frontends.endpoints.render_cache import RenderCache, Rendered
+from unfurld.frontends.endpoints.supplied_pages import SuppliedPages
 from unfurld.frontends.render import RENDERERS
 from unfurld.frontends.render.options import (
     ARTICLE_ENDPOINTS,
@@ -22,7 +23,6 @@ from unfurld.frontends.render.view import RecordView
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
 from unfurld.frontends.resolve.resolver import Resolver
 from unfurld.frontends.router import PendingReply
-from unfurld.frontends.supplied_pages import SuppliedPages
 from unfurld.frontends.web.formats import Format, parse_format
 from unfurld.frontends.web.query import decode, memoised, parse_arguments, parse_bool, parse_seconds
 from unfurld.frontends.web.reply import JSON, Reply, checksum, max_age_until

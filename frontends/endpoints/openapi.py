@@ -52,6 +52,7 @@ _IFRAMELY_ERRORS = _ERRORS | {
     "417": "Any other trouble with the target.",
     "500": "A fault in this service.",
 }
+_NOT_FOR_POST = ("url", "urls", "force", "lang", "render")
 RENDER_PARAMETERS = (
     "maxwidth maxheight width height words chars autoplay videosrc allowscripts nostyle frame "
     "secure image_method image_width image_height image_grow image_color image_error_url "
@@ -180,6 +181,19 @@ def embed_spec(endpoint: Endpoint, summary: str, extra: str = "", error: str = "
     if endpoint == "oembed":
         return _path_item(summary, f"{parameters} format", content | {"text/xml": None})
     return _path_item(summary, parameters, content)
+
+
+def with_supplied_page(spec: Mapping[str, Any]) -> Schema:
+    """Add to an endpoint's path item the POST operation, whose body is the page."""
+    get = spec["get"]
+    kept = [each for each in get["parameters"] if each["$ref"].split("/")[-1] not in _NOT_FOR_POST]
+    post = get | {
+        "summary": f"{get['summary']}, from a page that the caller holds",
+        "description": "`url` is the page's address. Nothing is fetched, and nothing is cached.",
+        "parameters": [*parameter_refs("target"), *kept],
+        "requestBody": {"required": True, "content": {"text/html": {"schema": STRING}}},
+    }
+    return {**spec, "post": post}
 
 
 def _iframely_spec(endpoint: Endpoint, summary: str, extra: str = "") -> Schema:

@@ -10,8 +10,8 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.resolve.lookup import LookupOptions, Resolved
 from unfurld.metrics.names import RENDER_FALLBACKS
 
-# The browser saw where the page really leads, which the plain fetch could not.
-_VERDICTS = Cause.INTERSTITIAL, Cause.NOT_FOUND, Cause.PRIVATE, Cause.REFUSED, Cause.ROBOTS
+# These failures override the plain answer, because only the browser saw where the page leads.
+_FINAL_CAUSES = Cause.INTERSTITIAL, Cause.NOT_FOUND, Cause.PRIVATE, Cause.REFUSED, Cause.ROBOTS
 
 
 def needs_browser(plain: Resolved | Failure, render: bool | None) -> bool:
@@ -51,7 +51,11 @@ def choose_answer(
     plain: Resolved | Failure, rendered: Resolved | Failure, now: float, fallback_seconds: float
 ) -> Resolved | Failure:
     """If the browser failed, the plain answer stands in, and callers are told to ask again soon."""
-    if isinstance(rendered, Resolved) or rendered.cause in _VERDICTS or rendered.cause.is_unsafe:
+    if (
+        isinstance(rendered, Resolved)
+        or rendered.cause in _FINAL_CAUSES
+        or rendered.cause.is_unsafe
+    ):
         return rendered
     RENDER_FALLBACKS.add()
     if isinstance(plain, Failure):

@@ -79,7 +79,7 @@ class Invalidator:
     ) -> bool:
         """A page that is gone must not be served stale. Return whether it was invalidated."""
         gone = why.cause.is_gone and bool(old or options.force or options.background)
-        # For a shell this is how a forced fetch succeeds, so its rendered records are replaced.
+        # A forced fetch of a shell always ends in this failure, and must replace rendered records.
         gone |= why.cause is Cause.NEEDS_BROWSER and options.force and not options.in_browser
         if gone:
             self._invalidate([url], job)

@@ -23,7 +23,7 @@ class LookupOptions(Struct, frozen=True, gc=False):
 
 
 class Caller(Struct, frozen=True):
-    """Who asks. Workers share their capacity fairly between callers' names."""
+    """The origin of a request. Workers share their capacity fairly between callers' names."""
 
     name: str
     wait: float | None = None  # How long it is willing to queue, if not `farm.wait_seconds`.

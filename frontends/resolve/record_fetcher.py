@@ -180,7 +180,7 @@ class RecordFetcher:
             if old:
                 self._refresh_backoff[key] = self._cache.failure_seconds(failure)
                 return failure if options.force else old
-        # The rendered record is found by way of this verdict, so the verdict must last as long.
+        # The rendered record is found through this cached failure, so it must last as long.
         seconds = (
             self._owner.settings.cache.ttl_seconds
             if self._owner.escalates(failure, options)

@@ -62,7 +62,10 @@ class Resolver:
 
     @property
     def has_browsers(self) -> bool:
-        """They may be down. Under another process manager, only their sockets tell of them."""
+        """Whether the box has browser workers, even if they are down.
+
+        Those that another process manager started are known only by their sockets.
+        """
         return bool(self.settings.browsers) or self._browser_flights.dispatcher.knows_workers
 
     @property

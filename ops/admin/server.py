@@ -15,7 +15,7 @@ from tornado.web import Application, RequestHandler
 from unfurld.errors import Failure, OperatorError
 from unfurld.metrics.interval import Snapshot
 from unfurld.metrics.prometheus import BoxCollector
-from unfurld.ops.cli.control_client import ROLES, ControlClient, FarmProcess, status_report
+from unfurld.ops.process.control_client import ROLES, ControlClient, FarmProcess, status_report
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings import Settings
 from unfurld.urls import host_of

@@ -20,7 +20,7 @@ from unfurld.runtime import logs
 from unfurld.runtime.parent_death import die_with_parent
 from unfurld.settings import Settings
 from unfurld.urls import WEB_SCHEMES, host_of, parse_url, split_target
-from unfurld.workers.fetch.client import HttpClient
+from unfurld.workers.fetch.curl_client import CurlClient
 from unfurld.workers.fetch.dns import DnsBackend
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.queueing.ticket import Ticket
@@ -65,7 +65,7 @@ async def _download(url: str, settings: Settings, dns: DnsBackend | None) -> byt
         settings.fetch, malware_lists=(), phishing_lists=(), allow_hosts=(), max_file_bytes=limit
     )
     ticket = Ticket("", _DOWNLOAD_SECONDS, _DOWNLOAD_SECONDS)
-    client = HttpClient(replace(settings, fetch=fetch), dns)
+    client = CurlClient(replace(settings, fetch=fetch), dns)
     try:
         with closing(RedirectChain(client, ticket, split_target(parse_url(url)).url, {})) as chain:
             return await (await chain.open()).read(limit)

@@ -15,7 +15,7 @@ _REDRAW_SECONDS = 0.1
 _ERASE_LINE = "\r\033[K"
 
 
-class Progress:
+class ProgressBar:
     def __init__(self, total: int | None, written: Counter[str]) -> None:
         """`written` counts the lines of an earlier run by cause. `total` is None for a pipe."""
         self._counts, self._resumed = written.copy(), written.total()

@@ -11,11 +11,11 @@ import uvloop
 from unfurld.errors import Failure
 from unfurld.ops.bulk.output import OK, line_for, open_output, skip_written
 from unfurld.ops.bulk.processes import ProcessBackend
-from unfurld.ops.bulk.progress import Progress
+from unfurld.ops.bulk.progress import ProgressBar
 from unfurld.ops.bulk.source import read_in_thread
 from unfurld.ops.library.backend import Backend, EndpointName
 from unfurld.ops.library.remote import RemoteBackend
-from unfurld.ops.library.scheduler import Scheduler
+from unfurld.ops.library.scheduler import CallScheduler
 from unfurld.ops.process.runner import raise_open_file_limit
 from unfurld.runtime.cores import usable_cores
 from unfurld.settings import Settings
@@ -37,13 +37,15 @@ class BulkRun(NamedTuple):
         raise_open_file_limit()
         with open_output(path, resume) if path else nullcontext(sys.stdout.buffer) as file:
             written = skip_written(path, urls, self.endpoint) if path and resume else Counter()
-            with Progress(total, written) as progress:
+            with ProgressBar(total, written) as progress:
                 uvloop.run(self._write_lines(urls, file, progress))
 
-    async def _write_lines(self, urls: Iterator[str], file: BinaryIO, progress: Progress) -> None:
+    async def _write_lines(
+        self, urls: Iterator[str], file: BinaryIO, progress: ProgressBar
+    ) -> None:
         backend, concurrency = self._open_backend()
         per_host, is_terminal = self.settings.fetch.max_per_host, file.isatty()
-        scheduler = Scheduler(backend, self.endpoint, self.query, concurrency, per_host)
+        scheduler = CallScheduler(backend, self.endpoint, self.query, concurrency, per_host)
         async with aclosing(backend), aclosing(scheduler.results(read_in_thread(urls))) as results:
             async for url, result in results:
                 if is_terminal:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from unfurld.ops.cli.control_client import ControlClient
+from unfurld.ops.process.control_client import ControlClient
 from unfurld.runtime.rundir import RunDir
 from unfurld.settings.sources import Sources
 

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from unfurld.ops.cli.control_client import Statuses, tier_reports
+from unfurld.ops.process.control_client import Statuses, tier_reports
 from unfurld.ops.terminal_output import table
 from unfurld.runtime.logs import printable
 

@@ -8,7 +8,7 @@ from typing import Any
 from unfurld.metrics import names
 from unfurld.metrics.instruments import Counter
 from unfurld.metrics.interval import Interval, Snapshot, between, by_label, combined
-from unfurld.ops.cli.control_client import ControlClient, FarmProcess, Statuses, tier_reports
+from unfurld.ops.process.control_client import ControlClient, FarmProcess, Statuses, tier_reports
 from unfurld.ops.terminal_output import Cell, format_cell, sparkline, table
 from unfurld.runtime import control
 

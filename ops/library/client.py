@@ -17,7 +17,7 @@ from unfurld.ops.library.local import LocalBackend
 from unfurld.ops.library.pools import LibraryPool
 from unfurld.ops.library.remote import RemoteBackend, farm_address
 from unfurld.ops.library.results import Extract, Oembed
-from unfurld.ops.library.scheduler import Scheduler
+from unfurld.ops.library.scheduler import CallScheduler
 from unfurld.runtime.cores import usable_cores
 
 Urls = Iterable[str] | AsyncIterable[str]
@@ -47,7 +47,7 @@ class Client:
             raise ValueError(str(error)) from None
         self._key, self._concurrency, self._settings = key, concurrency, load_settings(settings)
         self._opened: tuple[Backend, asyncio.AbstractEventLoop] | None = None
-        self._schedulers: WeakSet[Scheduler] = WeakSet()
+        self._schedulers: WeakSet[CallScheduler] = WeakSet()
 
     async def __aenter__(self) -> Self:
         return self
@@ -115,7 +115,7 @@ class Client:
         if isinstance(urls, (str, bytes)):
             raise TypeError("urls must be an iterable of URLs, not one string")
         query, per_host = to_query(arguments), self._settings.fetch.max_per_host
-        scheduler = Scheduler(self._backend(), endpoint, query, self._concurrency, per_host)
+        scheduler = CallScheduler(self._backend(), endpoint, query, self._concurrency, per_host)
         self._schedulers.add(scheduler)
         source = urls if isinstance(urls, AsyncIterable) else _as_async(urls)
         try:

@@ -25,7 +25,7 @@ from unfurld.settings import Settings
 from unfurld.settings.embeds import EmbedSettings
 from unfurld.targets import checked_target
 from unfurld.wire import MAX_WAIT_SECONDS, Unfurl, Unfurled
-from unfurld.workers.fetch.client import HttpClient
+from unfurld.workers.fetch.curl_client import CurlClient
 from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.pipeline.job_context import JobContext
@@ -108,7 +108,7 @@ class LocalBackend:
 
     @cached_property
     def _online(self) -> Pipeline:
-        client = HttpClient(self._settings, self._dns)
+        client = CurlClient(self._settings, self._dns)
         pipeline = Pipeline(self._settings, client, self._pool, self._providers)
         self._pipelines.append(pipeline)
         return pipeline

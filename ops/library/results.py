@@ -42,37 +42,37 @@ class Media(TypedDict, total=False):
     duration: int
 
 
-class Color(TypedDict):
+class ColorFields(TypedDict):
     color: list[int]
     weight: float
 
 
-class Image(TypedDict):
+class ImageFields(TypedDict):
     url: str
     width: int
     height: int
     size: int | None
     caption: str | None
     entropy: float | None
-    colors: list[Color]
+    colors: list[ColorFields]
 
 
-class Author(TypedDict):
+class AuthorFields(TypedDict):
     name: str
     url: str | None
 
 
-class Keyword(TypedDict):
+class KeywordFields(TypedDict):
     name: str
     score: int
 
 
-class FeedEntry(TypedDict):
+class FeedEntryFields(TypedDict):
     id: str
     title: str | None
     url: str | None
     description: str | None
-    authors: list[Author]
+    authors: list[AuthorFields]
     published: int | None
 
 
@@ -90,20 +90,20 @@ class Extract(TypedDict):
     provider_url: str
     provider_display: str
     favicon_url: str | None
-    favicon_colors: list[Color]
+    favicon_colors: list[ColorFields]
     title: str | None
     description: str | None
-    authors: list[Author]
+    authors: list[AuthorFields]
     published: int | None
     offset: int | None
     language: str | None
     content: str | None
     lead: str | None
-    keywords: list[Keyword]
-    images: list[Image]
+    keywords: list[KeywordFields]
+    images: list[ImageFields]
     media: Media
     embeds: list[Media]
-    entries: list[FeedEntry]
+    entries: list[FeedEntryFields]
     entities: list[dict[str, Any]]
     related: list[dict[str, Any]]
     app_links: list[dict[str, Any]]

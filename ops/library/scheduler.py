@@ -40,8 +40,8 @@ class _Host:
     paused_until: float = 0
 
 
-class Scheduler:
-    """It serves one stream of URLs."""
+class CallScheduler:
+    """Each stream of URLs has its own."""
 
     def __init__(
         self, backend: Backend, endpoint: EndpointName, query: str, concurrency: int, per_host: int

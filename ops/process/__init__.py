@@ -1,1 +1,1 @@
-"""What every process of a farm shares: its life cycle, its settings and the listening port."""
+"""A farm's processes: their life cycle, settings and listening port, and the control client."""

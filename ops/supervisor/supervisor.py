@@ -243,6 +243,6 @@ class Supervisor:
 
 
 def _check_browsers(settings: Settings, count: int) -> None:
-    """The operator hears at once what is missing, and need not look for it in a child's log."""
+    """Raise now if a browser cannot run, so that the error is not hidden in a child's log."""
     if count:
         find_chromium(settings.browser)

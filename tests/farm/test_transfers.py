@@ -15,7 +15,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.settings import Settings
 from unfurld.settings.fetch import FetchSettings
 from unfurld.workers.fetch import curl_handles
-from unfurld.workers.fetch.client import HttpClient
+from unfurld.workers.fetch.curl_client import CurlClient
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.queueing.ticket import Ticket
 
@@ -29,7 +29,7 @@ async def start_client(dns):
 
     def start(**options):
         fetch = FetchSettings(nameservers=(f"127.0.0.1:{dns.server_address[1]}",), **options)
-        clients.append(HttpClient(Settings(allow_network=("127.0.0.0/8",), fetch=fetch)))
+        clients.append(CurlClient(Settings(allow_network=("127.0.0.0/8",), fetch=fetch)))
         return clients[-1]
 
     yield start

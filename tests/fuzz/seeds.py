@@ -70,6 +70,8 @@ _HEADS = [
     + tags(twitter_player="https://v.test/1", twitter_player_width="640", al_ios_url="a://b"),
     linked(json.dumps(_JSON_LD)),
     '<meta http-equiv="refresh" content="0; url=/next">',
+    '<script>var to = "https:\\/\\/news.test/a?b=1"; location.href = to + location.hash;</script>',
+    "<script>window.opener = null; window.location.replace('/next')</script>",
 ]
 _PAGES = [f"{UTF_8}\n{page(head, body)}" for head in _HEADS for body in ("", _BODY)]
 _REPLY = {

@@ -16,7 +16,7 @@ from unfurld.urls import parse_target
 from unfurld.workers.extract.extraction import Document
 from unfurld.workers.providers.api_calls import DownloadedReply
 from unfurld.workers.providers.quotas import Quotas
-from unfurld.workers.sites.merge import Sources, find_failure, merge
+from unfurld.workers.sites.merge import SourceResults, find_failure, merge
 
 _SETTINGS, _QUOTAS = EmbedSettings(twitch_parents=("a.test",)), Quotas()
 _URLS = [site.example for site in all_sites() if site.example] + [
@@ -73,7 +73,7 @@ def site(data):
         item.form,
         DownloadedReply(200, Document(item.url, "text/plain", body), _QUOTAS, ""),
     )
-    sources = Sources(item, form.from_url(item, _SETTINGS) if form.from_url else Summary())
+    sources = SourceResults(item, form.from_url(item, _SETTINGS) if form.from_url else Summary())
     if form.from_fragment:
         form.from_fragment(item, target.fragment)
     if form.from_page:

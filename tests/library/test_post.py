@@ -15,8 +15,8 @@ from tests.library.support import LOOPBACK, article, held_page, with_image
 from tests.support.farm import Reply
 from tests.support.waiting import wait_until
 from unfurld.errors import Failure
+from unfurld.frontends.endpoints.supplied_pages import SuppliedPages
 from unfurld.frontends.resolve.lookup import Caller
-from unfurld.frontends.supplied_pages import SuppliedPages
 from unfurld.settings import Settings
 from unfurld.settings.api import ApiSettings
 

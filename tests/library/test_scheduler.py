@@ -9,7 +9,7 @@ import pytest
 
 from unfurld.errors import Cause, Failure
 from unfurld.ops.library.backend import FarmUnreachable
-from unfurld.ops.library.scheduler import Scheduler
+from unfurld.ops.library.scheduler import CallScheduler
 
 
 class ScriptedBackend:
@@ -39,7 +39,7 @@ def results_of(backend, urls, concurrency=8, per_host=4):
         for url in urls:
             yield url
 
-    return aclosing(Scheduler(backend, "oembed", "", concurrency, per_host).results(source()))
+    return aclosing(CallScheduler(backend, "oembed", "", concurrency, per_host).results(source()))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import psutil
 
 from tests.support.farm import UNFURLD
 from tests.support.waiting import wait_until
-from unfurld.ops.cli.control_client import ControlClient
+from unfurld.ops.process.control_client import ControlClient
 from unfurld.runtime.rundir import RunDir
 
 

@@ -33,7 +33,8 @@ RENDERED_TYPE = "text/html; charset=utf-8"
 _MAX_POLL_SECONDS = 0.1  # The end of a request changes no DOM, so it is noticed only by polling.
 # Waiting ends with this share of the deadline left, for reading the page and probing its images.
 _RESERVED_SHARE = 1 / 5
-# Between snapshots we pause for this share of the time so far, so a restless page costs few.
+# The pause between snapshots is this share of the time so far, which limits the number of
+# snapshots of a page that keeps changing.
 _PAUSE_SHARE = 1 / 20
 
 
@@ -71,7 +72,7 @@ class PageLoad:
 
     @asynccontextmanager
     async def open(self, fragment: str, lang: str = "") -> AsyncIterator[Tab]:
-        """Give the tab once its page is drawn, and close it afterwards."""
+        """Yield the tab once its page is drawn, and close it afterwards."""
         settings, tabs, client, _ = self._parts
         job, goal, url = self._job, self._goal, self._chain.url
         network = PageNetwork(settings, client, job.ticket, self, lang, isinstance(goal, Viewport))
@@ -98,7 +99,7 @@ class PageLoad:
 
     @property
     def is_blank(self) -> bool:
-        """A script can also leave a page that is empty and yet no shell, such as about:blank."""
+        """Whether nothing was drawn. Such a page need not be a shell: it may be about:blank."""
         if (drawn := self._drawn) is None:
             return True
         has_card = drawn.card.title or drawn.card.description or drawn.candidates
@@ -132,27 +133,30 @@ class PageLoad:
         settings = self._parts.settings
         reserve = settings.fetch.deadline_seconds * _RESERVED_SHARE
         try:
-            await self._job.ticket.run(self._watch(tab), settings.browser.settle_seconds, reserve)
+            await self._job.ticket.run(
+                self._poll_until_quiet(tab), settings.browser.settle_seconds, reserve
+            )
         except Failure as failure:
             if failure.cause is not Cause.TIMEOUT or tab.has_failed:
                 raise
-            # A screenshot may show what has no text, so for that any document will do.
+            # A page without text may still have something to show, so a screenshot accepts it.
             is_empty = self._progress is Progress.NOTHING and not isinstance(self._goal, Viewport)
             if tab.is_navigating or is_empty or not self.document:
                 raise Failure(Cause.TIMEOUT, "The page drew nothing in time") from None
 
-    async def _watch(self, tab: Tab) -> None:
+    async def _poll_until_quiet(self, tab: Tab) -> None:
         """Take snapshots until the page has been quiet for long enough."""
         began = changed_at = time.monotonic()
         wait, limit = _MAX_POLL_SECONDS, self._parts.settings.fetch.max_page_bytes
-        html: str | None = None  # A change is kept during a navigation, which may yet be refused.
+        # HTML that arrives during a navigation is kept, because the navigation may be refused.
+        html: str | None = None
         while True:
             # One character more than the limit lets the reader see that the page was cut.
             snapshot = await tab.next_snapshot(min(wait, _MAX_POLL_SECONDS), limit + 1)
             if snapshot and snapshot.html is not None:
                 html = snapshot.html
             if snapshot and not tab.is_navigating:
-                if html is not None and await self._take(snapshot.url, html):
+                if html is not None and await self._keep_snapshot(snapshot.url, html):
                     changed_at = time.monotonic()
                 html = None
                 is_loading = snapshot.is_loading or bool(tab.requests)
@@ -169,8 +173,8 @@ class PageLoad:
                     continue
             await asyncio.sleep((time.monotonic() - began) * _PAUSE_SHARE)
 
-    async def _take(self, url: str, html: str) -> bool:
-        """Keep a snapshot, and return whether it changes what the job is after."""
+    async def _keep_snapshot(self, url: str, html: str) -> bool:
+        """Keep a snapshot, and return whether it changes the result that the job needs."""
         url = web_url(url, url.partition("#")[0]) or self._chain.url
         document, before = Document(url, RENDERED_TYPE, html.encode()), self._drawn
         if document == self.document:

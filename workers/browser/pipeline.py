@@ -27,7 +27,7 @@ _STAYED_EMPTY = "The page stayed empty"
 
 
 class _RenderedChain(RedirectChain):
-    """Its reply is the page as the browser drew it, which the usual readers then take apart."""
+    """Its reply is the page as the browser drew it, which is then parsed like any other."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class _RenderedChain(RedirectChain):
         return await super().open()  # The page leads on to a file, which needs no browser.
 
     def _as_download(self, document: Document) -> Download:
-        # The bytes are in memory already, so they wait for no share of it.
+        # The bytes are in memory already, so they are not charged to the memory limit.
         size = len(document.body)
         download = Download(document.url, size, FairSemaphore(1, 1), self._ticket)
         download.status, download.headers = 200, {"content-type": RENDERED_TYPE}

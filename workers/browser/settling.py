@@ -17,7 +17,7 @@ class Progress(Enum):
 _REACTION_SECONDS = 0.025
 # We cannot see the work of web workers and of IndexedDB, so a page that lacks text gets longer.
 _UNSEEN_WORK_SECONDS = {Progress.NOTHING: 1.0, Progress.SOMETHING: 0.25}
-# Many pages always have a timer or a long poll under way, so these do not hold us for ever.
+# Many pages always have a timer or a long poll under way, so the wait for these is limited.
 _TIMER_SECONDS = 1.5
 _LONG_POLL_SECONDS = 1.0
 

@@ -28,7 +28,7 @@ _NEXT_SNAPSHOT = (_SCRIPTS / "next_snapshot.js").read_text().rstrip(";\n")
 _OPEN_SECONDS, _CLOSE_SECONDS = 20, 2
 
 
-class Snapshot(Struct, frozen=True):
+class DomSnapshot(Struct, frozen=True):
     html: str | None  # It is None if the DOM has not changed since the last snapshot.
     url: str  # A script may have changed this without loading another document.
     is_loading: bool  # The parser has not yet reached the end of the document.
@@ -103,7 +103,7 @@ class Tab(Listener):
         if error := (await self._send("Page.navigate", url=url)).get("errorText"):
             raise CommandFailed(error)
 
-    async def next_snapshot(self, seconds: float, max_chars: int) -> Snapshot | None:
+    async def next_snapshot(self, seconds: float, max_chars: int) -> DomSnapshot | None:
         """Wait up to `seconds` for the DOM to change. Return None if the document is replaced."""
         with suppress(CommandFailed):
             if self._world is None:
@@ -118,7 +118,7 @@ class Tab(Listener):
                 returnByValue=True,
             )
             if "exceptionDetails" not in reply:
-                return convert(reply["result"]["value"], Snapshot)
+                return convert(reply["result"]["value"], DomSnapshot)
         self._world = None
         return None
 
@@ -138,7 +138,7 @@ class Tab(Listener):
         request = PageRequest.of(event, self._frame)
         task = self.requests.start(self._answer(event["requestId"], request, self._respond))
         if request.is_navigation:
-            if self._navigation:  # The page has changed its mind, so that answer is of no use.
+            if self._navigation:  # The new navigation replaces the one that is under way.
                 self._navigation.cancel()
             self._navigation = task
 

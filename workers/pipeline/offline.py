@@ -15,7 +15,6 @@ from unfurld.settings import Settings
 from unfurld.wire import Displayed, SuppliedPage, Task, Unchanged, Unfurl, Unfurled
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.download import Download
-from unfurld.workers.fetch.ssrf_guard import SsrfGuard
 from unfurld.workers.offload.loop_budget import LoopBudget
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.pipeline.job_context import JobContext
@@ -66,10 +65,7 @@ class _OfflineClient(HttpClient):
     is_offline = True
 
     def __init__(self, settings: Settings, loop_budget: LoopBudget) -> None:
-        # The base class's constructor is not called. It sets up libcurl and DNS, which are not
-        # needed here and would add a tenth to the time that the library takes for a page.
-        self.settings, self.loop_budget = settings.fetch, loop_budget
-        self._guard = SsrfGuard(settings.allow_network)
+        super().__init__(settings, loop_budget)
         self._memory = FairSemaphore(settings.fetch.max_held_bytes, BYTE_THRESHOLD)
         self.tasks: WeakKeyDictionary[Ticket, Unfurl] = WeakKeyDictionary()
 

@@ -9,6 +9,7 @@ from unfurld.metrics.names import STAGE_TIME
 from unfurld.settings import Settings
 from unfurld.wire import Display, Displayed, Task, Unchanged, Unfurl, Unfurled
 from unfurld.workers.fetch.client import HttpClient
+from unfurld.workers.fetch.curl_client import CurlClient
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.fetch.robots import Robots
 from unfurld.workers.offload.process_pool import ProcessPool
@@ -23,7 +24,7 @@ from unfurld.workers.pipeline.thumbnails import ImagePicker
 from unfurld.workers.providers import Providers
 from unfurld.workers.providers.quotas import Quotas
 from unfurld.workers.queueing.ticket import Ticker, Ticket
-from unfurld.workers.sites.routing import Router
+from unfurld.workers.sites.routing import SiteRouter
 
 UrlCheck = Callable[[Ticket, str], Awaitable[None]]
 
@@ -42,7 +43,7 @@ class Pipeline:
         self.pool = pool or ProcessPool(
             farm.side_processes, limits.deadline_seconds, farm.silence_seconds
         )
-        self._client = client or HttpClient(settings)
+        self._client = client or CurlClient(settings)
         self.loop_budget, self.ticker = self._client.loop_budget, Ticker()
         self._robots = Robots(self._client, self.pool)
         self._reader = DocumentReader(limits, self.pool, self.loop_budget)
@@ -80,7 +81,7 @@ class Pipeline:
 
     async def _unfurl(self, job: JobContext, task: Unfurl) -> Unfurled | Unchanged:
         robots = self._robots.check if task.obey_robots or self._limits.obey_robots else None
-        router = Router(
+        router = SiteRouter(
             self._settings, self._providers.listed, task.lang, robots, self._client.is_offline
         )
         chain = self._new_chain(job, task, router.headers, router.check)

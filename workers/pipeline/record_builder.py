@@ -23,8 +23,8 @@ from unfurld.workers.pipeline.provider_client import (
 )
 from unfurld.workers.pipeline.thumbnails import ImagePicker
 from unfurld.workers.sites.lookup import SiteLookup
-from unfurld.workers.sites.merge import Sources, find_failure, merge
-from unfurld.workers.sites.routing import Rerouted, Router
+from unfurld.workers.sites.merge import SourceResults, find_failure, merge
+from unfurld.workers.sites.routing import Rerouted, SiteRouter
 
 # A record that lost an image or a provider's reply is cached for only this long.
 _INCOMPLETE_SECONDS = 300
@@ -36,7 +36,7 @@ class RecordBuilder:
         job: JobContext,
         task: Unfurl,
         chain: RedirectChain,
-        router: Router,
+        router: SiteRouter,
         reader: DocumentReader,
         providers: ProviderClient,
         images: ImagePicker,
@@ -47,11 +47,11 @@ class RecordBuilder:
         self._article_images = article_images
         self._router = router
         self._sites = SiteLookup(job, task.depth, chain, reader, providers, images)
-        self._url = task.url  # The present rules apply from this URL on.
+        self._url = task.url  # It changes when a redirect leads to another site's rules.
         self._listed: ProviderResult | None = None
 
     async def run(self) -> Unfurled | Unchanged:
-        while True:  # Each turn follows a redirect, and the chain limits those.
+        while True:  # It repeats only after a redirect, and the chain limits their number.
             item = self._router.start(self._chain)
             self._url, self._listed = self._chain.url, None
             try:
@@ -79,11 +79,12 @@ class RecordBuilder:
             try:
                 return await self.run()
             except Failure:
-                if not item.form.leaves_site:  # An AMP page is an answer, but a notice is none.
+                # An AMP page can stand in for its original, but a redirect notice has no content.
+                if not item.form.leaves_site:
                     raise
         return Unfurled(await self._site_record(url, sources), Redirects(hops=hops), shareable)
 
-    async def _site_record(self, url: str, sources: Sources) -> Record:
+    async def _site_record(self, url: str, sources: SourceResults) -> Record:
         return await self._record(url, *merge(sources))
 
     async def _from_any_host(self, page: Extraction | Failure) -> Unfurled | None:

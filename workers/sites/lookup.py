@@ -18,15 +18,15 @@ from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.provider_client import ProviderClient, running
 from unfurld.workers.pipeline.thumbnails import ImagePicker
 from unfurld.workers.sites.client import SiteClient
-from unfurld.workers.sites.merge import Sources, site_failure
-from unfurld.workers.sites.routing import page_api
+from unfurld.workers.sites.merge import SourceResults, site_failure
+from unfurld.workers.sites.routing import page_quota_key
 from unfurld.workers.sites.summaries import is_shell
 
 _BLOCKED_STATUS = 999  # LinkedIn's, for a visitor whom it takes for a bot.
 
 
 class SiteLookup:
-    """It serves one job."""
+    """Each job has its own."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class SiteLookup:
         self._job, self._depth, self._chain = job, depth, chain
         self._reader, self._providers, self._images = reader, providers, images
 
-    async def gather(self, item: SiteItem) -> Sources:
+    async def gather(self, item: SiteItem) -> SourceResults:
         form, sources = item.form, self._new_sources(item)
         if form.api and form.api_is_enough:
             await self._ask(sources, form.api)
@@ -66,7 +66,9 @@ class SiteLookup:
             self._job.mark_lost([PAGE], failure)
         return sources
 
-    async def gather_on_any_host(self, url: str, page: Extraction | Failure) -> Sources | None:
+    async def gather_on_any_host(
+        self, url: str, page: Extraction | Failure
+    ) -> SourceResults | None:
         """Return None unless the URL proves to be an item of software such as Mastodon."""
         item = find_item_on_any_host(url)
         if item is None:
@@ -84,11 +86,11 @@ class SiteLookup:
             await self._ask(sources, item.form.api)
         return sources if sources.page or sources.from_api else None
 
-    def _new_sources(self, item: SiteItem) -> Sources:
+    def _new_sources(self, item: SiteItem) -> SourceResults:
         from_url, settings = item.form.from_url, self._providers.listed.settings
-        return Sources(item, from_url(item, settings) if from_url else Summary())
+        return SourceResults(item, from_url(item, settings) if from_url else Summary())
 
-    async def _ask(self, sources: Sources, api: Api, seconds: float | None = None) -> None:
+    async def _ask(self, sources: SourceResults, api: Api, seconds: float | None = None) -> None:
         began, providers = time.monotonic(), self._providers
         site = sources.item.site
         client = SiteClient(providers.client, providers.listed, self._job, site, seconds)
@@ -97,7 +99,7 @@ class SiteLookup:
             sources.api_failure = client.failure
         self._job.record_time("provider", began)
 
-    async def _wait_for_page(self, sources: Sources, page: Awaitable[None]) -> None:
+    async def _wait_for_page(self, sources: SourceResults, page: Awaitable[None]) -> None:
         """Once the API has made a card, a card does not wait long for the page."""
         is_card = sources.from_api and self._depth == "card"
         try:
@@ -107,13 +109,13 @@ class SiteLookup:
         except Failure as failure:
             sources.page_failure = failure
 
-    async def _read_page(self, sources: Sources) -> None:
+    async def _read_page(self, sources: SourceResults) -> None:
         item, chain = sources.item, self._chain
         try:
             page = await self._reader.read(self._job, chain, self._depth, self._images)
         except Failure as failure:
             if failure.retry_after and chain.status >= 400:
-                self._providers.listed.quotas.pause(page_api(chain.url), failure.retry_after)
+                self._providers.listed.quotas.pause(page_quota_key(chain.url), failure.retry_after)
             if chain.status == _BLOCKED_STATUS:
                 sources.page_failure = site_failure(item, Cause.INTERSTITIAL)
             elif failure.cause is not Cause.NEEDS_BROWSER:
@@ -135,7 +137,7 @@ class SiteLookup:
         if (is_item or self._providers.client.is_offline) and not scraped.error:
             sources.page = page
 
-    async def _scrape(self, sources: Sources) -> None:
+    async def _scrape(self, sources: SourceResults) -> None:
         with closing(self._chain.detach()) as download:
             body = await self._job.optional(
                 [PAGE], download.read(self._reader.limits.max_page_bytes)

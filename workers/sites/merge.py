@@ -20,7 +20,7 @@ _MESSAGES = {
 }
 
 
-class Sources(Struct):
+class SourceResults(Struct):
     """All that was learnt about one item."""
 
     item: SiteItem
@@ -36,17 +36,21 @@ def site_failure(item: SiteItem, cause: Cause) -> Failure:
     return Failure(cause, _MESSAGES[cause].format(item.site.name))
 
 
-def find_failure(sources: Sources) -> Failure | None:
+def find_failure(sources: SourceResults) -> Failure | None:
     """Return why the item gets no record, or None if it gets one."""
     item, api, failure = sources.item, sources.from_api, sources.page_failure
     if api and api.error:
         return site_failure(item, api.error)
-    if failure and (failure.cause is Cause.REFUSED or failure.cause.is_ours) and not _has(api):
+    if (
+        failure
+        and (failure.cause is Cause.REFUSED or failure.cause.is_ours)
+        and not _confirms_item(api)
+    ):
         return failure
-    if sources.page or _has(api):
+    if sources.page or _confirms_item(api):
         return None
     if api and api.error_without_page:
-        # A page that is merely down does not confirm the API's doubt.
+        # The API's error counts only if the page is missing too, and an outage does not show that.
         is_down = failure and (failure.cause.is_transient or failure.cause is Cause.ROBOTS)
         return failure if is_down else site_failure(item, api.error_without_page)
     if failure and failure.cause is Cause.NOT_FOUND:
@@ -54,27 +58,32 @@ def find_failure(sources: Sources) -> Failure | None:
     if item.form.url_is_enough and _may_answer_from_url(sources):
         return None
     if failure and failure.cause is Cause.PRIVATE and sources.api_failure:
-        # Sites refuse servers their public pages too, so only the API could have said "private".
+        # Sites also refuse to send public pages to servers, so only an API can show that an item
+        # is private.
         return Failure(Cause.INTERSTITIAL, f"{failure}. {sources.api_failure}")
     if failure is None and sources.api_failure and item.site.shell_means is Cause.INTERSTITIAL:
         return sources.api_failure
     return failure or site_failure(item, item.site.shell_means)
 
 
-def _has(api: Summary | None) -> bool:
+def _confirms_item(api: Summary | None) -> bool:
     """Whether the API confirmed that the item exists."""
     return api is not None and api.error_without_page is None
 
 
-def _may_answer_from_url(sources: Sources) -> bool:
-    """A player plays although we are blocked, but a bare title is no answer to an outage."""
+def _may_answer_from_url(sources: SourceResults) -> bool:
+    """Whether a record may be built from the URL alone.
+
+    A player works in the reader's browser even if our fetch failed. A title alone is enough only
+    if the site refused us, so that an outage is still reported as an error.
+    """
     failure, known = sources.page_failure, sources.from_url
     if failure is None or known.player:
         return True
     return bool(known.title) and failure.cause in (Cause.INTERSTITIAL, Cause.PRIVATE)
 
 
-def merge(sources: Sources) -> tuple[Extraction, Extraction]:
+def merge(sources: SourceResults) -> tuple[Extraction, Extraction]:
     """Return the page, and the fields that take precedence over the page's."""
     item, site = sources.item, sources.item.site
     api, scraped = sources.from_api or Summary(), sources.from_page or Summary()
@@ -92,7 +101,7 @@ def merge(sources: Sources) -> tuple[Extraction, Extraction]:
         card.rules.setdefault("embed", "player")
     else:
         card.rules.pop("embed", None)
-    # Such a site's own player is known, and the one in its tags may not work for our callers.
+    # The player in the page's tags may not work for our callers, so the known one replaces it.
     if not api.embeddable or (site.embed == "video" and item.form.from_url):
         page.card.declared_player = card.embed
 
@@ -100,7 +109,9 @@ def merge(sources: Sources) -> tuple[Extraction, Extraction]:
     size = sources.from_url.spare_thumbnail_size
     for still in image(item.url, sources.from_url.spare_thumbnail, "player"):
         if size:
-            still = replace(still, width=size[0], height=size[1], measured=_has(sources.from_api))
+            still = replace(
+                still, width=size[0], height=size[1], measured=_confirms_item(sources.from_api)
+            )
         page.candidates.append(still)
     if pattern := site.placeholder_image:
         for source in found, page:
@@ -109,7 +120,7 @@ def merge(sources: Sources) -> tuple[Extraction, Extraction]:
     return replace(page, is_shell=False), found
 
 
-def _fill_gaps(sources: Sources, card: Card, page: Card) -> None:
+def _fill_gaps(sources: SourceResults, card: Card, page: Card) -> None:
     item, site = sources.item, sources.item.site
     if not (card.site_name or page.site_name):
         is_own = site.hosts and not item.form.leaves_site

@@ -27,8 +27,8 @@ class Rerouted(Exception):
     """The chain is now at a URL to which other rules apply, so the work starts again from there."""
 
 
-class Router:
-    """It serves one job. Its `check` and its `headers` must be given to the job's chain."""
+class SiteRouter:
+    """Each job has its own, and must give `check` and `headers` to its redirect chain."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Router:
             self._check_redirect(url)
         item = self._item
         if item and not item.form.leaves_site:
-            if seconds := self._providers.quotas.seconds_paused(page_api(url)):
+            if seconds := self._providers.quotas.seconds_paused(page_quota_key(url)):
                 raise rate_limited(url, seconds)
             is_image = item.form.is_image
         else:
@@ -105,8 +105,8 @@ class Router:
             raise Rerouted
 
 
-def page_api(url: str) -> str:
-    """The name under which a site's pages are paused, apart from its APIs."""
+def page_quota_key(url: str) -> str:
+    """The key under which requests for a site's pages are paused. Its APIs have other keys."""
     return f"{host_of(url)} pages"
 
 
@@ -115,7 +115,7 @@ def _is_on_site(item: SiteItem, url: str) -> bool:
 
 
 def _check_item_is_reachable(item: SiteItem, url: str) -> None:
-    """Raise if a redirect to this URL shows that the item cannot be had. It is never fetched."""
+    """Raise if a redirect to this URL shows that the item is private, blocked or gone."""
     site, host, place = item.site, host_of(url), url.partition("?")[0]
     if host.startswith("accounts.") or (_is_on_site(item, url) and _LOGIN_PATH.search(place)):
         raise Failure(Cause.PRIVATE, f"{site.name} answered with a login page")

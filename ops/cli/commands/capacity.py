@@ -7,8 +7,8 @@ import click
 
 from unfurld.cache.resilience.health import HIGH_WATER
 from unfurld.errors import OperatorError
-from unfurld.ops.cli.control_client import ControlClient, tier_reports
 from unfurld.ops.cli.options import with_client
+from unfurld.ops.process.control_client import ControlClient, tier_reports
 
 _OVERHEAD_BYTES = 130  # Redis uses this much for each key, in addition to the entry itself.
 _POSITIVE = click.FloatRange(0, 1e12, min_open=True)

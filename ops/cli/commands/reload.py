@@ -1,7 +1,7 @@
 import click
 
-from unfurld.ops.cli.control_client import ControlClient
 from unfurld.ops.cli.options import with_client
+from unfurld.ops.process.control_client import ControlClient
 
 
 @click.command("reload")

@@ -2,8 +2,8 @@ import re
 
 import click
 
-from unfurld.ops.cli.control_client import ControlClient
 from unfurld.ops.cli.options import with_client
+from unfurld.ops.process.control_client import ControlClient
 from unfurld.settings.sources import settings_from
 
 

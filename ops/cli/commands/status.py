@@ -2,9 +2,9 @@ import json
 
 import click
 
-from unfurld.ops.cli.control_client import ControlClient, status_report
 from unfurld.ops.cli.options import with_client
 from unfurld.ops.cli.status_text import format_status
+from unfurld.ops.process.control_client import ControlClient, status_report
 
 
 @click.command("status")

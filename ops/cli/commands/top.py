@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import click
 
-from unfurld.ops.cli.control_client import ControlClient
 from unfurld.ops.cli.options import with_client
 from unfurld.ops.cli.top_screen import TopScreen
 from unfurld.ops.local_servers.processes import exit_on_signals
+from unfurld.ops.process.control_client import ControlClient
 
 # The first two switch to the terminal's alternate screen with the cursor hidden, and back.
 _ENTER_SCREEN, _LEAVE_SCREEN = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"

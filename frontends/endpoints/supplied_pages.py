@@ -14,29 +14,8 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.render.safety import empty_if_unsafe
 from unfurld.frontends.resolve.lookup import Caller, Resolved
 from unfurld.frontends.resolve.resolver import Resolver
-from unfurld.frontends.router import Route
 from unfurld.frontends.web.request import Request
 from unfurld.records import Depth
-from unfurld.settings.fetch import FetchSettings
-
-_NOT_FOR_POST = ("url", "urls", "force", "lang", "render")
-
-
-def accepting_pages(route: Route, limits: FetchSettings) -> Route:
-    """Add POST to an endpoint's route, and to its description in the OpenAPI document."""
-    assert route.spec
-    get = route.spec["get"]
-    kept = [ref for ref in get["parameters"] if ref["$ref"].split("/")[-1] not in _NOT_FOR_POST]
-    post = get | {
-        "summary": f"{get['summary']}, from a page that the caller holds",
-        "description": "`url` is the page's address. Nothing is fetched, and nothing is cached.",
-        "parameters": [{"$ref": "#/components/parameters/target"}, *kept],
-        "requestBody": {"required": True, "content": {"text/html": {"schema": {"type": "string"}}}},
-    }
-    # As with a fetched page, what lies beyond `max_page_bytes` is ignored and is not an error.
-    max_bytes = max(limits.max_page_bytes, limits.max_file_bytes)
-    spec = {**route.spec, "post": post}
-    return route._replace(methods=(*route.methods, "POST"), spec=spec, max_body_bytes=max_bytes)
 
 
 class SuppliedPages:
