@@ -21,7 +21,6 @@ from unfurld.workers.jobs.runner import JobRunner
 from unfurld.workers.pipeline.pipeline import Pipeline
 
 _LINGER_MS = 1000
-_MAX_FREE_HEAP_BYTES = 16_000_000
 
 
 class Worker:
@@ -37,7 +36,7 @@ class Worker:
         self._draining = False
 
     async def start(self) -> None:
-        reuse_freed_memory(_MAX_FREE_HEAP_BYTES)
+        reuse_freed_memory()
         self._runner = self._new_runner()
         await self._warm_up()
         self._context = zmq.Context()

@@ -49,6 +49,7 @@ def _frame_url(view: RecordView, embed: Embed, index: int | None) -> str | None:
         "width": embed.width,
         "height": embed.height,
         "lang": options.lang,
+        "render": None if options.browser is None else str(options.browser).lower(),
     }
     for name in ("autoplay", "videosrc", "nostyle", "secure"):
         arguments[name] = "true" if getattr(options, name) else None

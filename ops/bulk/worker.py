@@ -21,8 +21,6 @@ from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.settings import Settings
 from unfurld.wire import Failed
 
-_MAX_FREE_HEAP_BYTES = 16_000_000
-
 
 async def serve(cores: int) -> None:
     channel, tasks = await Channel.open(socket.socket(fileno=os.dup(0))), BackgroundTasks()
@@ -49,6 +47,6 @@ async def serve(cores: int) -> None:
 
 if __name__ == "__main__":
     die_with_parent()
-    reuse_freed_memory(_MAX_FREE_HEAP_BYTES)
+    reuse_freed_memory()
     uvloop.run(serve(int(sys.argv[1])))
     os._exit(0)  # Nothing is left to write, and the run waits for this process to end.

@@ -19,7 +19,6 @@ from unfurld.workers.offload.framing import LENGTH
 _MAX_MEMORY_BYTES = 3 << 30
 # A call that is blocked uses no CPU time, so it also has a wall-clock limit this many times longer.
 _WALL_CLOCK_FACTOR = 5
-_MAX_FREE_HEAP_BYTES = 16 << 20
 # A process cannot raise its priority again, but on Linux each thread has a priority of its own.
 _low_priority_thread = ThreadPoolExecutor(1, initializer=os.nice, initargs=(7,))
 
@@ -32,7 +31,7 @@ def main(cpu_seconds: float) -> None:
     die_with_parent()
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
-    reuse_freed_memory(_MAX_FREE_HEAP_BYTES)
+    reuse_freed_memory()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
     # Pillow warns about every flaw in a file, which would flood the log on untrusted input.

@@ -5,6 +5,7 @@ from urllib.parse import quote, urlencode
 from unfurld.registry.configured import configured_providers
 from unfurld.registry.schemes import SchemeIndex
 from unfurld.settings.embeds import EmbedSettings
+from unfurld.sites import wordpress
 from unfurld.sites.model import Site
 from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.providers.quotas import Quotas
@@ -18,7 +19,7 @@ class Providers:
         for provider in configured_providers(settings):
             for endpoint in provider.endpoints:
                 prefix = _request_prefix(endpoint.url, arguments.get(provider.name.casefold(), {}))
-                if is_usable_endpoint(prefix):
+                if is_usable_endpoint(prefix) and not prefix.startswith(wordpress.HOSTED_ENDPOINT):
                     schemes += [(scheme, prefix) for scheme in endpoint.schemes if "://" in scheme]
         self._prefixes = SchemeIndex(schemes)
         self._own_names = {provider.name.casefold() for provider in settings.providers}

@@ -165,7 +165,8 @@ def _parse_query(request: Request, settings: Settings, signer: Signer) -> _LiveQ
         raise Failure(Cause.BAD_REQUEST, f"endpoint must be one of {', '.join(get_args(Endpoint))}")
     options = parse_options(endpoint, arguments, request.key_name, api.max_image_side)
     # A key's default `lang` is meant for other endpoints, so only the caller's own is an error.
-    options = add_request_origin(replace(options, lang=""), request, signer)
+    options = replace(options, lang="", screenshot=options.screenshot and settings.browsers > 0)
+    options = add_request_origin(options, request, signer)
     if parse_arguments(request.query).get("lang"):
         raise Failure(Cause.BAD_REQUEST, "lang cannot be used: pages are watched without one")
     interval = parse_int(arguments, "interval", MAX_INTERVAL_SECONDS) or 0

@@ -157,7 +157,8 @@ def test_long_words_never_push_anything_off_the_screen(playground, site):
     page = tagged(title="W" * 300, description="D" * 900, site_name="S" * 90, image=site.image())
     url = site.redirect(site.page(page) + "?" + "q" * 500)
     playground.unfurl(url)
-    playground.choose(image_error_url="e" * 200)
+    with playground.page.expect_request_finished(lambda request: "e" * 200 in request.url):
+        playground.choose(image_error_url="e" * 200)
     expect(playground.title).to_contain_text("WWW")
 
     for width in 320, 700, 1280:

@@ -86,9 +86,9 @@ def pdf(password=None, xmp=None, text="", outline=(), algorithm=None, **metadata
         content.set_data(f"BT 70 700 Td {text} ET".encode())
         page.replace_contents(content)
     for title, *children in outline:
-        root = writer.add_outline_item(title, page_number=0)
+        root = writer.add_outline_item(title=title, page_number=0)
         for child in children:
-            writer.add_outline_item(child, page_number=0, parent=root)
+            writer.add_outline_item(title=child, page_number=0, parent=root)
     writer.add_metadata({f"/{name}": value for name, value in metadata.items()})
     if xmp:
         writer.xmp_metadata = xmp.encode()
