@@ -6,12 +6,12 @@ from typing import Any
 
 import msgspec
 
+from unfurld.configured_providers import configured_providers
 from unfurld.frontends.access.origin_policy import OriginPolicy
 from unfurld.frontends.web.formats import parse_format
 from unfurld.frontends.web.reply import Reply
 from unfurld.frontends.web.request import Request
 from unfurld.registry import Provider
-from unfurld.registry.configured import configured_providers
 from unfurld.settings.embeds import EmbedSettings
 from unfurld.urls import host_of, origin_of
 

@@ -20,11 +20,18 @@ from unfurld.ops.local_servers.stores import STORE_KINDS
 from unfurld.runtime import control
 from unfurld.runtime.rundir import RunDir
 
+_MARKDOWN = f"{EXTRACT}&content_format=markdown"
 _ENDPOINTS = {
     "oembed": OEMBED,
     "oembed, XML": f"{OEMBED}&format=xml",
     "oembed, JSONP": f"{OEMBED}&callback=show",
+    "oembed, with a card": f"{OEMBED}&card=true",
+    "card page": "/1/card?url={}",
+    "iframely": "/iframely?url={}",
+    "summaly": "/summaly?url={}",
+    "editorjs": "/editorjs?url={}",
     "extract": EXTRACT,
+    "extract, Markdown": _MARKDOWN,
     "preview": "/1/preview?url={}",
     "objectify": "/2/objectify?url={}",
     "resize": RESIZE,
@@ -34,12 +41,16 @@ _INPUTS: dict[str, tuple[UrlKind, str]] = {
     "oembed, 2 MB page": ("large-page", OEMBED),
     "extract, usual page": ("page", EXTRACT),
     "extract, 2 MB page": ("large-page", EXTRACT),
+    "Markdown, usual page": ("page", _MARKDOWN),
+    "Markdown, 2 MB page": ("large-page", _MARKDOWN),
+    "oembed with a card, usual page": ("page", f"{OEMBED}&card=true"),
     "oembed, provider": ("video", OEMBED),
     "extract, feed of 20": ("feed", EXTRACT),
     "extract, feed of 2,000": ("large-feed", EXTRACT),
     "oembed, 50 kB PDF": ("pdf", OEMBED),
     "oembed, 5 MB PDF": ("large-pdf", OEMBED),
     "resize, 0.8 Mpx": ("image", RESIZE),
+    "resize to AVIF, 0.8 Mpx": ("image", f"{RESIZE}&format=avif"),
     "crop, 0.8 Mpx": ("image", "/1/display/crop?width=300&height=300&url={}"),
     "fill, 0.8 Mpx": ("image", "/1/display/fill?width=300&height=300&color=fff&url={}"),
 }

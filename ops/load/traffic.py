@@ -91,7 +91,8 @@ class Traffic:
     ) -> LoadRequest:
         path = path_for(template, self.origin.url(kind, number))
         if kind in ("image", "photo"):
-            return LoadRequest(path, (_JPEG_SIGNATURE,), label or kind, is_json=False)
+            signature = "ftypavif" if "format=avif" in template else _JPEG_SIGNATURE
+            return LoadRequest(path, (signature,), label or kind, is_json=False)
         expected = None if kind in ("dead", "missing") else marker(number)
         return LoadRequest(path, (expected,), label or kind)
 

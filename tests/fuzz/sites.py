@@ -14,9 +14,9 @@ from unfurld.sites.model import Summary
 from unfurld.sites.source_files import MAX_LINES, select_lines
 from unfurld.urls import parse_target
 from unfurld.workers.extract.extraction import Document
+from unfurld.workers.pipeline.sites.merge import SourceResults, find_failure, merge
 from unfurld.workers.providers.api_calls import DownloadedReply
 from unfurld.workers.providers.quotas import Quotas
-from unfurld.workers.sites.merge import SourceResults, find_failure, merge
 
 _SETTINGS, _QUOTAS = EmbedSettings(twitch_parents=("a.test",)), Quotas()
 _URLS = [site.example for site in all_sites() if site.example] + [

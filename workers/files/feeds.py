@@ -1,6 +1,9 @@
 """Builds feed entries and results, so that RSS, Atom and JSON Feed are all treated alike."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from hashlib import blake2b
 from itertools import islice
 from typing import TypeVar
@@ -13,6 +16,10 @@ from unfurld.workers.files.fields import as_url
 
 MAX_ENTRIES = 100
 MAX_AUTHORS = 5
+# Most entries have this form, which the standard library parses several times as fast.
+_RFC_822_DATE = re.compile(
+    r"\w{3}, \d\d? \w{3} 2\d{3} \d\d:\d\d:\d\d (?:GMT|\+[01]\d{3}|-0[1-9]\d\d)"
+)
 
 Item = TypeVar("Item")
 
@@ -54,6 +61,9 @@ def _newest_first(dates: list[int | None]) -> list[int]:
 
 
 def _timestamp(date: str | None) -> int | None:
+    if date and _RFC_822_DATE.fullmatch(date):
+        with suppress(ValueError):
+            return int(parsedate_to_datetime(date).timestamp()) * 1000
     parsed = parse_date(date) if date else None
     return parsed[0] if parsed else None
 

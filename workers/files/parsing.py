@@ -85,9 +85,9 @@ def to_utf8(text: str) -> bytes:
     return text.encode(errors="ignore")
 
 
-def split_tag(element: etree._Element) -> tuple[str, str]:
-    """Return the element's namespace and its lower-case local name."""
-    namespace, _, name = str(element.tag).rpartition("}")
+def split_tag(tag: str | bytes | bytearray | etree.QName) -> tuple[str, str]:
+    """Return an element's namespace and its lower-case local name."""
+    namespace, _, name = str(tag).rpartition("}")
     return namespace[1:], name.lower()
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from lxml import etree
 
@@ -48,11 +49,10 @@ class FeedElement:
         self.element = element
         self.base = as_url(base, element.get(_XML_NAMESPACE + "base")) or base
         self.children: dict[str, list[etree._Element]] = {}
-        own_namespace = split_tag(element)[0]
+        own_tag = element.tag
         children = list(element.iterchildren(etree.Element))
         for child in children:  # The list grows as we go.
-            namespace, name = split_tag(child)
-            name = name if namespace == own_namespace else _prefix(namespace) + name
+            name = _child_name(own_tag, child.tag)
             if name == "media:content" and _is_photo(child):
                 continue  # It only illustrates the entry, and its credit is not the author's.
             self.children.setdefault(name, []).append(child)
@@ -60,10 +60,14 @@ class FeedElement:
                 children += child.iterchildren(etree.Element)
 
     def all(self, *names: str) -> list[etree._Element]:
-        return [child for name in names for child in self.children.get(name, ())]
+        children = self.children
+        return [child for name in names if name in children for child in children[name]]
 
     def text(self, *names: str) -> str | None:
-        return _first(as_text("".join(child.itertext())) for child in self.all(*names))
+        for child in self.all(*names):
+            if text := as_text("".join(child.itertext()) if len(child) else child.text):
+                return text
+        return None
 
     def rich_text(self, *names: str, html: bool) -> str | None:
         """`html` says how to read an element that does not state its type."""
@@ -99,8 +103,13 @@ class FeedElement:
         return as_authors(self.base, name, self.text("uri", "url"))
 
 
-def _prefix(namespace: str) -> str:
-    return _PREFIXES.get(namespace.partition("://")[2].rstrip("/").lower(), "other:")
+@lru_cache(maxsize=48)
+def _child_name(parent_tag: str, tag: str) -> str:
+    """It is cached because every entry of a feed has the same few tags."""
+    namespace, name = split_tag(tag)
+    if namespace == split_tag(parent_tag)[0]:
+        return name
+    return _PREFIXES.get(namespace.partition("://")[2].rstrip("/").lower(), "other:") + name
 
 
 def _is_photo(media: etree._Element) -> bool:
@@ -129,7 +138,7 @@ def may_be_xml_feed(start: str) -> bool:
 
 def read_xml_feed(document: Document) -> tuple[Kind, Extraction | None]:
     root, syntax_error = parse_feed_xml(document_text(document))
-    name = "" if root is None else split_tag(root)[1]
+    name = "" if root is None else split_tag(root.tag)[1]
     if root is None or name not in ("rss", "rdf", "feed"):
         return "xml", None
     is_rss = name != "feed"

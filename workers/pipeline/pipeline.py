@@ -20,11 +20,11 @@ from unfurld.workers.pipeline.image_probe import ImageProber
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.provider_client import ProviderClient
 from unfurld.workers.pipeline.record_builder import RecordBuilder
+from unfurld.workers.pipeline.sites.routing import SiteRouter
 from unfurld.workers.pipeline.thumbnails import ImagePicker
 from unfurld.workers.providers import Providers
 from unfurld.workers.providers.quotas import Quotas
 from unfurld.workers.queueing.ticket import Ticker, Ticket
-from unfurld.workers.sites.routing import SiteRouter
 
 UrlCheck = Callable[[Ticket, str], Awaitable[None]]
 

@@ -21,10 +21,10 @@ from unfurld.workers.pipeline.provider_client import (
     overlay,
     running,
 )
+from unfurld.workers.pipeline.sites.lookup import SiteLookup
+from unfurld.workers.pipeline.sites.merge import SourceResults, find_failure, merge
+from unfurld.workers.pipeline.sites.routing import Rerouted, SiteRouter
 from unfurld.workers.pipeline.thumbnails import ImagePicker
-from unfurld.workers.sites.lookup import SiteLookup
-from unfurld.workers.sites.merge import SourceResults, find_failure, merge
-from unfurld.workers.sites.routing import Rerouted, SiteRouter
 
 # A record that lost an image or a provider's reply is cached for only this long.
 _INCOMPLETE_SECONDS = 300

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote, urlencode
 
-from unfurld.registry.configured import configured_providers
+from unfurld.configured_providers import configured_providers
 from unfurld.registry.schemes import SchemeIndex
 from unfurld.settings.embeds import EmbedSettings
 from unfurld.sites import wordpress

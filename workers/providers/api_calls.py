@@ -63,7 +63,7 @@ class DownloadedReply:
     @property
     def xml(self) -> etree._Element:
         root = parsing.parse_xml(self.text)
-        if root is None or parsing.split_tag(root)[1] == "html":
+        if root is None or parsing.split_tag(root.tag)[1] == "html":
             raise self._failure("sent no XML")
         return root
 

@@ -60,9 +60,11 @@ def _parse_fields(document: Document) -> Fields:
     if not text.lstrip().startswith("<"):
         return parsing.parse_json_object(text)
     root = parsing.parse_xml(text) if len(text) <= _MAX_XML else None
-    if root is None or parsing.split_tag(root)[1] != "oembed":
+    if root is None or parsing.split_tag(root.tag)[1] != "oembed":
         return {}
-    return {parsing.split_tag(field)[1]: field.text for field in root.iterchildren(etree.Element)}
+    return {
+        parsing.split_tag(field.tag)[1]: field.text for field in root.iterchildren(etree.Element)
+    }
 
 
 def _number(value: object) -> int | None:

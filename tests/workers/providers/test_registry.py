@@ -8,8 +8,8 @@ import msgspec
 import pytest
 
 from tests.support.needs import program
+from unfurld.configured_providers import configured_providers
 from unfurld.registry import official_providers
-from unfurld.registry.configured import configured_providers
 from unfurld.settings.embeds import EmbedSettings
 from unfurld.sites.catalogue import find_item
 from unfurld.workers.extract.links import is_usable_endpoint

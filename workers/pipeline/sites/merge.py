@@ -11,7 +11,12 @@ from unfurld.sites.model import SiteItem, Summary
 from unfurld.workers.extract.extraction import Extraction
 from unfurld.workers.files.fields import as_authors
 from unfurld.workers.pipeline.provider_client import overlay
-from unfurld.workers.sites.summaries import choose_embed, image, read_summary, remove_boilerplate
+from unfurld.workers.pipeline.sites.summaries import (
+    choose_embed,
+    image,
+    read_summary,
+    remove_boilerplate,
+)
 
 _MESSAGES = {
     Cause.NOT_FOUND: "{} has no such item",

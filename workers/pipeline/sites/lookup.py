@@ -16,11 +16,11 @@ from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.pipeline.document import DocumentReader
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.provider_client import ProviderClient, running
+from unfurld.workers.pipeline.sites.client import SiteClient
+from unfurld.workers.pipeline.sites.merge import SourceResults, site_failure
+from unfurld.workers.pipeline.sites.routing import page_quota_key
+from unfurld.workers.pipeline.sites.summaries import is_shell
 from unfurld.workers.pipeline.thumbnails import ImagePicker
-from unfurld.workers.sites.client import SiteClient
-from unfurld.workers.sites.merge import SourceResults, site_failure
-from unfurld.workers.sites.routing import page_quota_key
-from unfurld.workers.sites.summaries import is_shell
 
 _BLOCKED_STATUS = 999  # LinkedIn's, for a visitor whom it takes for a bot.
 
