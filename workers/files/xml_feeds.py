@@ -49,10 +49,10 @@ class FeedElement:
         self.element = element
         self.base = as_url(base, element.get(_XML_NAMESPACE + "base")) or base
         self.children: dict[str, list[etree._Element]] = {}
-        own_tag = element.tag
+        own_tag = str(element.tag)
         children = list(element.iterchildren(etree.Element))
         for child in children:  # The list grows as we go.
-            name = _child_name(own_tag, child.tag)
+            name = _child_name(own_tag, str(child.tag))
             if name == "media:content" and _is_photo(child):
                 continue  # It only illustrates the entry, and its credit is not the author's.
             self.children.setdefault(name, []).append(child)
