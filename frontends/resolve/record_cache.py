@@ -128,7 +128,8 @@ class RecordCache:
         times = made_at, fresh_until, fresh_until + self.settings.stale_seconds
         kind = _kind_of(record)
         variants = {options: record}
-        if record.article:
+        # A browser stops sooner for a card than for an article, so the two cards may differ.
+        if record.article and not options.in_browser:
             variants[replace(options, depth="card")] = replace(record, article=None)
         for variant, content in variants.items():
             key = self.key(url, variant, result.policy)
