@@ -172,7 +172,6 @@ def test_a_step_of_the_clock_while_the_farm_is_stopped_parks_no_watch(
 
 
 @pytest.mark.slow
-@pytest.mark.slow
 def test_a_shard_that_is_down_does_not_stop_the_refreshes_of_the_other(
     own_server, start_farm, site
 ):

@@ -101,7 +101,9 @@ async def test_a_change_that_a_crash_interrupted_is_completed(sharded, store):
 
 async def test_tailing_falls_back_when_far_behind_and_then_goes_on(sharded, store):
     urls, seen = [f"{URL}/{number}" for number in range(2100)], []
-    await store.subscribe([Watch(url, 60) for url in urls], time.time() + 600, None)
+    for start in range(0, len(urls), 100):  # One large write can time out on a busy machine.
+        watches = [Watch(url, 60) for url in urls[start : start + 100]]
+        await store.subscribe(watches, time.time() + 600, None)
     stream = ChangeStream(store, 2000, seen.append)
     await stream.first_attempt_done.wait()
 
