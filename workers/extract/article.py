@@ -18,6 +18,7 @@ from unfurld.workers.extract.headlines import HEADLINE
 from unfurld.workers.extract.images import image_candidates
 from unfurld.workers.extract.keywords import keywords
 from unfurld.workers.extract.language import LANGUAGE, detect_language
+from unfurld.workers.extract.noscript import parse_content
 from unfurld.workers.extract.published import read_published
 from unfurld.workers.extract.rules import try_read
 from unfurld.workers.extract.site_names import SITE_NAME, is_home_page
@@ -30,7 +31,7 @@ _SAMPLE_CHARS = 20_000  # Keywords and the language are taken from this much tex
 
 
 def read_article(document: Document) -> Extraction:
-    page = ArticlePage(document)
+    page = ArticlePage(document, parse_content(document))
     rules: dict[str, str] = {}
     published, offset = read_published(page, rules) or (None, None)
     article = Article(

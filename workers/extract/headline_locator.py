@@ -19,7 +19,6 @@ from unfurld.workers.extract.dom import (
     visible_text,
 )
 from unfurld.workers.extract.extraction import Document
-from unfurld.workers.extract.noscript import parse_content
 from unfurld.workers.extract.page import Page, looks_like_boilerplate
 from unfurld.workers.extract.site_names import split_title, strip_site_name
 from unfurld.workers.extract.text import comparison_key, words
@@ -39,8 +38,8 @@ class ArticlePage(Page):
 
     LINK_SELECTOR = "link"
 
-    def __init__(self, document: Document, tree: Tree | None = None) -> None:
-        super().__init__(document, parse_content(document) if tree is None else tree)
+    def __init__(self, document: Document, tree: Tree) -> None:
+        super().__init__(document, tree)
         self._unrelated_cache: dict[Element, bool] = {}
         self.elements = self.tree.find_all(limit=MAX_ELEMENTS)
         self._classes: list[str | None] = [None] * len(self.elements)

@@ -24,7 +24,8 @@ SEPARATOR = re.compile(f"({_SPACED})")
 # Chinese, Japanese, Korean and Thai titles put no spaces around their separators.
 _UNSPACED_LETTER = "[\u0e00-\u0e7f\u3001-\u9fff\uac00-\ud7af\uff01-\uff9f”]"
 _BARE = "(?:[-_]|[–—―－＿]{1,2})"
-_ANY_SEPARATOR = re.compile(
+# Few titles need this, and it is slow to compile, so `re` compiles it when it is first used.
+_ANY_SEPARATOR = (
     rf"({_SPACED}| ?[丨│‖] ?|(?<={_UNSPACED_LETTER}){_BARE}(?![-_]) ?"
     rf"|(?<![-_]){_BARE}(?={_UNSPACED_LETTER}))"
 )
@@ -47,7 +48,7 @@ _HOME_PATH = re.compile(r"(?:[a-z]{2}(?:[-_][a-zA-Z]{2})?/?)?(?:(?:index|home)(?
 def split_title(title: str) -> list[str]:
     """Return the title's parts at the even indexes, and its separators at the odd ones."""
     is_spaced = title.isascii() or not _HAS_UNSPACED_LETTER(title)
-    parts = (SEPARATOR if is_spaced else _ANY_SEPARATOR).split(title)
+    parts = SEPARATOR.split(title) if is_spaced else re.split(_ANY_SEPARATOR, title)
     return parts if len(parts) <= _MAX_PARTS else [title]
 
 

@@ -47,7 +47,7 @@ class DomNode:
 
     __slots__ = (
         "index end element tag parent in_link _role has own_text own_links own_prose"
-        " text links prose direct_text"
+        " text links prose texts"
     ).split()
 
     def __init__(self, index: int, element: Element, tag: str, parent: "DomNode | None") -> None:
@@ -57,7 +57,7 @@ class DomNode:
         self.parent: DomNode = parent or self
         self.in_link: bool = parent is not None and parent.in_link
         self._role: ContentRole | None = None
-        self.direct_text = ""  # This leaves out all child elements, even inline ones.
+        self.texts: list[str] = []  # These leave out all child elements, even inline ones.
         self.has = 0  # Each bit says that it is, or contains, one kind of element.
         self.own_text = self.own_links = self.own_prose = 0  # These leave out nested blocks.
         self.text = self.links = self.prose = 0  # These include the nested blocks.
@@ -98,8 +98,8 @@ def _list_nodes(root: Element) -> list[DomNode]:
     while len(nodes) < _MAX_NODES:
         for element in siblings:
             if type(element) is not Element:
-                if type(element) is Text:
-                    parent.direct_text += element.data.strip()
+                if type(element) is Text and (text := element.data.strip()):
+                    parent.texts.append(text)
                 continue
             if (tag := text_tag(element, parent.tag)) is None:
                 parent.has |= _BITS.get(element.tag, 0)
@@ -138,7 +138,7 @@ def _add_up(nodes: list[DomNode]) -> None:
         if node.end > parent.end:
             parent.end = node.end
         parent.has |= node.has
-        if text := stripped_text(node.element) if tag in _LEAF_TAGS else node.direct_text:
+        if text := stripped_text(node.element) if tag in _LEAF_TAGS else "".join(node.texts):
             # Chinese and Japanese characters count twice, as each says as much as several letters.
             node.own_text += len(text) * 2 if text[len(text) // 2] > "\u3000" else len(text)
         elif not (node.own_text or node.text):

@@ -23,6 +23,8 @@ BODIES = {
     "meta attributes": "<meta " + " ".join(f"a{n}=1" for n in range(30_000)) + ">",
     "stray end tags": "<span>" * MANY + "</x>" * MANY,
     "nested formatting": "".join(f"<b a={n}>x" for n in range(MANY)),
+    "formatting at the depth limit": "<div>" * 600
+    + "".join(f"<b a={n}><table>" for n in range(MANY)),
     "overlapping tags": "<a " * MANY + "<a" * MANY + '<a b="' + "x" * 1_000_000,
     "comments": "<h1>Hostile</h1><p>" + "words<!---->" * MANY,
     "open tags": "<meta <link <script <svg <p " * MANY,
