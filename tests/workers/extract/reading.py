@@ -2,8 +2,8 @@
 
 from unfurld.workers.extract.article import read_article
 from unfurld.workers.extract.card import read_card, read_head
-from unfurld.workers.extract.card_bylines import MAX_BYLINE_BYTES, add_byline
-from unfurld.workers.extract.card_page import HEAD_END
+from unfurld.workers.extract.card.bylines import MAX_BYLINE_BYTES, add_byline
+from unfurld.workers.extract.card.page import HEAD_END
 from unfurld.workers.extract.extraction import Document
 
 URL = "https://orchard.test/notes/pears"

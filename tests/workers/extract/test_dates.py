@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from unfurld.workers.extract.dates import parse_date
+from unfurld.workers.extract.fields.dates import parse_date
 
 
 def moment(iso):

@@ -2,7 +2,7 @@
 
 from tests.workers.extract.reading import URL, UTF_8, page, tags
 from unfurld.workers.extract.card import read_card, read_head
-from unfurld.workers.extract.card_page import HEAD_END
+from unfurld.workers.extract.card.page import HEAD_END
 from unfurld.workers.extract.extraction import Document
 
 NOINDEX = '<meta name="robots" content="noindex, nofollow">'
