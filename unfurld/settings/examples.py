@@ -18,6 +18,7 @@ EXAMPLES = {
     "api.signing_secret": _SECRET,
     "api.trusted_proxies": '["10.0.0.0/8"]',
     "browser.executable": '"/usr/bin/chromium"',
+    "browsers": "2",
     "embeds.dailymotion_player": '"x1ab2"',
     "embeds.provider_arguments": '{ Example = { theme = "dark" } }',
     "embeds.providers": (

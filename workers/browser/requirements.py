@@ -18,7 +18,9 @@ SANDBOX_ADVICE = (
 def find_chromium(settings: BrowserSettings) -> str:
     """Return Chromium's path, or raise an error that says what the operator must do first."""
     if not find_spec("playwright"):
-        raise OperatorError("browsers: Playwright is missing; run pip install 'unfurld[browser]'")
+        raise OperatorError(
+            "browsers: Playwright is missing; in a checkout, run `pip install '.[browser]'`"
+        )
     names = [settings.executable] if settings.executable else _NAMES
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:

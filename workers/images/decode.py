@@ -60,7 +60,7 @@ def _load_plugin(format_name: str | None) -> str:
         try:
             import_module("pillow_heif").register_heif_opener(thumbnails=False)
         except ImportError:
-            message = "HEIC images need the `heic` extra: pip install 'unfurld[heic]'"
+            message = "HEIC images need the `heic` extra: pip install '.[heic]'"
             raise Failure(Cause.NOT_AN_IMAGE, message) from None
     else:
         import_module(f"PIL.{'WebP' if format_name == 'webp' else format_name.title()}ImagePlugin")
