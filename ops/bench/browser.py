@@ -74,6 +74,7 @@ def _find_chromium() -> str | None:
 def browser(bench: Harness) -> Iterator[Row]:
     if not (chromium := _find_chromium()):
         return
+    origin = bench.origin()
     base, numbers = _serve_apps(bench), itertools.count()
     ours = bench.farm("--no-cache", "--browsers", "1", config=OWN_PAGES_CONFIG)
     peer, plain = _start_peer(bench, chromium), bench.farm("--no-cache")
@@ -95,6 +96,5 @@ def browser(bench: Harness) -> Iterator[Row]:
             yield compare(f"card of {name}", unit, mine, _PEER, theirs)
     memory = ours.megabytes() - plain.megabytes()
     yield Row("browser worker with one Chromium", "MB", memory, note="idle; PSS")
-    origin = bench.origin()
     sides = bench.alternate(origin, bench.connected(ours, origin), bench.connected(plain, origin))
     yield compare_rates("ordinary card, with --browsers 1", sides[0], "--browsers 0", sides[1])
