@@ -27,7 +27,7 @@ def test_a_missing_browser_or_extra_is_named(monkeypatch):
     with pytest.raises(OperatorError, match="not on PATH"):
         find_chromium(BrowserSettings())
     monkeypatch.setitem(sys.modules, "playwright", None)
-    with pytest.raises(OperatorError, match=r"unfurld\[browser\]"):
+    with pytest.raises(OperatorError, match=r"pip install .*\[browser\]"):
         find_chromium(BrowserSettings())
 
 
