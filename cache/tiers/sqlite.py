@@ -54,14 +54,15 @@ _USED = """
         (SELECT bytes FROM coffer_pools WHERE pool = 'image')
     FROM pragma_page_count, pragma_freelist_count, pragma_page_size
 """
+# The statement works out the excess itself, or frontends that evict at once would each remove it.
 _EVICT = f"""
     DELETE FROM coffer_entries WHERE rowid IN (
         SELECT id FROM (
             SELECT id, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) - bytes AS freed FROM (
                 SELECT rowid AS id, length(data) + {_ROW_OVERHEAD_BYTES} AS bytes
-                FROM coffer_entries WHERE pool = ? ORDER BY expires_at LIMIT {_EVICT_BATCH}
+                FROM coffer_entries WHERE pool = :pool ORDER BY expires_at LIMIT {_EVICT_BATCH}
             )
-        ) WHERE freed < ?
+        ) WHERE freed < (SELECT bytes FROM coffer_pools WHERE pool = :pool) - :keep
     )
 """
 _EXPIRED = """
@@ -123,7 +124,7 @@ class SQLite(Tier):
         for pool, budget in budgets(self.settings).items():
             if pools[pool] * overhead > budget:
                 headroom = min(budget * 0.05, 200_000)  # Otherwise every write would have to evict.
-                db.execute(_EVICT, (pool, pools[pool] - (budget - headroom) / overhead))
+                db.execute(_EVICT, {"pool": pool, "keep": (budget - headroom) / overhead})
         if file_bytes > self._size:
             db.executescript(f"PRAGMA incremental_vacuum({_EVICT_BATCH})")
         return int(used)

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import sqlite3
 from contextlib import closing
@@ -5,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.cache.conftest import entry, eventually, in_state, look, new_key, settings_for
+from unfurld.cache.tiers.sqlite import SQLite
 
 
 async def shares_entries(writer, reader):
@@ -90,3 +92,17 @@ async def test_a_locked_file_can_still_be_read(open_coffer, tmp_path):
         assert all(await coffer.get_many(keys))
 
     await in_state(coffer, "ok")
+
+
+async def test_frontends_that_evict_at_once_remove_the_excess_only_once(open_coffer, tmp_path):
+    coffer = await open_coffer("sqlite://")
+    keys = await fill(coffer, 300, 20_000)
+    (smaller,) = settings_for({"url": "sqlite://", "size_bytes": 3_000_000, "image_share": 0}).tiers
+    tiers = [SQLite(smaller, tmp_path / "box") for _ in range(8)]
+    await asyncio.gather(*(tier.delete([new_key()]) for tier in tiers))  # This connects them.
+
+    await asyncio.gather(*(tier.usage() for tier in tiers))
+    await asyncio.gather(*(tier.close() for tier in tiers))
+
+    kept = [bool(hit) for hit in await coffer.get_many(keys)]
+    assert not any(kept[:100]) and all(kept[-50:])
