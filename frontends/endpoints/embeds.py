@@ -168,9 +168,8 @@ class EmbedEndpoints:
             rendered[raw_url] = Rendered(body, 0, None)
 
         misses: dict[str, tuple[str, Target]] = {}
-        for raw_url in request.raw_urls:
+        for raw_url, url in zip(request.raw_urls, request.urls, strict=True):
             if raw_url not in rendered:
-                url = decode(raw_url)
                 try:
                     misses[raw_url] = url, checked_target(url, self._resolver.settings)
                 except Failure as failure:

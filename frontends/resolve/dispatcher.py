@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from unfurld import admission_policy as policy
 from unfurld import wire
-from unfurld.errors import Cause
+from unfurld.errors import Cause, Failure
 from unfurld.frontends.resolve.lookup import Caller
 from unfurld.frontends.resolve.result_queue import Receive, ResultQueue
 from unfurld.frontends.resolve.worker_connections import WorkerConnection, WorkerConnections
@@ -33,7 +33,7 @@ class Dispatcher:
         self.settings, self._connections, self._clock = settings, connections, clock
         self._pending: dict[int, PendingJob] = {}
         self._pending_by_caller: dict[str, int] = {}
-        self._refusals: dict[tuple[int, str, bool], wire.JobResult] = {}
+        self._refusals: dict[tuple[int, str, bool], wire.Failed] = {}
         self._results = ResultQueue()
         self._ids = itertools.count()
         # With these two, a tick need not look at thousands of jobs while nothing is wrong.
@@ -93,9 +93,8 @@ class Dispatcher:
         pending = self._pending[job.id] = PendingJob(job, receive)
         self._pending_by_caller[caller.name] = held + 1
         self._check_at = min(self._check_at, self._deadline(job))
-        if refusal := self._refusals and self._recent_refusal(job):
-            self._finish(pending, refusal)
-        elif has_room:
+        self._results.count_arrival()
+        if has_room:
             self._place(pending)
         else:
             self._fail(pending, Cause.OVERLOADED, "Every worker is busy; try again soon")
@@ -107,14 +106,17 @@ class Dispatcher:
         if pending.worker and pending.job.id in self._pending:
             pending.worker.jobs.put(wire.Abandon(pending.job.topic, pending.job.id))
 
-    def _recent_refusal(self, job: wire.Job) -> wire.JobResult | None:
-        """Asking a worker that has just said no would take CPU time from its useful work."""
-        if job.patient or not (worker := self._worker_for(job)):
+    def recent_refusal(self, task: wire.Task, caller: Caller) -> Failure | None:
+        """Check this before `submit`. Asking a worker that has just said no would cost CPU time."""
+        if not self._refusals or caller.wait is not None or not (worker := self._worker_for(task)):
             return None
-        return self._refusals.get((worker.pid, job.caller, wire.needs_pool(job.task)))
+        if refusal := self._refusals.get((worker.pid, caller.name, wire.needs_pool(task))):
+            SHED.add()
+            return refusal.failure()
+        return None
 
-    def _worker_for(self, job: wire.Job) -> WorkerConnection | None:
-        return next(filter(self._is_live, self._connections.ranked(job.task.url)), None)
+    def _worker_for(self, task: wire.Task) -> WorkerConnection | None:
+        return next(filter(self._is_live, self._connections.ranked(task.url)), None)
 
     def _is_live(self, worker: WorkerConnection) -> bool:
         return not worker.draining and not self._is_silent(worker)
@@ -130,7 +132,7 @@ class Dispatcher:
         self._send(pending)
 
     def _send(self, pending: PendingJob) -> bool:
-        if worker := self._worker_for(pending.job):
+        if worker := self._worker_for(pending.job.task):
             worker.jobs.put(pending.job)
             pending.worker = worker
             self._busy.add(worker)
@@ -160,10 +162,10 @@ class Dispatcher:
     def _on_reply(self, reply: wire.JobReply) -> None:
         # The job is not pending if another worker answered first, or if its time has run out.
         if pending := self._pending.get(reply.job):
-            if reply.result.backlogged:
+            if reply.result.backlogged and isinstance(reply.result.outcome, wire.Failed):
                 key = reply.worker, pending.job.caller, wire.needs_pool(pending.job.task)
                 if key not in self._refusals:
-                    self._refusals[key] = reply.result
+                    self._refusals[key] = reply.result.outcome
                     self._clock.call_later(policy.REFUSAL_SECONDS, self._refusals.pop, key)
             self._finish(pending, reply.result)
 

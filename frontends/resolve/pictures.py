@@ -27,7 +27,10 @@ class PictureResolver:
             return picture
         not_before = self._invalidator.not_before(task.url)
         key = task, force, not_before, self._cache.policy
-        flight: Flight[ResolvedPicture | Failure] = self._flights.join(key, caller)
+        flight: Flight[ResolvedPicture | Failure] | Failure
+        flight = self._flights.join(key, task, caller)
+        if isinstance(flight, Failure):
+            return flight
         if flight.job is None:
             flight.submit(task, force, not_before, partial(self._on_result, flight, task, force))
         return await flight.wait()

@@ -76,17 +76,22 @@ class RecordFetcher:
 
     def start(
         self, url: str, options: LookupOptions, caller: Caller, old: Resolved | None
-    ) -> Flight[Fetched]:
-        """Join the same fetch if one is under way, unless the URL was purged since it began."""
-        not_before = self._invalidator.not_before(url)
+    ) -> Flight[Fetched] | Resolved | Failure:
+        """Join the same fetch if one is under way, unless the URL was purged since it began.
+
+        If the workers are refusing this caller, return what is to be served instead.
+        """
+        not_before, conditional = self._invalidator.not_before(url), None
+        if old and old.record.validators and not options.force:
+            conditional = wire.Conditional(old.record.url, old.record.validators)
+        task = _task(url, options, conditional)
         flights = self._browser_flights if options.in_browser else self._flights
-        flight = flights.join((url, options, not_before, self._cache.policy), caller)
+        flight = flights.join((url, options, not_before, self._cache.policy), task, caller)
+        if isinstance(flight, Failure):
+            return self._after_own_failure(options, old, flight, caller.name)
         if flight.job is None:
-            conditional = None
-            if old and old.record.validators and not options.force:
-                conditional = wire.Conditional(old.record.url, old.record.validators)
             on_result = partial(self._on_result, _Fetch(url, options, old, caller.name, flight))
-            flight.submit(_task(url, options, conditional), options.force, not_before, on_result)
+            flight.submit(task, options.force, not_before, on_result)
         return flight
 
     def _on_result(self, fetch: _Fetch, result: wire.JobResult) -> Awaitable[None] | None:
@@ -124,9 +129,10 @@ class RecordFetcher:
             served = found = self._store(url, options, old, outcome, result)
         else:
             found = outcome.failure()
-            served = self._after_failure(url, options, old, found, result)
-            if outcome.cause is Cause.OVERLOADED and not options.in_browser:
-                self._batching.on_refusal(fetch.caller_name)
+            if found.cause.is_ours:
+                served = self._after_own_failure(options, old, found, fetch.caller_name)
+            else:
+                served = self._after_failure(url, options, old, found, result)
         event = FetchEvent(url, options, found, result.made_at, result.policy or self._cache.policy)
         # A watched page must not seem to change back and forth between its two answers.
         is_default = is_default_answer(found, options) or not self._owner.has_browsers
@@ -162,6 +168,14 @@ class RecordFetcher:
         self._invalidator.after_fetch(url, options, old, new, result)
         return self._cache.put(url, options, new, result)
 
+    def _after_own_failure(
+        self, options: LookupOptions, old: Resolved | None, failure: Failure, caller_name: str
+    ) -> Resolved | Failure:
+        """Our own failure says nothing about the URL, so it is never cached."""
+        if failure.cause is Cause.OVERLOADED and not options.in_browser:
+            self._batching.on_refusal(caller_name)
+        return old if old and not (options.force or options.background) else failure
+
     def _after_failure(
         self,
         url: str,
@@ -171,8 +185,6 @@ class RecordFetcher:
         result: wire.JobResult,
     ) -> Resolved | Failure:
         """Decide what to serve (stale-if-error), and whether to cache the failure."""
-        if failure.cause.is_ours:
-            return old if old and not (options.force or options.background) else failure
         key = self._cache.key(url, options, result.policy)
         if not self._invalidator.after_failure(url, options, old, failure, result):
             if options.background:  # Only watches obey robots.txt, so a caller might succeed.

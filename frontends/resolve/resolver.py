@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 
 from unfurld import wire
-from unfurld.errors import Cause, Failure
+from unfurld.errors import Failure
 from unfurld.fetch_policy import check_urls
 from unfurld.frontends.resolve.dispatcher import Dispatcher
 from unfurld.frontends.resolve.escalation import (
@@ -51,7 +51,7 @@ class Resolver:
         self._flights, self._browser_flights = SingleFlight(dispatcher), SingleFlight(browsers)
         self._images = PictureResolver(cache, invalidator, self._flights)
         self._screenshots = PictureResolver(cache, invalidator, self._browser_flights)
-        self._batching = RefusalBatching(clock)
+        self._batching = RefusalBatching(cache, clock)
         self._fetcher = RecordFetcher(
             self, cache, self._flights, self._browser_flights, self._batching, clock
         )
@@ -89,13 +89,9 @@ class Resolver:
         fragments: Sequence[str] = (),
     ) -> list[Resolved | Failure]:
         """`fragments` has each URL's fragment, by which a page's script may choose what to draw."""
-        cache = self._cache
-        if self._batching.applies_to(caller) and not all(
-            cache.is_in_memory(url, options) for url in urls
-        ):
-            await self._batching.next_batch()
+        in_cache = await self._batching.get(urls, options, caller)
         steps: list[Resolved | Failure | asyncio.Future[Fetched]] = []
-        for url, cached in zip(urls, await cache.get(urls, options), strict=True):
+        for url, cached in zip(urls, in_cache, strict=True):
             step = self._serve_or_fetch(url, options, caller, cached)
             steps.append(step.wait() if isinstance(step, Flight) else step)
         # Every fetch has begun by now, so waiting for them in turn loses no time.
@@ -145,13 +141,9 @@ class Resolver:
     async def picture(
         self, url: str, transform: Transform, force: bool, caller: Caller
     ) -> ResolvedPicture:
-        if self._batching.applies_to(caller) and not self._cache.is_in_memory(url, transform):
-            await self._batching.next_batch()
         task = wire.Display(url, transform)
         found = await self._images.look_up(task, force, caller, self.settings.fetch)
         if isinstance(found, Failure):
-            if found.cause is Cause.OVERLOADED:
-                self._batching.on_refusal(caller.name)
             raise found.copy()
         return found
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from unfurld import wire
+from unfurld.errors import Failure
 from unfurld.frontends.resolve.dispatcher import Dispatcher, PendingJob
 from unfurld.frontends.resolve.lookup import Caller
 from unfurld.runtime.tasks import BackgroundTasks
@@ -94,11 +95,16 @@ class SingleFlight:
         """It is kept because, before Python 3.12, looking it up costs a system call."""
         return asyncio.get_running_loop()
 
-    def join(self, key: Hashable, caller: Caller) -> Flight[Any]:
-        """If the flight has no job yet, the caller must submit one."""
+    def join(self, key: Hashable, task: wire.Task, caller: Caller) -> Flight[Any] | Failure:
+        """If the flight has no job yet, the caller must submit `task`.
+
+        No flight begins for a task that its worker would refuse, so that a flood costs little.
+        """
         key = key, caller.name, caller.wait
         flight = self.flights.get(key)
         if flight is None or not flight.requests:
+            if refusal := self.dispatcher.recent_refusal(task, caller):
+                return refusal
             flight = self.flights[key] = Flight(self, key, caller)
         flight.requests += 1
         if caller.on_hang_up:

@@ -94,7 +94,7 @@ def error_format(
 
 
 def without_credentials(url: str) -> str:
-    return _CREDENTIALS.sub(r"\1", url)
+    return _CREDENTIALS.sub(r"\1", url) if "@" in url else url
 
 
 def error_fields(failure: Failure, url: str | None = None) -> dict[str, Any]:

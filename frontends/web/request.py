@@ -44,10 +44,13 @@ class Request(Struct):
     authorised: bool = False  # It has passed its route's checks, and was charged to its key.
     origin: str = ""  # The origin that the caller used. It is set only if the reply names it.
     body: bytes = b""  # It is empty unless the route accepts a body.
+    _urls: list[str] | None = None
 
     @property
     def urls(self) -> list[str]:
-        return [decode(raw_url) for raw_url in self.raw_urls]
+        if self._urls is None:
+            self._urls = list(map(decode, self.raw_urls))
+        return self._urls
 
 
 def split_target(target: str) -> TargetParts:

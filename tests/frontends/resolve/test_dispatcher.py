@@ -154,6 +154,17 @@ async def test_a_refusal_is_briefly_repeated_for_the_same_caller_and_kind_of_wor
     connections.reply(wire.JobReply(0, first.job.id, refusal))
     clock.advance(seconds)
 
-    second = dispatcher.submit(task, caller, lambda _: None)
+    assert (dispatcher.recent_refusal(task, caller) is None) is is_sent
 
-    assert (second.job in connections.by_pid[0].received) is is_sent
+
+async def test_results_are_handed_out_at_least_as_fast_as_jobs_arrive():
+    dispatcher, connections, _ = start(workers=1)
+    results, done = [], wire.JobResult(wire.Failed(Cause.NOT_FOUND, ""), 0, 0)
+
+    for _ in range(20):
+        for _ in range(30):
+            pending = dispatcher.submit(TASK, Caller("flood"), results.append)
+            connections.reply(wire.JobReply(0, pending.job.id, done))
+        await asyncio.sleep(0)
+
+    assert len(results) == 600

@@ -44,6 +44,7 @@ class Rig:
     """It stands in for the dispatcher, and answers each job with the next scripted outcome."""
 
     knows_workers = False
+    refusal = None
 
     def __init__(self, folder):
         settings = msgspec.convert({"tiers": [{"url": "memory://"}]}, Settings)
@@ -52,6 +53,9 @@ class Rig:
         invalidator = Invalidator(self.coffer, cache, self.clock)
         self.resolver = Resolver(settings, cache, invalidator, self, self, self.clock)
         self.script, self.jobs, self.abandoned = [], [], []
+
+    def recent_refusal(self, task, caller):
+        return self.refusal
 
     def submit(self, task, caller, receive, force, not_before):
         job = SimpleNamespace(task=task, receive=receive, began=self.clock.monotonic())
@@ -220,6 +224,37 @@ async def test_after_a_refusal_only_that_callers_impatient_misses_wait_for_a_bat
     rig.script = [NEW]
     rig.clock.advance(0.06)
     assert await waiting == "New"
+
+
+async def test_a_batch_gives_each_request_its_own_entries(rig):
+    urls = [f"{URL}{number}" for number in range(45)]
+    for url in urls[::2]:
+        await rig.look_up(page(url, shareable=False), url=url)
+    assert await rig.title(BUSY, url=LINK) is Cause.OVERLOADED
+    rig.refusal = BUSY.failure()
+
+    requests = [
+        asyncio.create_task(rig.resolver.records([url, LINK], LookupOptions(), Caller("someone")))
+        for url in urls
+    ]
+    await settle()
+    rig.clock.advance(0.06)
+    found = [first for first, _ in await asyncio.gather(*requests)]
+
+    assert [each.record.card.title for each in found[::2]] == urls[::2]
+    assert {each.cause for each in found[1::2]} == {Cause.OVERLOADED}
+
+
+async def test_a_refused_caller_still_joins_a_fetch_that_is_under_way(rig):
+    first = asyncio.create_task(rig.title())
+    await settle()
+    rig.refusal = BUSY.failure()
+    second = asyncio.create_task(rig.title())
+    await settle()
+
+    assert await rig.title(url=LINK) is Cause.OVERLOADED
+    rig.answer(*rig.jobs, page())
+    assert [await first, await second] == ["Old", "Old"]
 
 
 async def test_a_cancelled_request_leaves_the_fetch_to_the_others(rig):
