@@ -85,4 +85,4 @@ def from_link_header(header: str, base: str) -> str | None:
 
 def is_usable_endpoint(endpoint: str) -> bool:
     """Skip WordPress, whose embed of a post says less than the post's own meta tags."""
-    return not _WORDPRESS.search(unquote(endpoint))
+    return not (_WORDPRESS.search(endpoint) or _WORDPRESS.search(unquote(endpoint)))

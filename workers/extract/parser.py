@@ -12,6 +12,7 @@ from itertools import islice
 
 import turbohtml
 from msgspec.structs import replace
+from stringzilla import count
 
 from unfurld.workers.extract.dom import INLINE_TAGS, Tree, ancestors
 from unfurld.workers.extract.extraction import Document
@@ -36,8 +37,7 @@ def parse(document: Document, *, scripting: bool, max_tags: int = _MAX_TAGS) -> 
     if markup.startswith(b"<?xml") or "xhtml" in document.content_type:
         markup = _SELF_CLOSED.sub(rb"\1></\2>", markup)  # In HTML, `<script/>` would stay open.
     step = min(_MAX_TAGS_PER_STEP, max_tags // 4)
-    # A tag has at least three bytes. Removing each "<" is faster than `count`.
-    if len(markup) <= 3 * step or len(markup) - len(markup.replace(b"<", b"")) <= step:
+    if len(markup) <= 3 * step or count(markup, b"<") <= step:  # A tag has three bytes or more.
         return _parse(markup, scripting)
     return _parse_in_steps(markup, scripting, step, max_tags)
 

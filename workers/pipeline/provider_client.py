@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from unfurld.errors import Cause, Failure
 from unfurld.records import PROVIDER
 from unfurld.workers.extract.extraction import Extraction
-from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.files import parsing
 from unfurld.workers.files.sniff import sniff
@@ -59,8 +58,6 @@ class ProviderClient:
         return ProviderResult(url, reply, private=status == 401)
 
     async def ask_discovered(self, job: JobContext, endpoint: str) -> Extraction | None:
-        if not is_usable_endpoint(endpoint):
-            return None
         reply, _ = await self._ask(job, endpoint, trusted=False)
         return reply
 

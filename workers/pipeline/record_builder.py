@@ -11,6 +11,7 @@ from unfurld.sites.model import SiteItem
 from unfurld.urls import split_target, web_url
 from unfurld.wire import Unchanged, Unfurl, Unfurled
 from unfurld.workers.extract.extraction import Extraction
+from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.pipeline.article_images import ArticleImages
 from unfurld.workers.pipeline.document import DocumentReader
@@ -124,7 +125,7 @@ class RecordBuilder:
             reply = None
         if listed and listed.private:
             page.card.declared_player = None
-        elif page.oembed_url and not reply:
+        elif page.oembed_url and not reply and is_usable_endpoint(page.oembed_url):
             self._images.probe_early(page.candidates)
             reply = await self._providers.ask_discovered(self._job, page.oembed_url)
         record = await self._record(split_target(chain.url).url, page, reply)

@@ -10,7 +10,8 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from unfurld.workers.queueing.ticket import Ticket, overloaded
 
@@ -33,7 +34,7 @@ class _Account:
     )
 
 
-class Permit(NamedTuple):
+class Permit(Struct, frozen=True):
     account: _Account
     flow: str
     amount: int
@@ -101,13 +102,14 @@ class FairSemaphore:
 
     def release(self, *permits: Permit) -> None:
         now = time.monotonic()
-        for account, flow, amount, granted_at in permits:
+        for permit in permits:
+            account, flow, amount = permit.account, permit.flow, permit.amount
             self._free += amount
             account.held -= amount
             account.held_by_flow[flow] -= amount
             if not account.held_by_flow[flow]:
                 del account.held_by_flow[flow]
-            account.service += amount * (now - granted_at)
+            account.service += amount * (now - permit.granted_at)
             account.releases += flow != self.urgent_flow
             self._close_if_idle(account)
         while self._backlogged and self._free > 0 and self._wake_next():

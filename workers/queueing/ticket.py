@@ -8,7 +8,9 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from unfurld.errors import Cause, Failure
 
@@ -26,8 +28,8 @@ def overloaded() -> Failure:
     return Failure(Cause.OVERLOADED, "Too much work is waiting; try again soon, or add wait=", 1)
 
 
-class _Timeout(NamedTuple):
-    active_limit: float  # It expires when the ticket has been active for this long.
+class _Limit(Struct, frozen=True, gc=False):
+    active_seconds: float  # It expires when the ticket has been active for this long.
     reserve: float  # It expires at the latest this long before the job's own deadline.
 
 
@@ -42,7 +44,7 @@ class Ticket:
         self._wait, self._deadline = wait, deadline
         self._drop_at = math.inf
         self._waiters: dict[asyncio.Future[Any], bool] = {}
-        self._timeouts: dict[asyncio.Timeout, _Timeout] = {}
+        self._timeouts: dict[asyncio.Timeout, _Limit] = {}
         self._expired: dict[asyncio.Timeout, Failure] = {}
 
     @property
@@ -76,7 +78,7 @@ class Ticket:
         """Give a step up to `seconds` of active time, ending `reserve` before the deadline."""
         timeout = asyncio.timeout(None)
         limit = min(self.active_seconds + seconds, self._deadline - reserve)
-        self._timeouts[timeout] = _Timeout(limit, reserve)
+        self._timeouts[timeout] = _Limit(limit, reserve)
         try:
             async with timeout:
                 return await step
@@ -95,14 +97,11 @@ class Ticket:
                 if droppable and not waiter.done():
                     waiter.set_exception(overloaded())
         time_left = self.wait_left + self._deadline - self.active_seconds
-        for timeout, (active_limit, reserve) in list(self._timeouts.items()):
-            if self.active_seconds >= active_limit and not self.offloaded_calls:
+        for timeout, limit in list(self._timeouts.items()):
+            is_spent = self.active_seconds >= limit.active_seconds
+            if is_spent and not self.offloaded_calls:
                 failure = Failure(Cause.TIMEOUT, f"Timed out after {self._deadline:g} seconds")
-            elif (
-                self.active_seconds >= active_limit
-                or time_left <= reserve
-                or self.queued_seconds >= self._drop_at
-            ):
+            elif is_spent or time_left <= limit.reserve or self.queued_seconds >= self._drop_at:
                 failure = overloaded()
             else:
                 continue

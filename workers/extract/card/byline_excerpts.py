@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from stringzilla import find, rfind
+
 from unfurld.workers.extract.card.page import is_markup
 
 HEADLINE_MARK = "unfurld-headline"  # This attribute is added to the headline's tag.
@@ -51,13 +53,12 @@ class Body:
             opening = markup.rfind(b"<", max(end, at - _MAX_TAG_BYTES), at)
             if opening < 0 or not markup.startswith(b"<script", opening):
                 continue
-            previous_end, end = end, markup.find(b"</script", at)
+            previous_end, end = end, find(markup, b"</script", at)
             if end < 0:
                 break
-            script = markup[opening:end]
-            is_wanted = any(map(script.__contains__, _JSON_LD_KEYS))
+            is_wanted = any(find(markup, key, opening, end) >= 0 for key in _JSON_LD_KEYS)
             if is_wanted and is_markup(markup, previous_end, opening):
-                scripts += script + b"</script>"
+                scripts += markup[opening:end] + b"</script>"
         return scripts
 
     def find_headline(self, title: str) -> int | None:
@@ -66,7 +67,8 @@ class Body:
         title_words = set(_LONG_WORD.findall(title.encode().lower()))
         for heading in islice(_HEADING.finditer(markup, self.start), _MAX_HEADINGS):
             at = heading.start()
-            element = markup[at : max(at, markup.find(b"</h", at, at + _MAX_ELEMENT_BYTES))].lower()
+            end = find(markup, b"</h", at, at + _MAX_ELEMENT_BYTES)
+            element = markup[at : max(at, end)].lower()
             shared = title_words.intersection(_LONG_WORD.findall(element))
             if len(shared) * 3 > len(title_words) and self._is_markup(at):
                 return at
@@ -113,13 +115,13 @@ class Body:
         return is_markup(self.markup, max(self.start, heading - _TAGS_ABOVE_BYTES), heading)
 
     def _occurrences(self, text: bytes, start: int, end: int) -> Iterator[int]:
-        while (start := self.markup.find(text, start + 1, end)) >= 0:
+        while (start := find(self.markup, text, start + 1, end)) >= 0:
             yield start
 
     def _item_tag(self, start: int, end: int) -> bytes:
         """Make a start tag for the microdata item that seems to be open at `end`."""
         for _ in range(len(_SMALL_ITEMS)):
-            if (end := self.markup.rfind(b"itemtype=", start, end)) < 0:
+            if (end := rfind(self.markup, b"itemtype=", start, end)) < 0:
                 break
             if (kind := _ITEM_TYPE.match(self.markup, end)) and not kind[0].endswith(_SMALL_ITEMS):
                 return b'<div itemscope itemtype="%b">' % kind[1]

@@ -8,6 +8,8 @@ import re
 from functools import cached_property
 from itertools import islice
 
+from stringzilla import find, rfind
+
 from unfurld.workers.extract.dom import Element, is_larger_than
 from unfurld.workers.extract.page import Page
 
@@ -59,7 +61,7 @@ def without_long_code(head: bytes) -> bytes:
         end = head.find(b"<", position)
         if _HEAD_TAG.match(head, end):
             continue  # The start tag is probably mere text, in a title, a comment or an attribute.
-        if end < 0 or (end := head.find(b"</" + tag[1], end)) < 0:
+        if end < 0 or (end := find(head, b"</" + tag[1], end)) < 0:
             break
         if end - position > _LONG_CODE_BYTES and b"/ld" not in tag[2].lower():  # JSON-LD is kept.
             kept.append(head[copied:position])
@@ -80,7 +82,7 @@ def excerpt(body: bytes) -> bytes:
         start = main  # The lead image is often above the headline.
     end = _lead_end(body, start)
 
-    keeps_top = body.find(b"<title", 0, head_end) < 0 or _METADATA.search(body, head_end, start)
+    keeps_top = find(body, b"<title", 0, head_end) < 0 or _METADATA.search(body, head_end, start)
     top = without_long_code(body[:head_end]) + (body[head_end:start] if keeps_top else b"<body>")
     bottom = body[late:] if (late := _search(_METADATA, body, end)) else b""
     lead = _main_image(body, head_end, start) + body[start:end]
@@ -90,7 +92,7 @@ def excerpt(body: bytes) -> bytes:
 def is_markup(body: bytes, start: int, at: int) -> bool:
     """Tell whether an offset seems to be outside every script and comment that follows `start`."""
     for opening, closing in _UNPARSED:
-        if (opened := body.rfind(opening, start, at)) >= 0 and body.find(closing, opened, at) < 0:
+        if (opened := rfind(body, opening, start, at)) >= 0 and find(body, closing, opened, at) < 0:
             return False
     return True
 
@@ -109,15 +111,15 @@ def _lead_end(body: bytes, start: int) -> int:
         lead = _MORE_TAGS.match(body, start)
         return lead.end() if lead else len(body)
     # A table of facts may have a long paragraph too, and the lead then follows that table.
-    if body.rfind(b"<table", start, paragraph) > body.rfind(b"</table", start, paragraph):
-        paragraph = max(paragraph, body.find(b"</table", paragraph, paragraph + _MAX_TABLE_BYTES))
+    if rfind(body, b"<table", start, paragraph) > rfind(body, b"</table", start, paragraph):
+        paragraph = max(paragraph, find(body, b"</table", paragraph, paragraph + _MAX_TABLE_BYTES))
     lead = _SOME_TAGS.match(body, paragraph)
     return lead.end() if lead else len(body)
 
 
 def _main_image(body: bytes, head_end: int, start: int) -> bytes:
     """Find a product's photo, which a shop may put far above its headline. Return its tag."""
-    if body.find(b"og:image", 0, head_end) >= 0:
+    if find(body, b"og:image", 0, head_end) >= 0:
         return b""
     headline = _HEADLINE_TEXT.search(body, start, start + _ABOVE_HEADLINE_BYTES * 2)
     name = headline[1].strip() if headline else None
@@ -136,7 +138,7 @@ def _main_image(body: bytes, head_end: int, start: int) -> bytes:
 def _is_shown(body: bytes, start: int, at: int) -> bool:
     """Tell whether an offset seems to be in the page's content, and not in a menu or a script."""
     return is_markup(body, start, at) and not any(
-        body.rfind(b"<" + tag, start, at) > body.rfind(b"</" + tag, start, at)
+        rfind(body, b"<" + tag, start, at) > rfind(body, b"</" + tag, start, at)
         for tag in (b"nav", b"header", b"aside")
     )
 

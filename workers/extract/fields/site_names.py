@@ -45,11 +45,12 @@ _SITE_NAME_TAGS = ("og:site_name", "application-name", "twitter:site", "apple-mo
 _HOME_PATH = re.compile(r"(?:[a-z]{2}(?:[-_][a-zA-Z]{2})?/?)?(?:(?:index|home)(?:\.\w+)?/?)?")
 
 
-def split_title(title: str) -> list[str]:
+@lru_cache(maxsize=16)  # Several rules split the same few titles.
+def split_title(title: str) -> tuple[str, ...]:
     """Return the title's parts at the even indexes, and its separators at the odd ones."""
     is_spaced = title.isascii() or not _HAS_UNSPACED_LETTER(title)
     parts = SEPARATOR.split(title) if is_spaced else re.split(_ANY_SEPARATOR, title)
-    return parts if len(parts) <= _MAX_PARTS else [title]
+    return tuple(parts) if len(parts) <= _MAX_PARTS else (title,)
 
 
 def is_home_page(page: Page) -> bool:
@@ -128,7 +129,7 @@ def strip_site_name(page: Page, title: str) -> str:
     return _strip_declared_name(page, title.strip(" |")) or title
 
 
-def _ends_with_site_name(page: Page, parts: list[str]) -> bool:
+def _ends_with_site_name(page: Page, parts: tuple[str, ...]) -> bool:
     """The last part of a title needs only a loose match, because that is where sites sign it."""
     first, separator, last = parts[0], parts[-2], parts[-1]
     # Chinese headlines have no underscores, so one of those can only come before a site's name.
@@ -144,14 +145,14 @@ def _ends_with_site_name(page: Page, parts: list[str]) -> bool:
     return resembles_site_name(page, last)
 
 
-def _without_sections(parts: list[str], separator: str) -> str:
+def _without_sections(parts: tuple[str, ...], separator: str) -> str:
     """Chinese sites append sections as they do their name, with a mark that headlines lack."""
-    while separator in ("_", "＿") and parts[-2:-1] == [separator] and _is_section(parts):
+    while separator in ("_", "＿") and parts[-2:-1] == (separator,) and _is_section(parts):
         parts = parts[:-2]
     return "".join(parts).rstrip(" \u200e\u200f")
 
 
-def _is_section(parts: list[str]) -> bool:
+def _is_section(parts: tuple[str, ...]) -> bool:
     return len(parts[-1]) <= 8 and not parts[-1][:1].isascii()
 
 
