@@ -34,7 +34,10 @@ def analyse(data: bytes, max_pixels: int) -> tuple[list[Color], float] | None:
 
 
 def _dominant_colors(sample: Image.Image, visible: Image.Image) -> list[Color]:
-    sample.putalpha(visible)
+    if visible.getextrema()[0]:  # Pillow quantises an image without alpha in half the time.
+        sample = sample.convert("RGB")
+    else:
+        sample.putalpha(visible)
     reduced = sample.quantize(_PALETTE_SIZE, Image.Quantize.FASTOCTREE)
     palette, counts = reduced.getpalette() or [], reduced.histogram(visible)
     shades = zip(counts, zip(palette[::3], palette[1::3], palette[2::3], strict=True), strict=False)

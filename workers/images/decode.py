@@ -13,7 +13,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.workers.files.sniff import convertible_format, image_format
 from unfurld.workers.images.bounded_reader import BoundedReader
 from unfurld.workers.images.orientation import Size
-from unfurld.workers.images.png import ZlibNgPngFile
+from unfurld.workers.images.png import FastPngFile
 
 _MAX_SCANS = 64  # A progressive JPEG has about ten. Thousands would take minutes to decode.
 _MAX_SEGMENTS = 1000
@@ -21,9 +21,9 @@ _MARKER = re.compile(rb"\xff[^\0\x01\xd0-\xd8\xff]")
 _START_OF_SCAN, _END_OF_IMAGE = 0xDA, 0xD9
 _MAX_SIDE = 65_535  # Each row costs memory, however narrow the image is.
 _PROFILED_MODES = {"RGB": "RGB", "RGBA": "RGBA", "CMYK": "RGB"}
-_PNG_PLUGIN = "PNG-ZLIB-NG"
+_PNG_PLUGIN = "FAST-PNG"
 
-Image.register_open(_PNG_PLUGIN, ZlibNgPngFile)
+Image.register_open(_PNG_PLUGIN, FastPngFile)
 
 
 @contextmanager

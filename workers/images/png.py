@@ -1,8 +1,9 @@
-"""A Pillow plugin that decompresses a PNG with zlib-ng.
+"""A Pillow plugin that decompresses a PNG with ISA-L.
 
 Pillow's Linux wheels use the system's zlib, which takes up to twenty times as long.
 """
 
+from isal import isal_zlib
 from PIL.PngImagePlugin import PngImageFile
 from zlib_ng import zlib_ng
 
@@ -10,12 +11,13 @@ from zlib_ng import zlib_ng
 _PIECE_BYTES = 1 << 17
 
 
-class ZlibNgPngFile(PngImageFile):
+class FastPngFile(PngImageFile):
     """Pillow's decoder accepts only a zlib stream, so it gets one whose blocks are uncompressed."""
 
     def load_prepare(self) -> None:
         super().load_prepare()  # This runs for each frame, and each frame is a stream of its own.
-        self._decompressor = zlib_ng.decompressobj()
+        self._decompressor = isal_zlib.decompressobj()
+        # ISA-L inflates a photograph almost twice as fast as zlib-ng, but it cannot merely store.
         self._compressor = zlib_ng.compressobj(zlib_ng.Z_NO_COMPRESSION)
 
     def load_read(self, read_bytes: int) -> bytes:
