@@ -6,6 +6,7 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.support.clock import settle
 from unfurld.errors import Cause, Failure
@@ -65,7 +66,7 @@ async def test_cheap_work_gets_more_turns_than_costly_work():
         permit = await semaphore.acquire(Ticket(caller, 60, 10, True))
         order.append(caller)
         await asyncio.sleep(0)
-        semaphore.release(permit._replace(granted_at=permit.granted_at - seconds))
+        semaphore.release(replace(permit, granted_at=permit.granted_at - seconds))
 
     await asyncio.gather(*(work(*each) for each in [("costly", 100)] * 3 + [("cheap", 1)] * 9))
 
