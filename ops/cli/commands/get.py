@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import json
 import signal
 import sys
@@ -58,9 +59,11 @@ def command(
     endpoint: EndpointName = "extract" if extract else "oembed"
     farm = None if farm is None else farm_address(farm)
     if is_one_url:
+        gc.disable()  # Collecting during imports and at exit would add a tenth to the run's time.
         query = query if farm else _without_signed_url_arguments(query)
         reply = asyncio.run(_send_one(settings, Call(endpoint, urls[0], query), farm, key))
         click.echo(json.dumps(json.loads(reply), indent=2, ensure_ascii=False).encode())
+        gc.freeze()
         return
 
     # One URL and many need different modules, and either set is slow to import.
