@@ -72,8 +72,8 @@ class RecordCache:
             return make_key(url, text)
         return make_key(url, f"{policy or self.policy} {json.encode(variant).decode()}")
 
-    def is_in_memory(self, url: str, options: LookupOptions) -> bool:
-        return self._enabled and self._coffer.is_in_memory(self.key(url, options))
+    def is_in_memory(self, url: str, variant: LookupOptions | Transform) -> bool:
+        return self._enabled and self._coffer.is_in_memory(self.key(url, variant))
 
     async def get(
         self, urls: Sequence[str], options: LookupOptions

@@ -11,6 +11,7 @@ from itertools import islice
 from unfurld.errors import Failure
 from unfurld.frontends.resolve.lookup import Caller, LookupOptions, Resolved
 from unfurld.frontends.resolve.record_cache import RecordCache
+from unfurld.records import Transform
 from unfurld.runtime.clock import Clock
 from unfurld.runtime.tasks import BackgroundTasks
 
@@ -27,6 +28,7 @@ class RefusalBatching:
         self._refused: set[str] = set()  # These callers were refused since the last batch.
         self._batched: set[str] = set()  # These were refused in the last two intervals.
         self._batches: dict[LookupOptions, _Batch] = {}
+        self._picture_waiters: list[asyncio.Future[None]] = []
         self._tasks = BackgroundTasks()
 
     def on_refusal(self, caller_name: str) -> None:
@@ -37,14 +39,27 @@ class RefusalBatching:
 
     def get(self, urls: Sequence[str], options: LookupOptions, caller: Caller) -> Awaitable[_Found]:
         """Look in the cache, at once or with the next batch."""
-        cache, is_batched = self._cache, caller.name in self._batched and caller.wait is None
-        if not is_batched or all(cache.is_in_memory(url, options) for url in urls):
+        cache = self._cache
+        if not self._applies_to(caller) or all(cache.is_in_memory(url, options) for url in urls):
             return cache.get(urls, options)
         waiter: asyncio.Future[_Found] = asyncio.get_running_loop().create_future()
         self._batches.setdefault(options, []).append((urls, waiter))
         return waiter
 
+    async def before_picture(self, url: str, transform: Transform, caller: Caller) -> None:
+        """Wait for the next batch if need be. The tiers then read its pictures together."""
+        if self._applies_to(caller) and not self._cache.is_in_memory(url, transform):
+            self._picture_waiters.append(waiter := asyncio.get_running_loop().create_future())
+            await waiter
+
+    def _applies_to(self, caller: Caller) -> bool:
+        return caller.name in self._batched and caller.wait is None
+
     def _release(self) -> None:
+        waiters, self._picture_waiters = self._picture_waiters, []
+        for waiter in waiters:
+            if not waiter.done():
+                waiter.set_result(None)
         batches, self._batches = self._batches, {}
         self._batched, self._refused = self._refused, set()
         if self._batched:

@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 
 from unfurld import wire
-from unfurld.errors import Failure
+from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_urls
 from unfurld.frontends.resolve.dispatcher import Dispatcher
 from unfurld.frontends.resolve.escalation import (
@@ -141,9 +141,12 @@ class Resolver:
     async def picture(
         self, url: str, transform: Transform, force: bool, caller: Caller
     ) -> ResolvedPicture:
+        await self._batching.before_picture(url, transform, caller)
         task = wire.Display(url, transform)
         found = await self._images.look_up(task, force, caller, self.settings.fetch)
         if isinstance(found, Failure):
+            if found.cause is Cause.OVERLOADED:
+                self._batching.on_refusal(caller.name)
             raise found.copy()
         return found
 
