@@ -36,7 +36,7 @@ class Worker:
         self._draining = False
 
     async def start(self) -> None:
-        reuse_freed_memory()
+        reuse_freed_memory(64 << 20)  # Under overload, hundreds of pages come and go at once.
         self._runner = self._new_runner()
         await self._warm_up()
         self._context = zmq.Context()
