@@ -13,7 +13,7 @@ from unfurld.sites.catalogue import all_sites, find_item, find_item_on_any_host
 from unfurld.sites.model import Summary
 from unfurld.sites.source_files import MAX_LINES, select_lines
 from unfurld.urls import parse_target
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.pipeline.sites.merge import SourceResults, find_failure, merge
 from unfurld.workers.providers.api_calls import DownloadedReply
 from unfurld.workers.providers.quotas import Quotas

@@ -29,8 +29,8 @@ from unfurld.records import Card, Record, Transform
 from unfurld.urls import host_of, link_for, parse_target, web_url
 from unfurld.workers.extract.article import read_article
 from unfurld.workers.extract.card import read_card, read_head
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.embed_html import iframe_embed
-from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.links import from_link_header
 from unfurld.workers.fetch.decompress import zstd
 from unfurld.workers.fetch.download import Download

@@ -19,7 +19,7 @@ from unfurld.workers.browser.settling import Progress, quiet_seconds
 from unfurld.workers.browser.tab import Tab
 from unfurld.workers.browser.tab_pool import TabPool
 from unfurld.workers.extract.card import is_complete, read_card
-from unfurld.workers.extract.extraction import Document, Extraction, Interstitial
+from unfurld.workers.extract.data_types import Document, Extraction, Interstitial
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.redirects import RedirectChain, check_status

@@ -12,7 +12,7 @@ from unfurld.urls import split_target
 from unfurld.wire import Displayed, Screenshot, Task, Unchanged, Unfurl, Unfurled
 from unfurld.workers.browser.page_load import RENDERED_TYPE, BrowserParts, NotAPage, PageLoad
 from unfurld.workers.browser.tab_pool import TabPool
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.offload import calls

@@ -6,6 +6,7 @@ from itertools import chain
 
 from unfurld.records import Rejection
 from unfurld.urls import web_url
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.dom import (
     Element,
     Tree,
@@ -17,7 +18,6 @@ from unfurld.workers.extract.dom import (
     subtree,
     visible_text,
 )
-from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.json_ld import JsonLd
 from unfurld.workers.extract.rejections import add_rejection
 from unfurld.workers.extract.text import MAX_URL_LENGTH, one_line

@@ -14,8 +14,8 @@ import turbohtml
 from msgspec.structs import replace
 from stringzilla import count
 
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.dom import INLINE_TAGS, Tree, ancestors
-from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.text import to_utf8
 
 _MAX_TAGS = 120_000

@@ -5,7 +5,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 from unfurld.records import Article, Card, Kind
-from unfurld.workers.extract.extraction import Document, Extraction
+from unfurld.workers.extract.data_types import Document, Extraction
 from unfurld.workers.files.fields import as_text, record_rule
 from unfurld.workers.files.json_feeds import may_be_json_feed, read_json_feed
 from unfurld.workers.files.media import read_media

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TypeVar
 
 from unfurld.records import Article, Author, Card, FeedEntry
-from unfurld.workers.extract.extraction import Extraction, ImageCandidate
+from unfurld.workers.extract.data_types import Extraction, ImageCandidate
 from unfurld.workers.extract.fields.dates import parse_date
 from unfurld.workers.extract.fields.language import language_name
 from unfurld.workers.files.fields import as_url

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from unfurld.records import Author, Card, FeedEntry
-from unfurld.workers.extract.extraction import Document, Extraction
+from unfurld.workers.extract.data_types import Document, Extraction
 from unfurld.workers.files.feeds import MAX_AUTHORS, feed_entry, feed_extraction, newest_entries
 from unfurld.workers.files.fields import as_authors, as_text, as_url, html_to_text
 from unfurld.workers.files.parsing import document_text

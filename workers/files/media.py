@@ -4,8 +4,8 @@ import struct
 from typing import Literal
 
 from unfurld.records import Card
+from unfurld.workers.extract.data_types import Document, Extraction
 from unfurld.workers.extract.embed_html import media_embed
-from unfurld.workers.extract.extraction import Document, Extraction
 
 # An MP4 track header ends with a rotation matrix (we read its first cell), a width and a height.
 _TRACK_END = struct.Struct(">i32xH2xH2x")

@@ -8,7 +8,7 @@ from typing import Any
 
 from lxml import etree
 
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.text import decode_body
 from unfurld.workers.files.server_warnings import without_warnings
 from unfurld.workers.files.xml_repair import repair_feed

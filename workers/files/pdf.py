@@ -11,7 +11,7 @@ from contextlib import suppress
 from pypdf import PdfReader
 
 from unfurld.records import Author, Card
-from unfurld.workers.extract.extraction import Document, Extraction
+from unfurld.workers.extract.data_types import Document, Extraction
 from unfurld.workers.files.fields import as_authors, as_text
 
 # pypdf logs every flaw in a file, which would flood the log on untrusted input.

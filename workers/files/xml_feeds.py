@@ -7,7 +7,7 @@ from functools import lru_cache
 from lxml import etree
 
 from unfurld.records import Author, Card, FeedEntry, Kind
-from unfurld.workers.extract.extraction import Document, Extraction
+from unfurld.workers.extract.data_types import Document, Extraction
 from unfurld.workers.files.feeds import MAX_AUTHORS, feed_entry, feed_extraction, newest_entries
 from unfurld.workers.files.fields import as_authors, as_text, as_url, html_to_text
 from unfurld.workers.files.parsing import document_text, parse_feed_xml, split_tag

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from unfurld.records import Color, Picture, Transform
-from unfurld.workers.extract.extraction import Document, Extraction
+from unfurld.workers.extract.data_types import Document, Extraction
 
 
 def preload() -> None:

@@ -10,7 +10,7 @@ from unfurld.records import Article, Color, Image
 from unfurld.runtime.soft_semaphore import SoftSemaphore
 from unfurld.settings import Settings
 from unfurld.urls import host_of
-from unfurld.workers.extract.extraction import Extraction, ImageCandidate
+from unfurld.workers.extract.data_types import Extraction, ImageCandidate
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.download import SMALL_BODY_BYTES
 from unfurld.workers.fetch.redirects import RedirectChain

@@ -14,7 +14,7 @@ from unfurld.urls import web_url
 from unfurld.workers.extract.card import read_body_kind, read_card, read_head
 from unfurld.workers.extract.card.bylines import MAX_BYLINE_BYTES, MAX_BYLINE_SECONDS, add_byline
 from unfurld.workers.extract.card.page import HEAD_END
-from unfurld.workers.extract.extraction import Document, Extraction, ImageCandidate, needs_browser
+from unfurld.workers.extract.data_types import Document, Extraction, ImageCandidate, needs_browser
 from unfurld.workers.extract.links import from_link_header, parse_refresh
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.fetch.redirects import RedirectChain

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from unfurld.errors import Cause, Failure
 from unfurld.records import PROVIDER
-from unfurld.workers.extract.extraction import Extraction
+from unfurld.workers.extract.data_types import Extraction
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.files import parsing
 from unfurld.workers.files.sniff import sniff

@@ -10,7 +10,7 @@ from unfurld.records import PAGE, Article, Card, Embed, Image, Record, Redirects
 from unfurld.sites.model import SiteItem
 from unfurld.urls import split_target, web_url
 from unfurld.wire import Unchanged, Unfurl, Unfurled
-from unfurld.workers.extract.extraction import Extraction
+from unfurld.workers.extract.data_types import Extraction
 from unfurld.workers.extract.links import is_usable_endpoint
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.pipeline.article_images import ArticleImages

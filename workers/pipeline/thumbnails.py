@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from unfurld.errors import Cause, Failure
 from unfurld.records import Image, Rejection
 from unfurld.settings import Settings
-from unfurld.workers.extract.extraction import ImageCandidate
+from unfurld.workers.extract.data_types import ImageCandidate
 from unfurld.workers.extract.rejections import add_rejection
 from unfurld.workers.pipeline.image_probe import ImageProber, KeptDownloads
 from unfurld.workers.pipeline.job_context import JobContext

@@ -13,8 +13,8 @@ from lxml import etree
 
 from unfurld.errors import Cause, Failure
 from unfurld.urls import host_of, origin_of
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.dom import Tree
-from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.parser import parse
 from unfurld.workers.fetch.client import HttpClient
 from unfurld.workers.fetch.download import Download

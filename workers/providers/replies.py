@@ -7,8 +7,8 @@ from lxml import etree
 
 from unfurld.records import Card, Embed
 from unfurld.sites.catalogue import player_controls
+from unfurld.workers.extract.data_types import Document, Extraction, ImageCandidate
 from unfurld.workers.extract.embed_html import iframe_embed
-from unfurld.workers.extract.extraction import Document, Extraction, ImageCandidate
 from unfurld.workers.extract.text import decode_entities
 from unfurld.workers.files import parsing
 from unfurld.workers.files.fields import as_authors, as_text, as_url, record_rule

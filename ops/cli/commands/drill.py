@@ -5,7 +5,7 @@ from functools import partial
 import click
 
 from unfurld.errors import OperatorError
-from unfurld.ops.drill import faults, growth, noisy_neighbours, overload, soak
+from unfurld.ops.drill import faults, noisy_neighbours, overload, page_size, soak
 from unfurld.ops.drill.report import DrillReport
 from unfurld.ops.local_servers.processes import prepare_for_load
 
@@ -27,7 +27,7 @@ def command(parts: tuple[str, ...], short: bool, minutes: float) -> None:
         "faults": partial(faults.run, short),
         "overload": overload.run,
         "neighbours": noisy_neighbours.run,
-        "growth": growth.run,
+        "growth": page_size.run,
         "soak": partial(soak.run, minutes),
     }
     prepare_for_load()

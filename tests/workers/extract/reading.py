@@ -4,7 +4,7 @@ from unfurld.workers.extract.article import read_article
 from unfurld.workers.extract.card import read_card, read_head
 from unfurld.workers.extract.card.bylines import MAX_BYLINE_BYTES, add_byline
 from unfurld.workers.extract.card.page import HEAD_END
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 
 URL = "https://orchard.test/notes/pears"
 UTF_8 = "text/html; charset=utf-8"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.workers.extract.reading import PARAGRAPHS, PROSE, URL, UTF_8, card, linked, page, tags
 from unfurld.workers.extract.card import read_head
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.parser import parse
 from unfurld.workers.extract.rules import Field, Rule, meta

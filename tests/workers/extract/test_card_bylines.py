@@ -5,7 +5,7 @@ import pytest
 from tests.workers.extract.reading import PROSE, URL, UTF_8, card, linked, page, tags
 from unfurld.workers.extract.card import read_head
 from unfurld.workers.extract.card.page import without_long_code
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 
 MAY_4 = 1683158400000
 TITLE = "Pruning pear trees"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.workers.extract.reading import URL, UTF_8, card, page, tags
 from unfurld.workers.extract.card import read_head
 from unfurld.workers.extract.card.page import HEAD_END
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.pipeline.document import find_head_end
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore

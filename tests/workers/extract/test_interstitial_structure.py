@@ -4,7 +4,7 @@ import pytest
 
 from tests.workers.extract.reading import PROSE, linked, page, tags
 from tests.workers.extract.visiting import BACK, MENU, NOINDEX, PAGE_TAGS, SITE_TAGS, titled, visit
-from unfurld.workers.extract.extraction import Interstitial
+from unfurld.workers.extract.data_types import Interstitial
 
 YES_NO = "<form method=post><button>{}</button><button>{}</button></form>"
 ADULT = "<h1>Are you over 18?</h1>" + YES_NO.format("Yes", "No")

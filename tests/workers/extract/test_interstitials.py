@@ -1,7 +1,7 @@
 import pytest
 
 from tests.workers.extract.reading import PROSE, URL, card, page, tags
-from unfurld.workers.extract.extraction import Interstitial
+from unfurld.workers.extract.data_types import Interstitial
 
 CHALLENGE, CONSENT, LOGIN = "a bot challenge", "a consent wall", "a login page"
 NOINDEX = '<meta name="robots" content="noindex, nofollow">'

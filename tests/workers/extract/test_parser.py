@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from tests.workers.extract.reading import PARAGRAPHS, PROSE, URL, UTF_8, article, card, linked, page
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.dom import ancestors
-from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.parser import parse
 
 CROWD = " ".join(f"a{n}" for n in range(20_000))
@@ -29,7 +29,7 @@ def test_the_content_of_a_template_is_not_part_of_the_page():
 
 MEASURE_MEMORY = """
 import re, sys
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.parser import parse
 parse(Document("https://a.test/", "text/html", sys.stdin.buffer.read()), scripting=True)
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])

@@ -2,7 +2,7 @@ import pytest
 
 from tests.workers.extract.reading import PROSE, URL, UTF_8, card, linked, page, tags
 from unfurld.workers.extract.card import read_body_kind
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 
 BUNDLE = '<script defer src="/static/js/main.3f2a.js"></script>'
 ROOT = '<div id="root"></div>'

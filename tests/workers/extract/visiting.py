@@ -3,7 +3,7 @@
 from tests.workers.extract.reading import URL, UTF_8, page, tags
 from unfurld.workers.extract.card import read_card, read_head
 from unfurld.workers.extract.card.page import HEAD_END
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 
 NOINDEX = '<meta name="robots" content="noindex, nofollow">'
 SITE_TAGS = tags(og_title="Orchard", og_description="All about fruit.", og_image="/logo.png")

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.workers.files.samples import ATOM, FEED_FORMS, JSON_FEED, RDF, RSS, long_feed
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.files import read_file
 from unfurld.workers.files.sniff import sniff
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.workers.files.samples import mp4, pdf
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.files import file_name, read_file
 
 XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/">

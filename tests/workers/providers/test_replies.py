@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import html
 
-from unfurld.workers.extract.extraction import Document
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.links import from_link_header, is_usable_endpoint
 from unfurld.workers.providers.replies import read_reply
 

@@ -8,7 +8,7 @@ from unfurld.urls import origin_of
 from unfurld.workers.extract.article.body import ArticleBody, find_body
 from unfurld.workers.extract.article.content_html import content_html, paragraph_texts, plain_text
 from unfurld.workers.extract.article.noscript import parse_content
-from unfurld.workers.extract.extraction import Document, Extraction
+from unfurld.workers.extract.data_types import Document, Extraction
 from unfurld.workers.extract.fields import places_and_events, raw_metadata
 from unfurld.workers.extract.fields.bylines import AUTHORS
 from unfurld.workers.extract.fields.descriptions import DECLARED_DESCRIPTION, without_markup

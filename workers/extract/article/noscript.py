@@ -3,8 +3,8 @@
 import re
 
 from unfurld.workers.extract.article.notices import is_notice_text
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.dom import Tree, visible_text
-from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.parser import parse_in_full
 
 _MIN_FALLBACK_CHARS = 250

@@ -7,7 +7,7 @@ from unfurld.workers.extract.body_kinds.interstitials.challenges import has_chal
 from unfurld.workers.extract.body_kinds.interstitials.pass_through import passes_tags_through
 from unfurld.workers.extract.body_kinds.outline import Outline
 from unfurld.workers.extract.body_kinds.shells import is_shell
-from unfurld.workers.extract.extraction import Extraction, Interstitial
+from unfurld.workers.extract.data_types import Extraction, Interstitial
 from unfurld.workers.extract.page import Page
 
 

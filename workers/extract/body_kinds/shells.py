@@ -4,8 +4,8 @@ import re
 from itertools import filterfalse
 
 from unfurld.workers.extract.body_kinds.outline import SHORT, Outline
+from unfurld.workers.extract.data_types import Extraction
 from unfurld.workers.extract.dom import Element, attribute
-from unfurld.workers.extract.extraction import Extraction
 from unfurld.workers.extract.fields.framework_defaults import is_default_shell_title
 from unfurld.workers.extract.page import Page
 

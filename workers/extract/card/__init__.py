@@ -17,8 +17,8 @@ from unfurld.workers.extract.card.page import (
     marker,
     without_long_code,
 )
+from unfurld.workers.extract.data_types import Document, Extraction
 from unfurld.workers.extract.dom import Tree
-from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.fields.framework_defaults import drop_defaults
 from unfurld.workers.extract.fields.site_names import is_home_page
 from unfurld.workers.extract.page import Page

@@ -11,8 +11,8 @@ from html import escape
 from unfurld.records import Card
 from unfurld.workers.extract.card.byline_excerpts import HEADLINE_MARK, Body
 from unfurld.workers.extract.card.page import HEAD_END
+from unfurld.workers.extract.data_types import Document, Extraction
 from unfurld.workers.extract.dom import Element
-from unfurld.workers.extract.extraction import Document, Extraction
 from unfurld.workers.extract.fields.authors import (
     FALLBACK_RULES,
     RELIABLE_RULES,

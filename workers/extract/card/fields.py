@@ -3,7 +3,7 @@
 from unfurld.records import Card
 from unfurld.workers.extract.card.bylines import add_byline, may_have_byline
 from unfurld.workers.extract.card.page import CardPage
-from unfurld.workers.extract.extraction import Extraction
+from unfurld.workers.extract.data_types import Extraction
 from unfurld.workers.extract.fields.authors import DECLARED_AUTHORS
 from unfurld.workers.extract.fields.declared_dates import DECLARED_DATE, read_date
 from unfurld.workers.extract.fields.descriptions import DESCRIPTION

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import chain, islice
 
+from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.dom import (
     Element,
     Tree,
@@ -18,7 +19,6 @@ from unfurld.workers.extract.dom import (
     subtree,
     visible_text,
 )
-from unfurld.workers.extract.extraction import Document
 from unfurld.workers.extract.fields.site_names import split_title, strip_site_name
 from unfurld.workers.extract.fields.titles import TITLE, headings
 from unfurld.workers.extract.page import Page, looks_like_boilerplate

@@ -7,6 +7,7 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
+from unfurld.workers.extract.data_types import ImageCandidate
 from unfurld.workers.extract.dom import (
     Element,
     ancestors,
@@ -19,7 +20,6 @@ from unfurld.workers.extract.dom import (
     subtree,
     visible_text,
 )
-from unfurld.workers.extract.extraction import ImageCandidate
 from unfurld.workers.extract.page import Page
 from unfurld.workers.extract.rules import Field, Rule, Unusable
 from unfurld.workers.extract.text import one_line, parse_pixels

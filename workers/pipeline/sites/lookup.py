@@ -10,7 +10,7 @@ from unfurld.errors import Cause, Failure
 from unfurld.records import PAGE, Depth
 from unfurld.sites.catalogue import find_item, find_item_on_any_host
 from unfurld.sites.model import Api, SiteItem, Summary
-from unfurld.workers.extract.extraction import Document, Extraction
+from unfurld.workers.extract.data_types import Document, Extraction
 from unfurld.workers.extract.parser import parse
 from unfurld.workers.fetch.redirects import RedirectChain
 from unfurld.workers.pipeline.document import DocumentReader

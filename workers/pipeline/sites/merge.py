@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from unfurld.errors import Cause, Failure
 from unfurld.records import Card
 from unfurld.sites.model import SiteItem, Summary
-from unfurld.workers.extract.extraction import Extraction
+from unfurld.workers.extract.data_types import Extraction
 from unfurld.workers.files.fields import as_authors
 from unfurld.workers.pipeline.provider_client import overlay
 from unfurld.workers.pipeline.sites.summaries import (

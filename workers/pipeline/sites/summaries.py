@@ -10,8 +10,8 @@ from unfurld.records import Article, Card, Embed
 from unfurld.sites.catalogue import player_controls
 from unfurld.sites.model import Markup, Player, Site, SiteItem, Summary
 from unfurld.urls import start_seconds
+from unfurld.workers.extract.data_types import Extraction, ImageCandidate
 from unfurld.workers.extract.embed_html import iframe_embed
-from unfurld.workers.extract.extraction import Extraction, ImageCandidate
 from unfurld.workers.files.fields import as_authors, as_text, as_url, html_to_text, record_rule
 from unfurld.workers.files.parsing import to_utf8
 from unfurld.workers.pipeline.provider_client import overlay

@@ -21,7 +21,7 @@ from unfurld.workers.extract.body_kinds.interstitials.evidence import (
     title_parts,
 )
 from unfurld.workers.extract.body_kinds.outline import LONG, Outline
-from unfurld.workers.extract.extraction import Interstitial
+from unfurld.workers.extract.data_types import Interstitial
 from unfurld.workers.extract.fields.titles import headings
 from unfurld.workers.extract.page import Page
 

@@ -10,7 +10,7 @@ from unfurld.workers.extract.body_kinds.interstitials.evidence import (
     title_parts,
 )
 from unfurld.workers.extract.body_kinds.outline import Outline
-from unfurld.workers.extract.extraction import Interstitial
+from unfurld.workers.extract.data_types import Interstitial
 from unfurld.workers.extract.fields.site_names import is_home_page
 
 
