@@ -73,4 +73,4 @@ def query_key(arguments: Arguments) -> str:
 
 
 def has_too_many_arguments(raw_arguments: str) -> bool:
-    return raw_arguments.count("&") > MAX_ARGUMENTS
+    return raw_arguments.count("&") >= MAX_ARGUMENTS

@@ -71,11 +71,14 @@ def test_a_download_is_titled_by_the_name_it_is_saved_as(web, web_farm, home, di
     assert web_farm.oembed(url)["title"] == title
 
 
-def test_a_providers_photo_with_no_size_is_measured_or_dropped(web, announce, home):
+def test_a_providers_photo_is_measured_or_dropped(web, announce, home):
     found = announce(type="photo", url=web.image(path=f"{home}/a.jpg"))
 
     assert (found["type"], found["width"], found["height"]) == ("photo", 800, 420)
     assert announce(type="photo", url=f"{home}/gone.jpg")["type"] == "link"
+    sized = {"type": "photo", "width": 500, "height": 500}
+    assert announce(url=web.image(path=f"{home}/b.jpg"), **sized)["width"] == 800
+    assert announce(url=f"{home}/gone-too.jpg", **sized)["type"] == "link"
 
 
 def test_escapes_in_a_discovery_link_and_in_its_title_are_decoded(announce):

@@ -57,6 +57,26 @@ def test_an_image_that_is_only_slow_keeps_its_declared_size(start_farm, site):
     assert thumbnail(farm.oembed(site.page(TITLED + declared(slow)))) == (slow, 640, 480)
 
 
+@pytest.mark.parametrize("is_dead", [False, True])
+def test_the_image_after_a_slow_one_is_still_probed(start_farm, site, is_dead):
+    farm = start_farm(config="fetch.extra_seconds = 5")
+    slow = site.route(lambda _: site.closing.wait())
+    second = site.page(status=404) if is_dead else site.image()
+
+    reply = farm.oembed(site.page(TITLED + declared(slow, None, None) + declared(second)))
+
+    assert thumbnail(reply) == ((None, None, None) if is_dead else (second, 800, 420))
+
+
+def test_an_image_that_there_was_no_time_to_probe_is_not_used(start_farm, site):
+    farm = start_farm(config="fetch.extra_seconds = 0.3")
+    slow = [declared(site.route(lambda _: site.closing.wait()), None, None) for _ in range(2)]
+
+    reply = farm.oembed(site.page(TITLED + "".join(slow) + declared(site.page(status=404))))
+
+    assert thumbnail(reply) == (None, None, None)
+
+
 @pytest.mark.parametrize("sent_first", ["<body>", ""], ids=["whole head", "part of the head"])
 def test_the_probe_starts_while_the_page_is_still_arriving(farm, site, sent_first):
     probed = threading.Event()

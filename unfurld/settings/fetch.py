@@ -49,7 +49,7 @@ class FetchSettings(Section, frozen=True, kw_only=True):
         float, doc("A job has this long, redirects and images included.", gt=0, le=600)
     ] = 10.0
     extra_seconds: Annotated[
-        float, doc("A provider, or a page's images, are left out if they take longer.", gt=0)
+        float, doc("A job waits this long for a provider or an image, then goes on without.", gt=0)
     ] = 2.5
     max_page_bytes: Annotated[
         int, doc("At most this much of a page is read, counted after decompression.", gt=0)

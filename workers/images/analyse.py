@@ -34,7 +34,8 @@ def analyse(data: bytes, max_pixels: int) -> tuple[list[Color], float] | None:
 
 
 def _dominant_colors(sample: Image.Image, visible: Image.Image) -> list[Color]:
-    if visible.getextrema()[0]:  # Pillow quantises an image without alpha in half the time.
+    # Without alpha, Pillow quantises in half the time, and finds other but equally good shades.
+    if visible.getextrema()[0]:
         sample = sample.convert("RGB")
     else:
         sample.putalpha(visible)

@@ -173,7 +173,7 @@ class RecordBuilder:
         for candidate in reversed(found.candidates):
             if card.thumbnail and card.thumbnail.url == candidate.url:
                 card.rules["thumbnail"] = candidate.rule
-        card.embed = _with_photo_size(card.embed, card.thumbnail)
+        card.embed = _checked_photo(card.embed, card.thumbnail, job)
         if self._task.depth == "article":
             article = _prefer_provider(found.article or Article(), reply)
             await self._article_images.add(job, self._images, article, found)
@@ -195,13 +195,15 @@ class RecordBuilder:
         )
 
 
-def _with_photo_size(embed: Embed | None, thumbnail: Image | None) -> Embed | None:
-    """oEmbed requires a photo's size. If its provider gave none, it was probed as the thumbnail."""
-    if embed is None or embed.type != "photo" or (embed.width and embed.height):
+def _checked_photo(embed: Embed | None, thumbnail: Image | None, job: JobContext) -> Embed | None:
+    """A photo was probed as the thumbnail. It must exist, and oEmbed requires its size."""
+    if embed is None or embed.type != "photo":
         return embed
-    if thumbnail is None or thumbnail.url != embed.url or not thumbnail.width:
-        return None
-    return replace(embed, width=thumbnail.width, height=thumbnail.height)
+    if thumbnail and thumbnail.url == embed.url and thumbnail.width:
+        return replace(embed, width=thumbnail.width, height=thumbnail.height)
+    failure = job.failures.get(embed.url or "")
+    is_missing = failure and failure.cause is Cause.NOT_FOUND
+    return embed if embed.width and embed.height and not is_missing else None
 
 
 def _prefer_provider(article: Article, reply: Extraction | None) -> Article:

@@ -13,6 +13,10 @@ from unfurld.workers.extract.rejections import add_rejection
 from unfurld.workers.pipeline.image_probe import ImageProber, KeptDownloads
 from unfurld.workers.pipeline.job_context import JobContext
 
+# The candidates together get a little more time than one of them, so that the image after a slow
+# one can still be probed.
+_TOTAL_TIME_FACTOR = 1.25
+
 
 class ImagePicker:
     """It serves one job, which must close it."""
@@ -33,12 +37,12 @@ class ImagePicker:
             self._early_probes[url] = asyncio.create_task(probe)
 
     async def thumbnail(self, candidates: Sequence[ImageCandidate]) -> Image | None:
-        """All of the candidates together get the time of one optional step."""
         ticket, verify = self._job.ticket, self._settings.embeds.verify_images
-        end = ticket.active_seconds + self._settings.fetch.extra_seconds
+        seconds = self._settings.fetch.extra_seconds
+        end = ticket.active_seconds + seconds * _TOTAL_TIME_FACTOR
         for candidate in candidates:
             if verify:
-                image = await self.verified(candidate, end - ticket.active_seconds)
+                image = await self.verified(candidate, min(seconds, end - ticket.active_seconds))
             else:
                 image = self.unverified(candidate)
             if image:
@@ -60,7 +64,8 @@ class ImagePicker:
         except Failure as failure:
             job.mark_lost([url], failure)
             # An image that is only slow, or whose host asks us to wait, keeps its declared size.
-            is_slow = failure.cause is Cause.TIMEOUT or failure.retry_after is not None
+            timed_out = failure.cause is Cause.TIMEOUT and seconds > 0
+            is_slow = timed_out or failure.retry_after is not None
             if is_slow and has_size(candidate):
                 return self.unverified(candidate)
             self._reject(candidate, f"It could not be loaded. {failure.message.rstrip('.')}.")
