@@ -21,11 +21,6 @@ QUEUE_WAIT_SHARE = 1 / 3
 POOL_WAIT_SHARE = 2 / 3  # An article makes two calls, and the second queues too.
 # A frontend repeats a worker's refusal for this long, since more than this much work is queued.
 REFUSAL_SECONDS = 0.3
-# At this rate of refusals a frontend is flooded, and coalesces its wake-ups. In each period, it
-# runs enough iterations of its event loop to take a request from its socket to its reply.
-FLOOD_REFUSALS_PER_SECOND = 400
-COALESCING_PERIOD_SECONDS = 0.012
-COALESCING_ITERATIONS = 12
 
 # A job needs about ten turns of the event loop, so short turns keep a light caller's latency low.
 TURN_MICROSECONDS = 2000

@@ -52,6 +52,8 @@ class SuppliedPages:
 
     async def _run(self, task: wire.Unfurl, caller: Caller) -> wire.JobResult:
         dispatcher = self._resolver.dispatcher
+        if refusal := dispatcher.recent_refusal(task, caller):
+            raise refusal
         results: asyncio.Queue[wire.JobResult] = asyncio.Queue()
         job = dispatcher.submit(task, caller, results.put_nowait)
         if caller.on_hang_up:

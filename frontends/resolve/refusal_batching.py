@@ -8,11 +8,9 @@ import asyncio
 from collections.abc import Awaitable, Sequence
 from itertools import islice
 
-from unfurld.admission_policy import FLOOD_REFUSALS_PER_SECOND
 from unfurld.errors import Failure
 from unfurld.frontends.resolve.lookup import Caller, LookupOptions, Resolved
 from unfurld.frontends.resolve.record_cache import RecordCache
-from unfurld.frontends.resolve.wakeup_coalescing import WakeupCoalescing
 from unfurld.records import Transform
 from unfurld.runtime.clock import Clock
 from unfurld.runtime.tasks import BackgroundTasks
@@ -29,8 +27,6 @@ class RefusalBatching:
         self._cache, self._clock = cache, clock
         self._refused: set[str] = set()  # These callers were refused since the last batch.
         self._batched: set[str] = set()  # These were refused in the last two intervals.
-        self._refusals = 0
-        self._coalescing = WakeupCoalescing(clock)
         self._batches: dict[LookupOptions, _Batch] = {}
         self._picture_waiters: list[asyncio.Future[None]] = []
         self._tasks = BackgroundTasks()
@@ -38,7 +34,6 @@ class RefusalBatching:
     def on_refusal(self, caller_name: str) -> None:
         if not self._batched:
             self._clock.call_later(_BATCH_SECONDS, self._release)
-        self._refusals += 1
         self._refused.add(caller_name)
         self._batched.add(caller_name)
 
@@ -61,9 +56,6 @@ class RefusalBatching:
         return caller.name in self._batched and caller.wait is None
 
     def _release(self) -> None:
-        refusals, self._refusals = self._refusals, 0
-        if refusals >= FLOOD_REFUSALS_PER_SECOND * _BATCH_SECONDS:
-            self._coalescing.keep_on_for(2 * _BATCH_SECONDS)
         waiters, self._picture_waiters = self._picture_waiters, []
         for waiter in waiters:
             if not waiter.done():

@@ -9,17 +9,13 @@ class ManualClock:
     """It starts at the real time, because the coffer reads the real clock."""
 
     def __init__(self):
-        self.offset, self._timers, self.sleeps = 0.0, [], []
+        self.offset, self._timers = 0.0, []
 
     def now(self):
         return time.time() + self.offset
 
     def monotonic(self):
         return time.monotonic() + self.offset
-
-    def sleep(self, seconds):
-        self.sleeps.append(seconds)
-        self.offset += seconds
 
     def call_later(self, seconds, callback, *arguments):
         timer = self.monotonic() + seconds, callback, arguments

@@ -11,7 +11,6 @@ class Clock:
 
     now = staticmethod(time.time)  # For times that are stored, or compared between boxes.
     monotonic = staticmethod(time.monotonic)  # All processes of a box share this one.
-    sleep = staticmethod(time.sleep)
 
     def call_later(
         self, seconds: float, callback: Callable[..., object], *arguments: Any

@@ -8,7 +8,6 @@ import pytest
 
 from tests.support.clock import ManualClock, settle
 from unfurld import wire
-from unfurld.admission_policy import COALESCING_PERIOD_SECONDS
 from unfurld.cache.coffer import Coffer
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.resolve.invalidation import Invalidator
@@ -244,23 +243,6 @@ async def test_a_batch_gives_each_request_its_own_entries(rig):
 
     assert [each.record.card.title for each in found[::2]] == urls[::2]
     assert {each.cause for each in found[1::2]} == {Cause.OVERLOADED}
-
-
-@pytest.mark.parametrize(("urls", "is_flood"), [(1, False), (19, False), (20, True)])
-async def test_only_a_flood_of_refusals_makes_the_frontend_sleep_and_only_while_it_lasts(
-    rig, urls, is_flood
-):
-    rig.refusal = BUSY.failure()
-    await rig.resolver.records([URL] * urls, LookupOptions(), Caller("someone"))
-    rig.clock.advance(0.06)
-
-    for _ in range(10):
-        await settle()
-    sleeps = list(rig.clock.sleeps)
-    await settle()
-
-    assert bool(sleeps) is is_flood and rig.clock.sleeps == sleeps
-    assert all(seconds <= COALESCING_PERIOD_SECONDS for seconds in sleeps)
 
 
 async def test_a_refused_caller_still_joins_a_fetch_that_is_under_way(rig):
