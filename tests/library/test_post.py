@@ -108,7 +108,7 @@ def test_a_compressed_page_is_read_only_up_to_the_page_limit(farm):
 
 async def test_one_callers_waiting_pages_cannot_fill_the_frontend():
     settings = Settings(api=ApiSettings(max_buffered_bytes=1000))
-    silent_workers = SimpleNamespace(submit=lambda *_: None)
+    silent_workers = SimpleNamespace(submit=lambda *_: None, recent_refusal=lambda *_: None)
     pages = SuppliedPages(SimpleNamespace(settings=settings, dispatcher=silent_workers))
     request = SimpleNamespace(is_batch=False, headers={}, body=b"x" * 300)
 
