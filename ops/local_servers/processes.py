@@ -34,9 +34,16 @@ def wait_until(condition: Callable[[], object], what: str, timeout_seconds: floa
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """Reserve a port for a server that takes a moment to start.
+
+    The port is left in TIME_WAIT. For a minute, the kernel then gives it only to a program that
+    asks for it by its number and sets SO_REUSEADDR, as servers do.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = server.getsockname()
+        with socket.create_connection(address):
+            server.accept()[0].close()  # The side that closes first is the one that waits.
+        return int(address[1])
 
 
 def http_status(port: int, path: str) -> int | None:
