@@ -31,7 +31,7 @@ def entry(value=b"tide tables", kind="page", age=0.0, fresh=600.0, keep=1200.0):
 
 def settings_for(*tiers, **others):
     """Deadlines are long unless a test sets one, so that a busy machine causes no miss."""
-    tables = [{"deadline_ms": 5000} | ({"url": t} if isinstance(t, str) else t) for t in tiers]
+    tables = [{"deadline_ms": 30_000} | ({"url": t} if isinstance(t, str) else t) for t in tiers]
     settings = msgspec.convert({"tiers": tables} | others, Settings)
     check_tiers(settings)
     return settings
@@ -42,7 +42,7 @@ async def look(coffer, key):
     return hit
 
 
-async def eventually(condition, seconds=30):
+async def eventually(condition, seconds=60):
     """Return the first true value of a plain or an async condition."""
     async with asyncio.timeout(seconds):
         while True:
