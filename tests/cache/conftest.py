@@ -1,4 +1,3 @@
-import asyncio
 import secrets
 import time
 
@@ -12,6 +11,7 @@ from tests.support.servers import (  # noqa: F401
     redis_server,
     tls_redis,
 )
+from tests.support.waiting import eventually
 from unfurld.cache.coffer import Coffer
 from unfurld.cache.entries import Entry
 from unfurld.cache.keys import make_key
@@ -40,16 +40,6 @@ def settings_for(*tiers, **others):
 async def look(coffer, key):
     (hit,) = await coffer.get_many([key])
     return hit
-
-
-async def eventually(condition, seconds=60):
-    """Return the first true value of a plain or an async condition."""
-    async with asyncio.timeout(seconds):
-        while True:
-            value = condition()
-            if value := await value if asyncio.iscoroutine(value) else value:
-                return value
-            await asyncio.sleep(0.02)
 
 
 async def in_state(coffer, state):

@@ -7,8 +7,9 @@ import time
 import pytest
 import redis
 
-from tests.cache.conftest import entry, eventually, look, new_key, settings_for
+from tests.cache.conftest import entry, look, new_key, settings_for
 from tests.support.servers import start_redis
+from tests.support.waiting import eventually
 from unfurld.metrics.names import TIER_DROPPED
 
 LOCAL = "memory://", "sqlite://"

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import pytest
 from msgspec.structs import replace
 
-from tests.cache.conftest import entry, eventually, look, new_key
+from tests.cache.conftest import entry, look, new_key
+from tests.support.waiting import eventually
 from unfurld.cache.keys import make_key
 
 KINDS = ["page", "provider", "feed", "alias", "failure", "image"]

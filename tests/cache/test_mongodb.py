@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from tests.cache.conftest import entry, eventually, look, new_key
+from tests.cache.conftest import entry, look, new_key
 from tests.support.farm import UNFURLD
 from tests.support.needs import program
+from tests.support.waiting import eventually
 from unfurld.cache.keys import url_prefix
 from unfurld.ops.local_servers.processes import free_port
 from unfurld.ops.local_servers.stores import StoreServer

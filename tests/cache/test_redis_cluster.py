@@ -6,8 +6,9 @@ import pytest
 import redis
 from redis.crc import key_slot
 
-from tests.cache.conftest import entry, eventually, look, new_key
+from tests.cache.conftest import entry, look, new_key
 from tests.support.servers import RedisCluster, start_redis
+from tests.support.waiting import eventually
 from unfurld.cache.tiers.redis import redis_key
 from unfurld.ops.local_servers.processes import free_port
 

@@ -7,8 +7,9 @@ import pytest
 import redis
 from redis.crc import key_slot
 
-from tests.cache.conftest import entry, eventually, in_state, look, new_key
+from tests.cache.conftest import entry, in_state, look, new_key
 from tests.support.servers import RedisCluster, start_memcached, start_mongo, start_redis
+from tests.support.waiting import eventually
 from unfurld.cache.tiers.redis import redis_key
 from unfurld.metrics.names import TIER_ERRORS
 

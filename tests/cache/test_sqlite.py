@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.cache.conftest import entry, eventually, in_state, look, new_key, settings_for
+from tests.cache.conftest import entry, in_state, look, new_key, settings_for
+from tests.support.waiting import eventually
 from unfurld.cache.tiers.sqlite import SQLite
 
 

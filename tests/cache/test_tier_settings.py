@@ -3,7 +3,8 @@ import sys
 import msgspec
 import pytest
 
-from tests.cache.conftest import entry, eventually, look, new_key, settings_for
+from tests.cache.conftest import entry, look, new_key, settings_for
+from tests.support.waiting import eventually
 from unfurld.cache.tiers import effective_tiers
 from unfurld.errors import OperatorError
 

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from tests.cache.conftest import entry, eventually, look, new_key
+from tests.cache.conftest import entry, look, new_key
+from tests.support.waiting import eventually
 
 DAY = 86_400
 

@@ -1,3 +1,4 @@
+import asyncio
 import time
 
 
@@ -8,3 +9,13 @@ def wait_until(condition, seconds=30, what=None):
         assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"
         time.sleep(0.02)
     return value
+
+
+async def eventually(condition, seconds=60):
+    """Return the first true value of a plain or an async condition."""
+    async with asyncio.timeout(seconds):
+        while True:
+            value = condition()
+            if value := await value if asyncio.iscoroutine(value) else value:
+                return value
+            await asyncio.sleep(0.02)

@@ -1,11 +1,11 @@
 """Behaviour that is specific to one store: query plans, crash recovery and change streams."""
 
-import asyncio
 import time
 
 import pytest
 
 from tests.frontends.watch.support import claim_due
+from tests.support.waiting import eventually
 from unfurld.cache.drivers.mongodb import connect
 from unfurld.frontends.watch.delivery.change_stream import ChangeStream
 from unfurld.frontends.watch.stores.base import Snapshot, Watch, assigned_slots, page_id
@@ -23,12 +23,6 @@ async def store(sharded):
     store = MongoWatchStore(sharded.url)
     yield store
     await store.close()
-
-
-async def eventually(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.02)
 
 
 def explain(database, collection, query, **options):
