@@ -54,6 +54,10 @@ class Embed(RecordPart, kw_only=True):
     fixed_height: bool = False  # The height stays the same when the width is scaled.
     without_script: "Embed | None" = None  # This iframe can stand in for `html` that has a script.
 
+    @property
+    def needs_script(self) -> bool:
+        return "<script" in (self.html or "").lower()
+
 
 class Rejection(RecordPart, kw_only=True):
     """A value that a rule found and that was not used, which `/1/explain` reports."""

@@ -2,16 +2,16 @@
 
 from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
+from unfurld.frontends.endpoints.embed_page import embed_page
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.render.embeds import FRAME_SANDBOX, adapt, main_embed
 from unfurld.frontends.web.query import parse_int
-from unfurld.frontends.web.reply import HTML, Reply, max_age_until
+from unfurld.frontends.web.reply import Reply
 from unfurld.frontends.web.request import Request
 
-_PAGE_START = (
-    '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+_PAGE_HEAD = (
     '<title>Embed</title><base target="_blank"><style>html,body{height:100%;margin:0}'
-    "body>iframe,body>video{display:block;width:100%;height:100%;border:0}</style><body>"
+    "body>iframe,body>video{display:block;width:100%;height:100%;border:0}</style>"
 )
 _HEADERS = {"Content-Security-Policy": f"sandbox {FRAME_SANDBOX}"}
 
@@ -30,5 +30,4 @@ async def frame(auth: ApiKeyAuth, embeds: EmbedEndpoints, request: Request) -> R
         embed = main_embed(view, in_frame=True)
     if embed is None or not embed.html:
         raise Failure(Cause.NOT_FOUND, "The page no longer has this embed")
-    page, max_age = (_PAGE_START + embed.html).encode(), max_age_until(view.resolved.fresh_until)
-    return Reply(page, HTML, max_age=max_age, source=view.resolved.source, headers=_HEADERS)
+    return embed_page(view, head=_PAGE_HEAD, body=embed.html, headers=_HEADERS)

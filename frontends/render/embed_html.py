@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from unfurld.frontends.render.options import RenderOptions
 from unfurld.records import Embed
-from unfurld.urls import start_seconds
+from unfurld.urls import WEB_SCHEMES, start_seconds
 
 Attributes = dict[str, str | None]
 
@@ -22,15 +22,18 @@ _SCHEME_RELATIVE_SRC = re.compile(r"""(\ssrc=["']?)//""", re.IGNORECASE)
 _HTTP_SRC = re.compile(r"""(\s(?:src|poster|data)=["']?)http://""", re.IGNORECASE)
 
 
-def needs_script(embed: Embed) -> bool:
-    return "<script" in (embed.html or "").lower()
-
-
 def first_player(html: str) -> tuple[str, Attributes] | None:
     """Return the name and attributes of the first element that plays media, such as an iframe."""
     tags: list[tuple[str, Attributes]] = []
     _rewrite_tags(html, lambda name, attributes: tags.append((name, attributes)))
     return next((tag for tag in tags if tag[0] in _PLAYER_TAGS), None)
+
+
+def web_iframe(embed: Embed) -> Attributes | None:
+    """Return the attributes of the embed's player, if that is an iframe with an http(s) `src`."""
+    tag, attributes = first_player(embed.html or "") or ("", {})
+    source = attributes.get("src") or ""
+    return attributes if tag == "iframe" and source.startswith(WEB_SCHEMES) else None
 
 
 def apply_options(embed: Embed, options: RenderOptions, fragment: str) -> Embed:

@@ -36,7 +36,7 @@ def adapt(
     embed = embed_html.apply_options(embed, view.options, fragment)
     if view.options.frame and (frame_url := _frame_url(view, embed, index)):
         return _wrap_in_iframe(embed, frame_url)
-    return embed if view.options.allow_scripts or not embed_html.needs_script(embed) else None
+    return embed if view.options.allow_scripts or not embed.needs_script else None
 
 
 def _frame_url(view: RecordView, embed: Embed, index: int | None) -> str | None:
@@ -57,7 +57,7 @@ def _frame_url(view: RecordView, embed: Embed, index: int | None) -> str | None:
 
 
 def _wrap_in_iframe(embed: Embed, frame_url: str) -> Embed | None:
-    if embed_html.needs_script(embed) and not embed.height:
+    if embed.needs_script and not embed.height:
         return None  # The script would set the height, but it cannot resize the frame around it.
     html = embed_html.iframe_tag(
         frame_url,

@@ -56,12 +56,9 @@ class _RenderedChain(RedirectChain):
 
     def _as_download(self, document: Document) -> Download:
         # The bytes are in memory already, so they are not charged to the memory limit.
-        size = len(document.body)
-        download = Download(document.url, size, FairSemaphore(1, 1), self._ticket)
-        download.status, download.headers = 200, {"content-type": RENDERED_TYPE}
+        memory, headers = FairSemaphore(1, 1), {"content-type": RENDERED_TYPE}
+        download = Download.from_bytes(document.url, headers, document.body, memory, self._ticket)
         download.redirected_from = self._earlier_urls
-        download.on_data(document.body)
-        download.on_end(None)
         return download
 
 

@@ -58,6 +58,17 @@ class Download:
         self._request_sent = self._ended = self._closed = self._reusable = self._paused = False
         self._failure: Failure | None = None
 
+    @classmethod
+    def from_bytes(
+        cls, url: str, headers: dict[str, str], body: bytes, memory: FairSemaphore, ticket: Ticket
+    ) -> "Download":
+        """Wrap a body that is already in memory as a complete reply with status 200."""
+        download = cls(url, len(body), memory, ticket)
+        download.status, download.headers = 200, headers
+        download.on_data(body)
+        download.on_end(None)
+        return download
+
     def on_request(self, *_addresses: object) -> int:
         """Whatever came before this was a proxy's reply, and not the origin's."""
         self._request_sent = True

@@ -76,11 +76,9 @@ class _OfflineClient(HttpClient):
         if not (task and task.supplied and url == task.url):
             raise Failure(Cause.REFUSED, f"The supplied page leads to {url}, which is not fetched")
         del self.tasks[ticket]  # A page that leads back to itself is not read a second time.
-        download = Download(url, len(task.supplied.body), self._memory, ticket)
+        page = task.supplied
+        download = Download.from_bytes(url, _headers_of(page), page.body, self._memory, ticket)
         download.loop_budget = self.loop_budget
-        download.status, download.headers = 200, _headers_of(task.supplied)
-        download.on_data(task.supplied.body)
-        download.on_end(None)
         return download
 
     async def close(self) -> None:

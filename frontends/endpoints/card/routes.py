@@ -9,12 +9,13 @@ from unfurld.errors import Cause, Failure
 from unfurld.frontends.access.api_keys import ApiKeyAuth
 from unfurld.frontends.access.origin_policy import CORS_IS_OFF
 from unfurld.frontends.endpoints.card.page import PLAYER_SCRIPT
+from unfurld.frontends.endpoints.embed_page import embed_page
 from unfurld.frontends.endpoints.embeds import EmbedEndpoints
 from unfurld.frontends.render.card import template
 from unfurld.frontends.render.card.content import PLAYER_PATH
 from unfurld.frontends.render.embeds import main_embed
 from unfurld.frontends.router import Route
-from unfurld.frontends.web.reply import HTML, Reply, max_age_until
+from unfurld.frontends.web.reply import Reply
 from unfurld.frontends.web.request import Request
 from unfurld.settings.api import ApiSettings
 
@@ -26,11 +27,10 @@ _SCRIPT_SPEC = {
         "responses": {"200": {"description": "The script", "content": {"text/javascript": {}}}},
     }
 }
-_PLAYER_PAGE_START = (
-    '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+_PLAYER_PAGE_HEAD = (
     '<meta name="color-scheme" content="light dark"><title>Player</title><base target="_blank">'
     "<style>body{margin:0;font:14px/20px system-ui,sans-serif}"
-    "body>:is(video,audio){display:block;width:100%;height:100vh}</style><body>"
+    "body>:is(video,audio){display:block;width:100%;height:100vh}</style>"
 )
 # Without allow-same-origin the page has an opaque origin, even if it is opened outside a card.
 _PLAYER_HEADERS = {
@@ -74,6 +74,4 @@ async def _player_page(auth: ApiKeyAuth, embeds: EmbedEndpoints, request: Reques
     embed = main_embed(view)
     if embed is None or not embed.html:
         raise Failure(Cause.NOT_FOUND, "The page no longer has a player")
-    page, resolved = (_PLAYER_PAGE_START + embed.html).encode(), view.resolved
-    max_age = max_age_until(resolved.fresh_until)
-    return Reply(page, HTML, max_age=max_age, source=resolved.source, headers=_PLAYER_HEADERS)
+    return embed_page(view, head=_PLAYER_PAGE_HEAD, body=embed.html, headers=_PLAYER_HEADERS)

@@ -2,12 +2,11 @@
 
 import re
 
-from unfurld.frontends.render.embed_html import first_player
+from unfurld.frontends.render.embed_html import web_iframe
 from unfurld.frontends.render.embeds import main_embed
 from unfurld.frontends.render.reply_fields import Fields
 from unfurld.frontends.render.view import RecordView
 from unfurld.records import Embed, Image
-from unfurld.urls import WEB_SCHEMES
 
 # Misskey grants its iframe whatever is listed, so only the features that summaly allows may pass.
 _SAFE_FEATURES = (
@@ -41,12 +40,10 @@ def _thumbnail_style(image: Image) -> str:
 
 def _player(embed: Embed | None) -> Fields:
     """Misskey builds its own iframe from an address, so other kinds of embed give no player."""
-    tag, attributes = first_player((embed and embed.html) or "") or ("", {})
-    source = attributes.get("src") or ""
-    if not (embed and tag == "iframe" and source.startswith(WEB_SCHEMES)):
+    if not (embed and (iframe := web_iframe(embed))):
         return {"url": None, "width": None, "height": None, "allow": []}
-    requested = re.findall(r"[a-z-]+", attributes.get("allow") or "")
-    if "allowfullscreen" in attributes:
+    requested = re.findall(r"[a-z-]+", iframe.get("allow") or "")
+    if "allowfullscreen" in iframe:
         requested.append("fullscreen")
     allow = [feature for feature in _SAFE_FEATURES if feature in requested]
-    return {"url": source, "width": embed.width, "height": embed.height, "allow": allow}
+    return {"url": iframe["src"], "width": embed.width, "height": embed.height, "allow": allow}

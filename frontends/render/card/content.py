@@ -9,10 +9,10 @@ from unfurld.frontends.render.card.template import (
     CardPlayer,
     card_height,
 )
-from unfurld.frontends.render.embed_html import first_player
+from unfurld.frontends.render.embed_html import web_iframe
 from unfurld.frontends.render.view import RecordView, author_names, published_at
 from unfurld.records import Embed, Image
-from unfurld.urls import WEB_SCHEMES, host_of
+from unfurld.urls import host_of
 
 PLAYER_PATH = "/1/card/player"
 
@@ -76,9 +76,7 @@ def _player(view: RecordView, embed: Embed) -> CardPlayer | None:
     """An embed's iframe is framed directly. Other HTML gets a page with an opaque origin."""
     width = embed.width if embed.type == "video" and embed.height else None
     height = embed.height or _DEFAULT_PLAYER_HEIGHT
-    tag, attributes = first_player(embed.html or "") or ("", {})
-    source = attributes.get("src") or ""
-    if tag == "iframe" and source.startswith(WEB_SCHEMES):
+    if (iframe := web_iframe(embed)) and (source := iframe["src"]):
         return CardPlayer(url=source, keeps_origin=True, width=width, height=height)
     options = view.options
     arguments: dict[str, object] = {"url": view.original_url, "lang": options.lang}

@@ -101,7 +101,5 @@ def choose_embed(item: SiteItem, provided: Embed | None, player: Player | None) 
         return ours
     if provided.type == "video" and not (provided.width or provided.height):
         provided = replace(provided, width=width, height=height)  # oEmbed requires a size.
-    has_script = "<script" in (provided.html or "").lower()
-    return replace(
-        provided, fixed_height=player.fixed_height, without_script=ours if has_script else None
-    )
+    without_script = ours if provided.needs_script else None
+    return replace(provided, fixed_height=player.fixed_height, without_script=without_script)
