@@ -55,6 +55,17 @@ def wait_for_uptime(farm, seconds):
 
 
 @FOLDERS
+def test_a_process_that_is_starting_makes_the_folders_again(tmp_path, folder):
+    rundir = RunDir(str(tmp_path / "state"))
+    path = rundir.path("frontend", 1, "marker")
+
+    delete(rundir.state, folder)
+    rundir.maintain(path, path.touch)
+
+    assert path.exists()
+
+
+@FOLDERS
 @pytest.mark.slow
 def test_no_request_fails_no_process_is_killed_and_new_processes_join(start_farm, site, folder):
     farm = start_farm(config=f"farm.hung_seconds = {HUNG_SECONDS}")
@@ -131,6 +142,7 @@ def test_old_and_new_frontends_share_purges_and_rate_limits(start_farm, site):
 @pytest.mark.parametrize("role", ["supervisor", "frontend"])
 def test_a_reload_that_misses_a_frozen_process_says_so(start_farm, role):
     farm = start_farm(config="farm.hung_seconds = 120", frontends=2)
+    wait_until(lambda: len(pids(farm)) == 3)
     pid = min(members(farm.state_dir, role))
 
     with frozen(pid):

@@ -61,6 +61,9 @@ class RunDir:
     def maintain(self, path: Path, create: Callable[[], object]) -> None:
         """Call `create` now, and from `restore` whenever the file has been deleted or replaced."""
         self._maintained[path] = create, None  # If `create` fails, `restore` tries again.
+        if not self.folder.exists():  # It may have been deleted while this process was starting.
+            with suppress(OperatorError):  # `create` then fails in the way that its caller expects.
+                self._make_folders()
         create()
         self.recreate_if_deleted(path, create)
 
