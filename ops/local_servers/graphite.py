@@ -108,10 +108,12 @@ def running_pipeline(
     run_carbon = [carbon, f"--config={folder}/carbon.conf", "--nodaemon", "start"]
     run_web = [manage, "runserver", "--insecure", "--noreload", "--settings=django_settings"]
     run_web.append(f"127.0.0.1:{web_port}")
+    preload = json.dumps(str(PIPELINE / "restore_util_log.cjs"), ensure_ascii=False)
+    node = {"NODE_OPTIONS": f"--require {preload}"}
     services = {
         "carbon": running_service(run_carbon, line_port, env={"GRAPHITE_ROOT": str(folder)}),
         "graphite-web": running_service(run_web, web_port, health_path="/version", env=web),
-        "statsd": running_service([statsd, folder / "statsd.json"], admin_port),
+        "statsd": running_service([statsd, folder / "statsd.json"], admin_port, env=node),
     }
     with ExitStack() as stack:
         yield {name: stack.enter_context(service) for name, service in services.items()}
