@@ -1,7 +1,9 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
+UV := $(CURDIR)/.tools/uv
 RECIPE := setup.cfg pyproject.toml constraints.txt
 
 .PHONY: run demo test fuzz lint bench docs constraints
@@ -37,9 +39,12 @@ docs: $(VENV)/.installed  ## Write the settings reference.
 constraints: $(VENV)/.installed-dev  ## Pin the versions that are installed.
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
 
+# Any python3 can install uv. It runs outside the checkout, where pyenv does not read .python-version.
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "unfurld needs Python 3.11 or newer: make PYTHON=python3.11")'
-	$(PYTHON) -m venv $(VENV)
+	@if $(PYTHON) -V >/dev/null 2>&1; then $(PYTHON) -m venv $(VENV); else \
+		echo "$(PYTHON) is not on PATH, so uv will find or download Python $(VERSION)" && \
+		(cd / && python3 -m venv "$(UV)") && "$(UV)/bin/pip" install --quiet uv && \
+		"$(UV)/bin/uv" venv --quiet --seed --python $(VERSION) $(VENV); fi
 
 $(VENV)/.installed: $(RECIPE) | $(BIN)/python
 	@echo "Installing unfurld into $(VENV)"
@@ -48,6 +53,5 @@ $(VENV)/.installed: $(RECIPE) | $(BIN)/python
 
 $(VENV)/.installed-dev: $(RECIPE) | $(BIN)/python
 	@echo "Installing unfurld and its development tools into $(VENV)"
-	@$(PIP) "pip>=25.1"
 	@$(PIP) -c constraints.txt --group dev -e ".[browser,heic,load,memcached,mongodb]"
 	@touch $(VENV)/.installed $@

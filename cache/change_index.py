@@ -47,7 +47,7 @@ class ChangeIndex:
 
     def update(self, key: str, new: Slot) -> None:
         old, number = self.get(key), int(key[:SLOT_DIGITS], 16)
-        data = _SLOT.pack(new.version, *map(max, old[1:], new[1:]))
+        data = _SLOT.pack(new.version, *map(max, old[1:], new[1:], strict=True))
         if self._file is not None:
             try:
                 # Writing through the map would raise SIGBUS on a full copy-on-write disk.

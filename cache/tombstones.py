@@ -95,7 +95,7 @@ class Tombstones:
             _, generation, not_before = self.index.get(prefix)
         else:
             generation, not_before = map(
-                max, rows.get(prefix, _NONE), rows.get(prefix[:SLOT_DIGITS], _NONE)
+                max, rows.get(prefix, _NONE), rows.get(prefix[:SLOT_DIGITS], _NONE), strict=True
             )
         # A monotonic time in the future was written before the box was restarted.
         return Tombstone(generation, not_before if not_before <= time.monotonic() else 0)

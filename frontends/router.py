@@ -57,7 +57,7 @@ _STATUS_LABELS = {status: str(status) for status in range(100, 600)}
 # would parse them a second time, and would refuse a request that has no Host header.
 _ROUTING_HEADERS = HTTPHeaders(Host="localhost")
 
-_waiting: dict["_RouteHandler", asyncio.Task[None]] = {}  # asyncio holds its tasks only weakly.
+_waiting: dict[_RouteHandler, asyncio.Task[None]] = {}  # asyncio holds its tasks only weakly.
 
 
 class Route(NamedTuple):

@@ -1,4 +1,5 @@
 import itertools
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +11,8 @@ from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, which the processes under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

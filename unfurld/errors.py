@@ -118,7 +118,7 @@ class Failure(Exception):
     def status(self) -> int:
         return _STATUSES.get(self.cause, 500)
 
-    def copy(self) -> "Failure":
+    def copy(self) -> Failure:
         """Raise a copy of a shared failure, because each raise lengthens the traceback."""
         return Failure(*self.args)
 

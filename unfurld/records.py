@@ -52,7 +52,7 @@ class Embed(RecordPart, kw_only=True):
     autoplay: str | None = None  # This query argument starts playback, as in "autoplay=1".
     seek: str | None = None  # This template sets a start time, as in "start={}" or "#t={}s".
     fixed_height: bool = False  # The height stays the same when the width is scaled.
-    without_script: "Embed | None" = None  # This iframe can stand in for `html` that has a script.
+    without_script: Embed | None = None  # This iframe can stand in for `html` that has a script.
 
     @property
     def needs_script(self) -> bool:

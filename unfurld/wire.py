@@ -112,7 +112,7 @@ class Failed(Message, frozen=True):
     hops: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, failure: Failure) -> "Failed":
+    def of(cls, failure: Failure) -> Failed:
         return cls(failure.cause, failure.message, failure.retry_after, failure.hops)
 
     def failure(self) -> Failure:

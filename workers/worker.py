@@ -76,7 +76,7 @@ class Worker:
     def _path(self, purpose: str) -> Path:
         return self._rundir.path(self.role, self._pid, purpose)
 
-    def _bind(self, socket: "zmq.Socket[bytes]", purpose: str) -> None:
+    def _bind(self, socket: zmq.Socket[bytes], purpose: str) -> None:
         """An earlier bind is left in place, because unbinding would drop its connections."""
         socket.bind(self._rundir.address(self.role, self._pid, purpose))
         # Binding can consume a socket's read event, so both are read again.

@@ -9,14 +9,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from unfurld.runtime.rundir import inode_of
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-Operation = Callable[[sqlite3.Connection], T]
+type Operation[T] = Callable[[sqlite3.Connection], T]
 
 
 class SQLiteThread:
@@ -34,7 +32,7 @@ class SQLiteThread:
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
 
-    async def run(self, operation: Operation[T], check_file: bool = False) -> T:
+    async def run[T](self, operation: Operation[T], check_file: bool = False) -> T:
         """With `check_file`, reconnect first if the file has been deleted or replaced."""
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._executor, self._run, operation, check_file)
@@ -44,7 +42,7 @@ class SQLiteThread:
         self._executor.shutdown(wait=False)
         await closing
 
-    def _run(self, operation: Operation[T], check_file: bool) -> T:
+    def _run[T](self, operation: Operation[T], check_file: bool) -> T:
         if check_file and self._inode != inode_of(self._path):
             self._disconnect()
         try:

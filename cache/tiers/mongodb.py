@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from pymongo import IndexModel, ReturnDocument, UpdateOne
 from pymongo.asynchronous.collection import AsyncCollection
@@ -14,8 +13,6 @@ from unfurld.cache.drivers.mongodb import Database, Document, Schema, connect
 from unfurld.cache.keys import url_prefix
 from unfurld.cache.tiers.base import Item, Tier, Usage
 from unfurld.settings.cache import TierSettings
-
-T = TypeVar("T")
 
 # The shard key, `family`, is the URL prefix, so an entry and its tombstone are on one shard.
 ENTRIES = Schema("entries", "family", (IndexModel("expires_at", expireAfterSeconds=0),))
@@ -80,11 +77,11 @@ class MongoDB(Tier):
         return self._database[ENTRIES.collection]
 
 
-async def _retry_on_conflict(write: Callable[[], Awaitable[T]]) -> T:
+async def _retry_on_conflict[T](write: Callable[[], Awaitable[T]]) -> T:
     """Of two racing upserts, MongoDB retries the loser only if its filter is `_id` alone."""
     try:
         return await write()
-    except (BulkWriteError, DuplicateKeyError):
+    except BulkWriteError, DuplicateKeyError:
         return await write()
 
 

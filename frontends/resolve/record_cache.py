@@ -46,7 +46,7 @@ class _StoredFailure(Struct, tag="failure", gc=False):
 
 
 _Value = _StoredRecord | _StoredAlias | _StoredPicture | _StoredFailure
-_decoder: "msgpack.Decoder[_Value]" = msgpack.Decoder(_Value)
+_decoder: msgpack.Decoder[_Value] = msgpack.Decoder(_Value)
 
 
 class RecordCache:
@@ -206,5 +206,5 @@ def _kind_of(record: Record) -> EntryKind:
 def _decode(hit: Hit) -> _Value | None:
     try:
         return _decoder.decode(hit.entry.value)
-    except (DecodeError, UnicodeDecodeError, RecursionError):
+    except DecodeError, UnicodeDecodeError, RecursionError:
         return None

@@ -6,7 +6,7 @@ time from useful work. In a batch that cost is shared, and a URL that is cached 
 
 import asyncio
 from collections.abc import Awaitable, Sequence
-from itertools import islice
+from itertools import batched, islice
 
 from unfurld.errors import Failure
 from unfurld.frontends.resolve.lookup import Caller, LookupOptions, Resolved
@@ -65,9 +65,8 @@ class RefusalBatching:
         if self._batched:
             self._clock.call_later(_BATCH_SECONDS, self._release)
         for options, batch in batches.items():
-            for start in range(0, len(batch), _REQUESTS_PER_LOOKUP):
-                part = batch[start : start + _REQUESTS_PER_LOOKUP]
-                self._tasks.start(self._look_up(part, options))
+            for part in batched(batch, _REQUESTS_PER_LOOKUP, strict=False):
+                self._tasks.start(self._look_up(list(part), options))
 
     async def _look_up(self, batch: _Batch, options: LookupOptions) -> None:
         all_urls = [url for urls, _ in batch for url in urls]

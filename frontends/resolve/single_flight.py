@@ -7,8 +7,7 @@ A flight runs on callbacks, because a task for each would be a large part of an 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
-from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from unfurld import wire
 from unfurld.errors import Failure
@@ -16,7 +15,6 @@ from unfurld.frontends.resolve.dispatcher import Dispatcher, PendingJob
 from unfurld.frontends.resolve.lookup import Caller
 from unfurld.runtime.tasks import BackgroundTasks
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # It is given a job's result, and must end the flight or submit another job. If it has to wait
@@ -24,8 +22,8 @@ log = logging.getLogger(__name__)
 OnResult = Callable[[wire.JobResult], Awaitable[None] | None]
 
 
-class Flight(Generic[T]):
-    def __init__(self, group: "SingleFlight", key: Hashable, caller: Caller) -> None:
+class Flight[T]:
+    def __init__(self, group: SingleFlight, key: Hashable, caller: Caller) -> None:
         self.requests = 0  # This many requests still wait for it.
         self.observers = 0  # This many of them came through `Resolver.observe`.
         self.job: PendingJob | None = None  # It is None only in a new flight.
@@ -42,7 +40,7 @@ class Flight(Generic[T]):
 
     def wait(self) -> asyncio.Future[T]:
         """Each waiter has its own future, so that one who is cancelled affects no other."""
-        waiter = self._group.loop.create_future()
+        waiter = asyncio.get_running_loop().create_future()
         self._waiters.append(waiter)
         return waiter
 
@@ -89,11 +87,6 @@ class SingleFlight:
         self.dispatcher = dispatcher
         self.flights: dict[Hashable, Flight[Any]] = {}
         self.tasks = BackgroundTasks()
-
-    @cached_property
-    def loop(self) -> asyncio.AbstractEventLoop:
-        """It is kept because, before Python 3.12, looking it up costs a system call."""
-        return asyncio.get_running_loop()
 
     def join(self, key: Hashable, task: wire.Task, caller: Caller) -> Flight[Any] | Failure:
         """If the flight has no job yet, the caller must submit `task`.

@@ -19,7 +19,7 @@ from unfurld.runtime.transport import BatchSender, Receiver
 @dataclass(slots=True, eq=False)
 class WorkerConnection:
     pid: int
-    socket: "zmq.Socket[bytes]"
+    socket: zmq.Socket[bytes]
     jobs: BatchSender[wire.Job | wire.Abandon]
     heard_at: float = -math.inf
     draining: bool = False

@@ -26,7 +26,7 @@ class ClientConnection(asyncio.Protocol):
         client: socket.socket,
         peer: str,
         on_request: OnRequest,
-        on_lost: Callable[["ClientConnection"], None],
+        on_lost: Callable[[ClientConnection], None],
         max_bytes: int,
     ) -> None:
         self.peer = peer

@@ -28,7 +28,7 @@ class Format(msgspec.Struct, frozen=True, gc=False):
     callback: str = ""
 
     @classmethod
-    def choose(cls, name: str, callback: str) -> "Format":
+    def choose(cls, name: str, callback: str) -> Format:
         """`name` is the `format` argument, and may be empty."""
         return cls(name == "xml", callback)
 

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from unfurld.errors import Cause, Failure
 
-T = TypeVar("T")
 Arguments = Mapping[str, str]
 
 MAX_INT = 999_999_999
@@ -56,7 +55,7 @@ def _decode_bytes(text: str) -> str:
         return raw.decode("latin-1")
 
 
-def memoised(parse: Callable[..., T]) -> Callable[..., T]:
+def memoised[T](parse: Callable[..., T]) -> Callable[..., T]:
     """Add an LRU cache. Long texts bypass it, so that callers cannot fill memory with them."""
     cached = lru_cache(maxsize=512)(parse)
 

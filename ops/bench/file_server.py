@@ -14,7 +14,6 @@ from unfurld.ops.load.origin import protocol_factory
 
 def _read_files(folder: Path) -> dict[str, OriginResponse]:
     """A file whose name has no extension is a web page."""
-    mimetypes.add_type("image/webp", ".webp")  # Python 3.11 does not know it.
     return {
         f"/{path.relative_to(folder)}": OriginResponse(
             path.read_bytes(), mimetypes.guess_type(path)[0] or "text/html"

@@ -30,7 +30,7 @@ log = logging.getLogger("unfurld.blocklists")
 _DOWNLOAD_SECONDS = 120
 
 
-async def read_list(source: str, settings: Settings, dns: DnsBackend | None = None) -> "array[int]":
+async def read_list(source: str, settings: Settings, dns: DnsBackend | None = None) -> array[int]:
     """An error names only the host of a URL, whose path or query may hold a secret."""
     is_url, limit = source.startswith(WEB_SCHEMES), settings.fetch.max_list_bytes
     name = f"the list from {host_of(source)}" if is_url else source

@@ -23,7 +23,7 @@ _MAX_HEADER_LINES = 3
 
 
 class CompiledList(NamedTuple):
-    hashes: "array[int]"  # They are sorted.
+    hashes: array[int]  # They are sorted.
     skipped_lines: int
 
 

@@ -43,7 +43,7 @@ class Channel:
         """Return None if the other process has closed its end."""
         try:
             return await read_frame(self._reader)
-        except (ConnectionError, asyncio.IncompleteReadError):
+        except ConnectionError, asyncio.IncompleteReadError:
             return None
 
     def close(self) -> None:

@@ -59,7 +59,7 @@ def skip_written(path: str, urls: Iterator[str], endpoint: EndpointName) -> Coun
                 break
             try:
                 written = json.decode(line, type=_Written)
-            except (DecodeError, UnicodeError):
+            except DecodeError, UnicodeError:
                 raise _cannot_resume(path, number, "was not written by this command") from None
             url = next(urls, None)
             if url is None:
@@ -80,7 +80,7 @@ def _is_cut_short(line: bytes) -> bool:
         return False
     try:
         return "original_url" in json.decode(line)
-    except (DecodeError, UnicodeError):
+    except DecodeError, UnicodeError:
         return True
 
 

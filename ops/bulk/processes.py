@@ -60,7 +60,7 @@ class ProcessBackend:
         await asyncio.gather(*(worker.stop() for worker in self._workers))
         shutil.rmtree(self._settings.state_dir, ignore_errors=True)
 
-    def _least_busy(self) -> "_Worker":
+    def _least_busy(self) -> _Worker:
         self._workers = workers = [worker for worker in self._workers if worker.is_alive]
         best = min(workers, key=lambda worker: len(worker.pending), default=None)
         if best and (len(best.pending) < _CALLS_BEFORE_NEXT_PROCESS or len(workers) == self.size):

@@ -23,12 +23,12 @@ _CONNECT_TIMEOUT_SECONDS = 10
 _OPERATION_TIMEOUT_SECONDS = 86_400
 
 
-async def set_up(schema: "Schema", database: "Database") -> str:
+async def set_up(schema: Schema, database: Database) -> str:
     sharded = await schema.set_up(database)
     return f"ready, sharded by the hash of {schema.shard_key}" if sharded else "ready, not sharded"
 
 
-async def migrate(schema: "Schema", database: "Database") -> str:
+async def migrate(schema: Schema, database: Database) -> str:
     return f"{await schema.migrate(database)} documents upgraded to version {schema.version}"
 
 
@@ -49,7 +49,7 @@ def for_each_collection(settings: Settings, operation: _Operation) -> None:
         asyncio.run(_run(watch_store_url, SCHEMAS, operation))
 
 
-async def _run(url: str, schemas: Sequence["Schema"], operation: _Operation) -> None:
+async def _run(url: str, schemas: Sequence[Schema], operation: _Operation) -> None:
     import pymongo
 
     from unfurld.cache.drivers.mongodb import connect
@@ -65,7 +65,7 @@ async def _run(url: str, schemas: Sequence["Schema"], operation: _Operation) -> 
         raise OperatorError(f"{redacted(url)}: {without_secrets(str(error), url)}") from None
 
 
-async def _wait_for_primary(database: "Database", url: str) -> None:
+async def _wait_for_primary(database: Database, url: str) -> None:
     import pymongo
 
     try:

@@ -53,7 +53,7 @@ _DRAWINGS: dict[str, tuple[tuple[Any, ...], str]] = {
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: "_SampleServer"
+    server: _SampleServer
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]

@@ -143,7 +143,8 @@ def freeze_store(store: StoreServer, farm: DrillFarm) -> None:
 
 
 def lock_sqlite(farm: DrillFarm) -> None:
-    with closing(sqlite3.connect(farm.state / "cache.sqlite", 30, isolation_level=None)) as db:
+    path = farm.state / "cache.sqlite"
+    with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as db:
         db.execute("BEGIN EXCLUSIVE")
         _hold_outage(farm)
 

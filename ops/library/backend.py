@@ -22,7 +22,7 @@ class Call(Struct, frozen=True, array_like=True):
     def __post_init__(self) -> None:
         try:
             str.encode(self.url)
-        except (TypeError, UnicodeError):
+        except TypeError, UnicodeError:
             raise Failure(Cause.BAD_URL, f"{self.url!a:.100} is not a URL") from None
 
 

@@ -69,13 +69,13 @@ class Client:
 
     def oembed_many(
         self, urls: Urls, **arguments: Unpack[Arguments]
-    ) -> AsyncGenerator[Oembed | Error, None]:
+    ) -> AsyncGenerator[Oembed | Error]:
         """Yield each URL's card or player, or its `Error`, in input order."""
         return self._many("oembed", urls, arguments)
 
     def extract_many(
         self, urls: Urls, **arguments: Unpack[Arguments]
-    ) -> AsyncGenerator[Extract | Error, None]:
+    ) -> AsyncGenerator[Extract | Error]:
         """Yield each URL's article, or its `Error`, in input order."""
         return self._many("extract", urls, arguments)
 
@@ -111,7 +111,7 @@ class Client:
 
     async def _many(
         self, endpoint: EndpointName, urls: Urls, arguments: Arguments
-    ) -> AsyncGenerator[Any, None]:
+    ) -> AsyncGenerator[Any]:
         if isinstance(urls, (str, bytes)):
             raise TypeError("urls must be an iterable of URLs, not one string")
         query, per_host = to_query(arguments), self._settings.fetch.max_per_host

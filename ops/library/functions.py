@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from threading import Thread
-from typing import Any, TypeVar, Unpack, cast
+from typing import Any, Unpack, cast
 
 from msgspec import json
 
@@ -17,8 +17,6 @@ from unfurld.ops.library.configuration import load_settings
 from unfurld.ops.library.error import error_for
 from unfurld.ops.library.local import send_once
 from unfurld.ops.library.results import Extract, Oembed
-
-T = TypeVar("T")
 
 
 def oembed(
@@ -62,7 +60,7 @@ def _unfurl(
         raise error_for(failure, url) from None
 
 
-def _run_in_new_thread(function: Callable[[], Coroutine[Any, Any, T]]) -> T:
+def _run_in_new_thread[T](function: Callable[[], Coroutine[Any, Any, T]]) -> T:
     """The calling thread may have an event loop already, and its signal handlers are not ours."""
     started: Future[asyncio.Task[T]] = Future()
     outcome: Future[T] = Future()

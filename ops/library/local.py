@@ -55,7 +55,7 @@ class LocalBackend:
     async def send(self, call: Call) -> bytes:
         try:
             return await self._answer(call)
-        except (Failure, asyncio.CancelledError, GeneratorExit, KeyboardInterrupt, SystemExit):
+        except Failure, asyncio.CancelledError, GeneratorExit, KeyboardInterrupt, SystemExit:
             raise
         except BaseException:  # A panic in a Rust library is not an Exception.
             log.exception("Reading a URL failed unexpectedly")

@@ -5,16 +5,12 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
-from unfurld.runtime.soft_semaphore import Arguments
 from unfurld.settings import Settings
 from unfurld.workers import extract
 from unfurld.workers.offload.calls import read_article
 from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.queueing.ticket import Ticket
-
-T = TypeVar("T")
 
 
 class LibraryPool(ProcessPool):
@@ -35,7 +31,7 @@ class InlineHtmlPool(LibraryPool):
     and memory, and decoding an image changes Pillow's global settings.
     """
 
-    async def run(
+    async def run[*Arguments, T](
         self, ticket: Ticket, function: Callable[[*Arguments], T], *arguments: *Arguments
     ) -> T:
         if _parses_html(function):

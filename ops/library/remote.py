@@ -83,7 +83,7 @@ class RemoteBackend:
         try:
             cause = Cause(headers.get("x-error-cause", ""))
             message = json.decode(body, type=_ErrorReply).error_message
-        except (ValueError, DecodeError):  # It may come from a proxy in front of the farm.
+        except ValueError, DecodeError:  # It may come from a proxy in front of the farm.
             return self._unreachable(f"answered HTTP {status}, but not as unfurld does")
         self._has_answered = True
         retry_after = headers.get("retry-after", "")

@@ -58,7 +58,7 @@ class CallScheduler:
 
     async def results(
         self, urls: AsyncIterable[str]
-    ) -> AsyncGenerator[tuple[str, bytes | Failure], None]:
+    ) -> AsyncGenerator[tuple[str, bytes | Failure]]:
         """Yield each URL with its reply or failure. Raise a failure that is not about one URL."""
         window, reading = self._window, self._tasks.start(self._read(urls))
         reading.add_done_callback(lambda _: self._result_ready.set())

@@ -42,7 +42,7 @@ class OriginConnection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         try:
             self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+        except httptools.HttpParserError, httptools.HttpParserUpgrade:
             self._transport.abort()
 
     def on_url(self, part: bytes) -> None:

@@ -67,7 +67,7 @@ def classify_reply(request: LoadRequest, status: int, body: bytes) -> Outcome:
     embeds = decoded if isinstance(decoded, list) else [decoded]
     if len(embeds) != len(request.markers):
         return "wrong"
-    failures = set(map(_classify_embed, embeds, request.markers)) - {"good"}
+    failures = set(map(_classify_embed, embeds, request.markers, strict=True)) - {"good"}
     return "wrong" if "wrong" in failures else min(failures, default="good")
 
 

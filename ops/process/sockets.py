@@ -26,7 +26,7 @@ def _bind(setting_prefix: str, host: str, port: int, shared: bool = False) -> li
 
     try:
         return bind_sockets(port, host.strip("[]"), backlog=_BACKLOG, reuse_port=shared)
-    except (socket.gaierror, UnicodeError):
+    except socket.gaierror, UnicodeError:
         message = f"host: {host!r} is not an address or a known name"
     except OSError as error:
         setting = "host" if error.errno == errno.EADDRNOTAVAIL else "port"

@@ -39,10 +39,10 @@ class ParentProcess(Protocol):
     settings: Settings
     listeners: list[socket.socket]
 
-    async def wait_for_start_order(self, child: "SupervisedChild") -> None:
+    async def wait_for_start_order(self, child: SupervisedChild) -> None:
         """Return when a child that has imported its code may start its role."""
 
-    async def wait_until_connected(self, child: "SupervisedChild") -> None:
+    async def wait_until_connected(self, child: SupervisedChild) -> None:
         """Return when a child that has started its role can take over another child's work."""
 
 

@@ -33,7 +33,7 @@ def field(answer, path):
     try:
         for step in path.split("."):
             answer = answer[int(step) if step.isdigit() else step]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return None
     return answer
 

@@ -1,10 +1,11 @@
 """Pages, feeds and images from servers that need something more than a plain request."""
 
+from compression import zstd
+
 import pytest
 
 from tests.support.site import picture
 from tests.workers.files.samples import RSS
-from unfurld.workers.fetch.decompress import zstd
 
 
 def protected_image(site, origin):

@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from compression import zstd
 
 import brotli
 from msgspec import msgpack
@@ -16,7 +17,6 @@ from tests.workers.images.samples import SVG, encoded, halves
 from unfurld import wire
 from unfurld.cache import entries
 from unfurld.records import Redirects, Transform
-from unfurld.workers.fetch.decompress import zstd
 
 EDGE_CASES = [
     *(piece.encode() for piece in "² ٣ İ ß \u2028 \ufeff \uffff \xa0 😀 é".split(" ")),

@@ -3,6 +3,7 @@
 import io
 import json
 import zlib
+from compression import zstd
 from contextlib import suppress
 from itertools import pairwise
 from xml.etree import ElementTree
@@ -32,7 +33,6 @@ from unfurld.workers.extract.card import read_card, read_head
 from unfurld.workers.extract.data_types import Document
 from unfurld.workers.extract.embed_html import iframe_embed
 from unfurld.workers.extract.links import from_link_header
-from unfurld.workers.fetch.decompress import zstd
 from unfurld.workers.fetch.download import Download
 from unfurld.workers.files import may_be_feed, read_file
 from unfurld.workers.files.sniff import image_format, sniff

@@ -148,7 +148,7 @@ def state():
         [signal.getsignal(number) for number in signal.valid_signals()],
         logger().handlers.copy(), logger().level, logger("unfurld").handlers.copy(),
         warnings.filters.copy(), threading.enumerate(), process.children(), process.num_fds(),
-        os.listdir(), gc.isenabled(), asyncio.get_event_loop_policy().get_event_loop(),
+        os.listdir(), gc.isenabled(), asyncio.get_event_loop(),
     )
 
 def show(place):

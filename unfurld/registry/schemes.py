@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Generic, NamedTuple, TypeVar
-
-Value = TypeVar("Value")
+from typing import NamedTuple
 
 
 class _Scheme(NamedTuple):
@@ -13,7 +11,7 @@ class _Scheme(NamedTuple):
     path: list[str]
 
 
-class SchemeIndex(Generic[Value]):
+class SchemeIndex[Value]:
     """The first matching scheme wins. The protocol and a leading `www.` are ignored."""
 
     def __init__(self, schemes: Iterable[tuple[str, Value]]) -> None:

@@ -131,7 +131,7 @@ async def _reaching(name: str, wait_seconds: float | None) -> AsyncIterator[None
             yield
     except FileNotFoundError:
         raise Unreachable(f"{name} has ended, or its socket was deleted") from None
-    except (ConnectionError, asyncio.IncompleteReadError):
+    except ConnectionError, asyncio.IncompleteReadError:
         raise Unreachable(f"{name} has ended") from None
     except OSError:  # It timed out, or its listen backlog filled while it was frozen.
         raise Unresponsive(f"{name} does not answer") from None

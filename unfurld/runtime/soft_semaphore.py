@@ -2,10 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar, TypeVarTuple
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 
 class SoftSemaphore:
@@ -13,7 +9,9 @@ class SoftSemaphore:
         self._semaphore = asyncio.Semaphore(slots)
         self._max_hold_seconds = max_hold_seconds
 
-    async def run(self, step: Callable[[*Arguments], Awaitable[T]], *arguments: *Arguments) -> T:
+    async def run[*Arguments, T](
+        self, step: Callable[[*Arguments], Awaitable[T]], *arguments: *Arguments
+    ) -> T:
         """Run a step in a slot. The slot is freed when the step ends or has held it too long."""
         await self._semaphore.acquire()
         held = True

@@ -3,9 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _MIN_STEPS = 8
 _MAX_STEP_SECONDS = 0.5
@@ -36,7 +33,7 @@ class StallTolerantTimer:
             self._on_expiry()
 
 
-async def wait_ignoring_stalls(work: Awaitable[T], seconds: float) -> T:
+async def wait_ignoring_stalls[T](work: Awaitable[T], seconds: float) -> T:
     """Like `asyncio.wait_for`, but time for which this process was stalled does not count."""
     async with asyncio.timeout(None) as timeout:
         timer = StallTolerantTimer(seconds, lambda: timeout.reschedule(0))

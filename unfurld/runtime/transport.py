@@ -3,19 +3,17 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import zmq
 from msgspec import DecodeError, msgpack
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _MAX_MESSAGES_PER_ITERATION = 64
 
 
 class Receiver:
-    def __init__(self, socket: "zmq.Socket[bytes]", deliver: Callable[[bytes], None]) -> None:
+    def __init__(self, socket: zmq.Socket[bytes], deliver: Callable[[bytes], None]) -> None:
         self._socket, self._deliver = socket, deliver
         self._loop = asyncio.get_running_loop()
         self._loop.add_reader(socket.fileno(), self.drain)
@@ -31,7 +29,7 @@ class Receiver:
                 return
             try:
                 self._deliver(message)
-            except (DecodeError, UnicodeDecodeError):
+            except DecodeError, UnicodeDecodeError:
                 log.warning("Dropped an unreadable message; do two releases share a state folder?")
             except Exception:  # If draining stopped here, no read event would ever come again.
                 log.exception("Could not act on a message")
@@ -42,12 +40,12 @@ class Receiver:
         self._socket.close(linger_ms)
 
 
-class BatchSender(Generic[T]):
+class BatchSender[T]:
     """Sends one batch per loop iteration, because each send wakes three threads, which is slow."""
 
     def __init__(
         self,
-        socket: "zmq.Socket[bytes]",
+        socket: zmq.Socket[bytes],
         topic: bytes = b"",
         on_dropped: Callable[[list[T]], object] = len,
     ) -> None:

@@ -97,10 +97,10 @@ class ApiReply(Protocol):
     def json(self) -> Any: ...
 
     @property
-    def html(self) -> "Document": ...
+    def html(self) -> Document: ...
 
     @property
-    def xml(self) -> "etree._Element": ...
+    def xml(self) -> etree._Element: ...
 
     @property
     def error(self) -> dict[str, Any]:
@@ -150,9 +150,9 @@ class Form(Struct, frozen=True):
     api: Api | None = None  # It is asked at the same time as the page is fetched.
     api_is_enough: bool = False  # A card needs no page if `api` gives a title.
     fallback_api: Api | None = None  # It is asked only if the page does not show the item.
-    from_url: Callable[["SiteItem", SiteOptions], Summary] | None = None
-    from_page: Callable[["SiteItem", "Document"], Summary] | None = None
-    from_fragment: Callable[["SiteItem", str], Player | None] | None = None  # Frontends call it.
+    from_url: Callable[[SiteItem, SiteOptions], Summary] | None = None
+    from_page: Callable[[SiteItem, Document], Summary] | None = None
+    from_fragment: Callable[[SiteItem, str], Player | None] | None = None  # Frontends call it.
     url_is_enough: bool = False  # `from_url` may answer although nothing confirms the item.
     leaves_site: bool = False  # The page is another site's, and the record takes its URL.
     is_image: bool = False

@@ -98,7 +98,7 @@ def dig(data: Any, *path: str | int) -> Any:
     try:
         for step in path:
             data = data[step]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return None
     return data
 
@@ -114,16 +114,16 @@ def prefer_page_picture(reply: dict[str, Any]) -> Summary:
     return Summary(spare_thumbnail=reply.get("thumbnail_url"), oembed={"thumbnail_url": None})
 
 
-def text_of(page: "Document", selector: str) -> str | None:
+def text_of(page: Document, selector: str) -> str | None:
     node = page.select_one(selector)
     return node.text if node else None
 
 
-def markup_of(page: "Document", selector: str) -> Markup | None:
+def markup_of(page: Document, selector: str) -> Markup | None:
     node = page.select_one(selector)
     return Markup(node.html) if node else None
 
 
-def attribute_of(page: "Document", selector: str, name: str) -> str:
+def attribute_of(page: Document, selector: str, name: str) -> str:
     node = page.select_one(selector)
     return (node.attr(name) if node else None) or ""

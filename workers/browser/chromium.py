@@ -87,7 +87,7 @@ class Chromium:
         self._timer = self._check_memory_in(0)
 
     @classmethod
-    async def launch(cls, playwright: Playwright, settings: Settings) -> "Chromium":
+    async def launch(cls, playwright: Playwright, settings: Settings) -> Chromium:
         browser = await playwright.chromium.launch(
             executable_path=find_chromium(settings.browser),
             chromium_sandbox=settings.browser.sandbox,

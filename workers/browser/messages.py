@@ -18,7 +18,7 @@ class PageRequest(Struct, frozen=True):
     is_navigation: bool  # It asks for the top-level page, or for a hop on the way there.
 
     @classmethod
-    def of(cls, event: Message, main_frame: str) -> "PageRequest":
+    def of(cls, event: Message, main_frame: str) -> PageRequest:
         request, resource_type = event["request"], event["resourceType"]
         parts = request.get("postDataEntries", ())
         return cls(

@@ -75,7 +75,7 @@ class Tab(Listener):
             async with asyncio.timeout(_CLOSE_SECONDS):
                 dispose = "Target.disposeBrowserContext"
                 await self.chromium.send(dispose, browserContextId=self._context)
-        except (Failure, TimeoutError):
+        except Failure, TimeoutError:
             self.chromium.kill()
 
     @property

@@ -104,7 +104,7 @@ def _is_reference(item: Any) -> bool:
 def _parse(script: str) -> Any:
     try:
         return msgspec.json.decode(script)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     if '"' not in script:  # A template escaped all of it as HTML.
         script = unescape(script)
@@ -112,7 +112,7 @@ def _parse(script: str) -> Any:
     start = min((index for index in map(script.find, "{[") if index >= 0), default=0)
     try:
         return json.JSONDecoder(strict=False).raw_decode(script, start)[0]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

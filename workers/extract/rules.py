@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from unfurld.workers.extract.dom import (
     Element,
@@ -21,10 +20,6 @@ _ABOUT_ESCAPING = re.compile(
     re.IGNORECASE,
 )
 
-PageT = TypeVar("PageT", bound=Page, contravariant=True)
-Raw = TypeVar("Raw")
-Value = TypeVar("Value")
-
 
 class Unusable(Exception):
     """A field's `clean` function raises this to reject a value, if the reason is worth showing."""
@@ -34,7 +29,7 @@ class Unusable(Exception):
 
 
 @dataclass(frozen=True)
-class Rule(Generic[PageT, Raw]):
+class Rule[PageT: Page, Raw]:
     name: str  # Records store this to explain a value. No decision may depend on it.
     find: Callable[[PageT], Iterable[Raw]]
     is_declared: bool = True  # Titles and images only: the page chose the value for its card.
@@ -43,7 +38,7 @@ class Rule(Generic[PageT, Raw]):
 
 
 @dataclass(frozen=True)
-class Field(Generic[PageT, Raw, Value]):
+class Field[PageT: Page, Raw, Value]:
     name: str
     clean: Callable[[PageT, Raw], Value | None]  # It returns None or raises `Unusable` to reject.
     rules: tuple[Rule[PageT, Raw], ...]
@@ -79,7 +74,9 @@ class Field(Generic[PageT, Raw, Value]):
                 log.exception("The %s rule %r failed", self.name, rule.name)
 
 
-def try_read(read: Callable[[PageT], Value], page: PageT, default: Value) -> Value:
+def try_read[PageT: Page, Value](
+    read: Callable[[PageT], Value], page: PageT, default: Value
+) -> Value:
     """Log any error and return the default, so that one failure does not lose the whole page."""
     try:
         return read(page)

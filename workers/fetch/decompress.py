@@ -1,18 +1,13 @@
 """Streaming decompression. libcurl would decompress a whole page, but a card needs a tenth."""
 
 import re
-import sys
+from compression import zstd
 from typing import Any, Protocol
 
 import brotli  # type: ignore[import-untyped]
 from zlib_ng import zlib_ng
 
 from unfurld.errors import Cause, Failure
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 ACCEPT_ENCODING = "gzip, br"
 DECOMPRESSION_ERRORS: tuple[Any, ...] = (zlib_ng.error, brotli.error, zstd.ZstdError)

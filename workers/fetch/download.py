@@ -61,7 +61,7 @@ class Download:
     @classmethod
     def from_bytes(
         cls, url: str, headers: dict[str, str], body: bytes, memory: FairSemaphore, ticket: Ticket
-    ) -> "Download":
+    ) -> Download:
         """Wrap a body that is already in memory as a complete reply with status 200."""
         download = cls(url, len(body), memory, ticket)
         download.status, download.headers = 200, headers

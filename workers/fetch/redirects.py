@@ -136,5 +136,5 @@ def _retry_after_seconds(retry_after: str) -> float | None:
     when = parsedate_tz(retry_after)
     try:
         return max(0, mktime_tz(when) - time.time()) if when else None
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         return None

@@ -6,7 +6,6 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from hashlib import blake2b
 from itertools import islice
-from typing import TypeVar
 
 from unfurld.records import Article, Author, Card, FeedEntry
 from unfurld.workers.extract.data_types import Extraction, ImageCandidate
@@ -21,10 +20,8 @@ _RFC_822_DATE = re.compile(
     r"\w{3}, \d\d? \w{3} 2\d{3} \d\d:\d\d:\d\d (?:GMT|\+[01]\d{3}|-0[1-9]\d\d)"
 )
 
-Item = TypeVar("Item")
 
-
-def newest_entries(
+def newest_entries[Item](
     items: Sequence[Item],
     read: Callable[[Item], FeedEntry | None],
     read_date: Callable[[Item], str | None],

@@ -103,6 +103,6 @@ def parse_json_object(text: str) -> dict[str, Any]:
     """Anything that is not a JSON object gives an empty one."""
     try:
         value = json.loads(text, strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return value if isinstance(value, dict) else {}

@@ -9,6 +9,6 @@ if TYPE_CHECKING:  # A process of the pool has no event loop, and starts sooner 
 LENGTH = struct.Struct("!I")
 
 
-async def read_frame(reader: "StreamReader") -> bytes:
+async def read_frame(reader: StreamReader) -> bytes:
     (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
     return await reader.readexactly(length)

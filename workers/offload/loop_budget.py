@@ -9,16 +9,12 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
-from typing import TypeVar, TypeVarTuple
 
 from cachetools import TTLCache
 
 from unfurld import admission_policy as policy
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 
 class LoopBudget:
@@ -43,7 +39,9 @@ class LoopBudget:
         """Whether this job's page may be parsed on the event loop, and not in the process pool."""
         return time.monotonic() >= self._shared_until or ticket.callers[0] not in self._blockers
 
-    def parse(self, ticket: Ticket, parser: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    def parse[*Arguments, T](
+        self, ticket: Ticket, parser: Callable[[*Arguments], T], *arguments: *Arguments
+    ) -> T:
         """A page's cost can only be estimated from its size, and hostile markup costs far more."""
         if time.monotonic() >= self._shared_until:  # Reading the CPU clock is a system call.
             return parser(*arguments)

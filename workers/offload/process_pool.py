@@ -9,7 +9,7 @@ from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import TypeVar, cast
+from typing import cast
 from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
@@ -17,13 +17,11 @@ from cachetools import TTLCache
 from unfurld import admission_policy as policy
 from unfurld.errors import Cause, Failure
 from unfurld.runtime.cores import usable_cores
-from unfurld.runtime.soft_semaphore import Arguments, SoftSemaphore
+from unfurld.runtime.soft_semaphore import SoftSemaphore
 from unfurld.runtime.tasks import BackgroundTasks
 from unfurld.workers.offload.framing import read_frame
 from unfurld.workers.queueing.fair_semaphore import FairSemaphore, Permit
 from unfurld.workers.queueing.ticket import Ticket
-
-T = TypeVar("T")
 
 _IDLE_SECONDS = 120
 _TYPICAL_CALL_SECONDS = 0.1
@@ -59,7 +57,7 @@ class ProcessPool:
     def is_behind(self, ticket: Ticket) -> bool:
         return self._slots.is_behind(ticket, share=policy.POOL_WAIT_SHARE)
 
-    async def run(
+    async def run[*Arguments, T](
         self, ticket: Ticket, function: Callable[[*Arguments], T], *arguments: *Arguments
     ) -> T:
         """`function` must be importable by its name."""
@@ -104,7 +102,7 @@ class ProcessPool:
                 process = await obtain()
                 try:
                     outcome = await self._exchange(process, request)
-                except (ConnectionError, asyncio.IncompleteReadError):
+                except ConnectionError, asyncio.IncompleteReadError:
                     if await process.wait() in (-signal.SIGPROF, -signal.SIGALRM):
                         break
                 except BaseException:

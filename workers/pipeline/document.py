@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVar, TypeVarTuple
 
 from unfurld.admission_policy import MAX_INLINE_MICROSECONDS, parse_microseconds
 from unfurld.errors import Cause, Failure
@@ -35,9 +34,6 @@ from unfurld.workers.offload.process_pool import ProcessPool
 from unfurld.workers.pipeline.image_probe import measure_download
 from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.pipeline.thumbnails import ImagePicker
-
-Arguments = TypeVarTuple("Arguments")
-Parsed = TypeVar("Parsed")
 
 SNIFF_BYTES = 1024
 # A head that takes longer than this to arrive is searched for an image to probe in the meantime.
@@ -208,7 +204,7 @@ class DocumentReader:
         found.article_candidates = found.candidates
         return found
 
-    async def parse(
+    async def parse[*Arguments, Parsed](
         self,
         job: JobContext,
         microseconds: int | None,

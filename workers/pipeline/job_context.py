@@ -3,12 +3,10 @@
 import logging
 import time
 from collections.abc import Awaitable, Iterable
-from typing import TypeVar
 
 from unfurld.errors import Cause, Failure
 from unfurld.workers.queueing.ticket import Ticket
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # Optional steps end this long before the deadline, so that the job can answer without them.
@@ -45,10 +43,10 @@ class JobContext:
         if failure.cause.is_transient or failure.cause.is_ours or failure.cause in _BLOCKED:
             self.missing.update(parts)
 
-    def with_timeout(self, step: Awaitable[T], seconds: float | None = None) -> Awaitable[T]:
+    def with_timeout[T](self, step: Awaitable[T], seconds: float | None = None) -> Awaitable[T]:
         return self.ticket.run(step, seconds or self._optional_seconds, _RESERVED_SECONDS)
 
-    async def optional(
+    async def optional[T](
         self, parts: Iterable[str], step: Awaitable[T], seconds: float | None = None
     ) -> T | None:
         """Run the step that gets some optional parts. Return None if it fails or is too slow."""

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,8 +20,6 @@ from unfurld.workers.pipeline.job_context import JobContext
 from unfurld.workers.providers import Providers
 from unfurld.workers.providers.api_calls import MAX_REPLY_BYTES, call_api
 from unfurld.workers.providers.replies import read_reply
-
-T = TypeVar("T")
 
 _ACCEPT = {"accept": "application/json, text/xml;q=0.9, */*;q=0.5"}
 _REFUSALS = 401, 403, 404, 410, 451  # Any other error is taken for an outage.
@@ -92,7 +90,7 @@ class ProviderClient:
 
 
 @contextmanager
-def running(step: Coroutine[Any, Any, T]) -> Iterator[asyncio.Task[T]]:
+def running[T](step: Coroutine[Any, Any, T]) -> Iterator[asyncio.Task[T]]:
     """Run a step, such as reading the page, while a provider is asked. Cancel it on exit."""
     task = asyncio.create_task(step)
     try:

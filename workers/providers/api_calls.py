@@ -52,7 +52,7 @@ class DownloadedReply:
     def json(self) -> Any:
         try:
             return json.loads(self.text, strict=False)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise self._failure("sent no JSON") from None
 
     @property

@@ -74,7 +74,7 @@ class Quotas:
     @cached_property
     def _database(self) -> sqlite3.Connection:
         database = sqlite3.connect(
-            self._path(), _LOCK_SECONDS, isolation_level=None, check_same_thread=False
+            self._path(), timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
         )
         database.executescript(_SCHEMA)
         return database

@@ -29,9 +29,7 @@ class _Account:
     backlogged_at: float = 0
     releases: int = 0  # These are counted from `backlogged_at`.
     held_by_flow: dict[str, float] = field(default_factory=dict)
-    queues: "dict[str, OrderedDict[asyncio.Future[Permit | None], int]]" = field(
-        default_factory=dict
-    )
+    queues: dict[str, OrderedDict[asyncio.Future[Permit | None], int]] = field(default_factory=dict)
 
 
 class Permit(Struct, frozen=True):

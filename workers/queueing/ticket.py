@@ -8,13 +8,11 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
 from unfurld.errors import Cause, Failure
-
-T = TypeVar("T")
 
 _TICK_SECONDS = 0.05
 # A tick that comes later than this was delayed by a stall of our own, which does not count.
@@ -66,7 +64,7 @@ class Ticket:
         """Nobody waits for the result. It is still worth caching, but not worth queueing for."""
         self._drop_at = self.queued_seconds + _ABANDONED_WAIT_SECONDS
 
-    async def queue(self, waiter: asyncio.Future[T], droppable: bool) -> T:
+    async def queue[T](self, waiter: asyncio.Future[T], droppable: bool) -> T:
         """Wait in a queue. Once `wait` is used up, only a wait that is not droppable goes on."""
         self._waiters[waiter] = droppable
         try:
@@ -74,7 +72,7 @@ class Ticket:
         finally:
             del self._waiters[waiter]
 
-    async def run(self, step: Awaitable[T], seconds: float = math.inf, reserve: float = 0) -> T:
+    async def run[T](self, step: Awaitable[T], seconds: float = math.inf, reserve: float = 0) -> T:
         """Give a step up to `seconds` of active time, ending `reserve` before the deadline."""
         timeout = asyncio.timeout(None)
         limit = min(self.active_seconds + seconds, self._deadline - reserve)
@@ -117,7 +115,7 @@ class Ticker:
         self._tickets: set[Ticket] = set()
         self._timer: asyncio.TimerHandle | None = None
 
-    async def run(self, ticket: Ticket, job: Awaitable[T]) -> T:
+    async def run[T](self, ticket: Ticket, job: Awaitable[T]) -> T:
         """Run a whole job under its ticket's limits."""
         self._tickets.add(ticket)
         if self._timer is None:

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from itertools import batched
 
 from unfurld.errors import Cause, Failure
 from unfurld.fetch_policy import check_urls
@@ -83,9 +84,9 @@ class ObserverRegistry:
         # The batches are sent at once, so that one that waits for a failed shard delays no other.
         await asyncio.gather(
             *(
-                self._store.subscribe(watches[start : start + _BATCH_SIZE], until, due_at, owner)
+                self._store.subscribe(batch, until, due_at, owner)
                 for owner, watches in by_owner.items()
-                for start in range(0, len(watches), _BATCH_SIZE)
+                for batch in batched(watches, _BATCH_SIZE, strict=False)
             )
         )
 
@@ -114,8 +115,8 @@ class ObserverRegistry:
         poller.mark_dirty(observer.page)
 
     async def _read_changes(self, observers: list[UrlObserver]) -> None:
-        for start in range(0, len(observers), _BATCH_SIZE):
-            batch = {o.url: o for o in observers[start : start + _BATCH_SIZE] if o.outcome}
+        for part in batched(observers, _BATCH_SIZE, strict=False):
+            batch = {observer.url: observer for observer in part if observer.outcome}
             times = {url: each.skipped_at or each.made_at for url, each in batch.items()}
             for snapshot in await self._store.changed_since(times):
                 self._apply(batch[snapshot.url], snapshot)

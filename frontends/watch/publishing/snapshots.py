@@ -24,7 +24,7 @@ class _Gone(Struct, tag="gone"):
     message: str
 
 
-_decoder: "msgpack.Decoder[_Present | _Gone]" = msgpack.Decoder(_Present | _Gone)
+_decoder: msgpack.Decoder[_Present | _Gone] = msgpack.Decoder(_Present | _Gone)
 
 
 def final_url_of(fetch: FetchEvent) -> str:
@@ -59,7 +59,7 @@ def decode_snapshot(snapshot: Snapshot, policy: str) -> Resolved | Failure | Non
         return None
     try:
         decoded = _decoder.decode(snapshot.data)
-    except (DecodeError, UnicodeDecodeError, RecursionError):
+    except DecodeError, UnicodeDecodeError, RecursionError:
         return None
     if isinstance(decoded, _Gone):
         return Failure(decoded.cause, decoded.message)

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from sqlite3 import Connection
-from typing import TypeVar
 
 from msgspec import json
 from msgspec.structs import asdict
@@ -32,8 +31,6 @@ from unfurld.frontends.watch.stores.base import (
     supersedes,
     watch_subscriber,
 )
-
-T = TypeVar("T")
 
 _VERSION = 1
 _SCHEMA = f"""
@@ -291,7 +288,7 @@ class SQLiteWatchStore:
     async def close(self) -> None:
         await self._thread.close()
 
-    async def transaction(self, operation: Operation[T], write: bool = True) -> T:
+    async def transaction[T](self, operation: Operation[T], write: bool = True) -> T:
         def transact(db: Connection) -> T:
             with db:
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")

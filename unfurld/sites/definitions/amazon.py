@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from turbohtml import Document
 
 
-def _read_product(_item: SiteItem, page: "Document") -> Summary:
+def _read_product(_item: SiteItem, page: Document) -> Summary:
     if page.select_one("form[action*='validateCaptcha']"):
         return Summary(error=Cause.INTERSTITIAL)
     # The second attribute is a JSON object whose keys are the URLs of smaller pictures.

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from turbohtml import Document
 
 
-def _player(_item: SiteItem, page: "Document") -> Summary:
+def _player(_item: SiteItem, page: Document) -> Summary:
     src = attribute_of(page, "meta[property='og:video']", "content")
     is_player = re.fullmatch(r"https://bandcamp\.com/EmbeddedPlayer/[\w=/-]+", src, re.ASCII)
     height = 42 if "size=small" in src else 120

@@ -23,7 +23,7 @@ def _item(data: Any) -> Summary | None:
     )
 
 
-def _read_page(_item: SiteItem, page: "Document") -> Summary:
+def _read_page(_item: SiteItem, page: Document) -> Summary:
     if (text_of(page, "body") or "").strip() == "No such item.":
         return GONE
     return Summary(

@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from turbohtml import Document
 
 
-def _read_plot(_item: SiteItem, page: "Document") -> Summary:
+def _read_plot(_item: SiteItem, page: Document) -> Summary:
     try:
         data = json.loads(text_of(page, "script[type='application/ld+json']") or "{}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         data = None
     plot = dig(data, "description")
     described = attribute_of(page, "meta[name='description']", "content")

@@ -32,7 +32,7 @@ async def _ask(item: SiteItem, client: ApiClient) -> Summary | None:
     )
 
 
-def _read_lead(_item: SiteItem, page: "Document") -> Summary:
+def _read_lead(_item: SiteItem, page: Document) -> Summary:
     page.remove("table, style, figure, sup.reference, #coordinates, .noprint")
     paragraphs = page.select(".mw-parser-output p") or page.select("p")
     texts = (paragraph.text.strip() for paragraph in paragraphs)

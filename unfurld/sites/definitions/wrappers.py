@@ -35,7 +35,7 @@ CONSENT = _wrapper(
 OUTLOOK = _wrapper("Outlook Safe Links", "/.*", ("url",), "*.safelinks.protection.outlook.com")
 
 
-def _refresh_target(_item: SiteItem, page: "Document") -> Summary:
+def _refresh_target(_item: SiteItem, page: Document) -> Summary:
     """The refresh is inside `<noscript>`, where it is ignored on other sites."""
     content = attribute_of(page, "meta[http-equiv='refresh' i]", "content")
     found = re.search("url=(https?://.+)", content, re.IGNORECASE)
@@ -51,7 +51,7 @@ T_CO = Site(
 )
 
 
-def _canonical_link(_item: SiteItem, page: "Document") -> Summary:
+def _canonical_link(_item: SiteItem, page: Document) -> Summary:
     return Summary(redirect=attribute_of(page, "link[rel='canonical' i]", "href") or None)
 
 

@@ -50,7 +50,7 @@ class DomNode:
         " text links prose texts"
     ).split()
 
-    def __init__(self, index: int, element: Element, tag: str, parent: "DomNode | None") -> None:
+    def __init__(self, index: int, element: Element, tag: str, parent: DomNode | None) -> None:
         self.index = self.end = index  # Its descendants follow it in the list, up to `end`.
         self.element = element
         self.tag = tag
@@ -69,7 +69,7 @@ class DomNode:
             self._role = content_role(self.element, self.tag)
         return self._role
 
-    def contains(self, other: "DomNode | None") -> bool:
+    def contains(self, other: DomNode | None) -> bool:
         return other is not None and self.index <= other.index <= self.end
 
 

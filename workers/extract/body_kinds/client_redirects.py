@@ -4,7 +4,7 @@ It may do so by a meta refresh, by a script, by a notice of leaving the site, or
 """
 
 import re
-from base64 import urlsafe_b64decode
+from base64 import b64decode
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -165,8 +165,8 @@ def _urls_within(url: str) -> list[str]:
 
 def _from_base64(value: str) -> str:
     if value.startswith("aHR0c"):  # This is how "http" starts in base64.
-        with suppress(ValueError):
-            return urlsafe_b64decode(value + "==").decode()
+        with suppress(ValueError):  # Sites use both the standard alphabet and the URL-safe one.
+            return b64decode(value.replace("-", "+").replace("_", "/") + "==").decode()
     return value
 
 

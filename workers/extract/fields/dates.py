@@ -177,7 +177,7 @@ def _place_offset(place: str, local: int) -> int | None:
     """Return the offset that a zone such as "Europe/Paris" had at this local time."""
     try:
         offset = ZoneInfo(place).utcoffset(_EPOCH + local * _MILLISECOND)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         return None
     return None if offset is None else offset // _MILLISECOND
 

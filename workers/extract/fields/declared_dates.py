@@ -7,7 +7,7 @@ from itertools import islice
 
 from unfurld.workers.extract.fields.dates import Timestamp, parse_date, parse_iso_time
 from unfurld.workers.extract.page import Page
-from unfurld.workers.extract.rules import Field, PageT, Rule, Unusable, json_ld, meta, microdata
+from unfurld.workers.extract.rules import Field, Rule, Unusable, json_ld, meta, microdata
 
 _PUBLISHED_KEY = r"publi\w*[-_.:]?(?:date|time|at)|pub[-_]?date|date[-_.]?publi|issued|published$"
 _GENERIC_DATE_KEY = (
@@ -80,7 +80,7 @@ FALLBACK_RULES = (
 DECLARED_DATE = Field("published", clean_date, RELIABLE_RULES + FALLBACK_RULES)
 
 
-def read_date(
+def read_date[PageT: Page](
     field: Field[PageT, str, Timestamp], page: PageT, winners: dict[str, str]
 ) -> Timestamp | None:
     """Read a card's date. Like `Field.read`, it records the winning rule."""
