@@ -152,7 +152,9 @@ def test_a_redirect_to_another_scheme_is_an_error(farm, site):
 
 
 def test_a_host_gets_no_more_than_its_share_of_fetches_at_once(start_farm, site, start_site):
-    farm = start_farm(config="[fetch]\nmax_per_host = 3")
+    # The fetches are held while `unfurld status` runs, which takes seconds on a busy machine.
+    config = "[farm]\nwait_seconds = 30\n[fetch]\nmax_per_host = 3\ndeadline_seconds = 30"
+    farm = start_farm(config=config)
     release = threading.Event()
     url = site.route(lambda exchange: release.wait() and exchange.reply(TITLED))
 

@@ -17,15 +17,8 @@ credentials = "reader:secret"
 @pytest.fixture(scope="package")
 def browser_farm(tmp_path_factory):
     """It may fetch from 127.0.0.1, and from 127.0.0.3 with credentials. 127.0.0.2 is forbidden."""
-    config = (
-        browser_config(
-            settle_seconds=3,
-            max_requests=100,
-            max_download_bytes=5_000_000,
-            max_memory_bytes=500_000_000,
-        )
-        + _FETCH
-    )
+    config = browser_config(settle_seconds=3, max_requests=100, max_download_bytes=5_000_000)
+    config += _FETCH
     flags = "--browsers", "1", "--allow-network", "127.0.0.3/32", "--allow-network", "127.0.0.4/32"
     farm = Farm(tmp_path_factory.mktemp("farm"), *flags, config=config, allow=ALLOWED)
     yield farm

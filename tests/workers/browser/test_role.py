@@ -96,22 +96,35 @@ def test_the_pool_scales_from_nothing_and_back_and_leaves_no_process(start_farm,
     ("script", "message"),
     [
         ("while (true);", "drew nothing in time"),
-        ("for (const all = []; ; ) all.push(new Uint8Array(2e7).fill(1))", "max_memory_bytes"),
         ("for (let i = 0; i < 5000; i++) fetch('/', {method: 'PUT'})", "floods"),
         ("fetch('/', {method: 'PUT', body: 'x'.repeat(6e6)})", "floods"),
         ("await sleep(20); location.reload()", "redirects"),
     ],
 )
 def test_a_hostile_page_costs_only_its_own_job(browser_farm, site, script, message):
+    assert_only_its_own_job_fails(browser_farm, site, script, message)
+
+
+@slow
+def test_a_page_that_takes_too_much_memory_costs_only_its_own_job(start_farm, site):
+    # A busy machine takes seconds to fill this memory, and no time limit may end the page first.
+    config = browser_config(max_memory_bytes=500_000_000, settle_seconds=30)
+    farm = start_farm("--browsers", "1", config=config + "[fetch]\ndeadline_seconds = 35")
+    script = "for (const all = []; ; ) all.push(new Uint8Array(2e7).fill(1))"
+
+    assert_only_its_own_job_fails(farm, site, script, "max_memory_bytes")
+
+
+def assert_only_its_own_job_fails(farm, site, script, message):
     hostile = site.page(shell(script))
     neighbour = site.page(shell("await sleep(1000); draw('Neighbour')"))
 
     with ThreadPoolExecutor() as threads:
-        failed, beside = threads.map(browser_farm.oembed, [hostile, neighbour])
+        failed, beside = threads.map(farm.oembed, [hostile, neighbour])
 
     assert message in failed["error_message"]
     assert beside["title"] == "Neighbour"
-    assert browser_farm.oembed(site.page(shell("draw('Next')")))["title"] == "Next"
+    assert farm.oembed(site.page(shell("draw('Next')")))["title"] == "Next"
 
 
 @slow
