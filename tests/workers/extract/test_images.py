@@ -75,6 +75,11 @@ def test_a_page_that_declares_no_image_offers_its_lead_image():
     assert images(card(page("", BODY))) == [("/lead.jpg", None, None), ("/l,1.jpg", None, None)]
 
 
+def test_an_empty_caption_is_no_caption():
+    body = BODY.replace("A <b>Comice</b> pear", "")
+    assert {image.caption for image in whole(page("", body)).candidates} == {None}
+
+
 def test_an_article_lists_declared_images_first_and_captions_the_rest():
     found = whole(page(tags(og_image="/a.jpg"), BODY)).candidates
     assert [(image.declared, image.caption) for image in found] == [

@@ -174,7 +174,7 @@ def _clean(page: Page, image: RawImage) -> RawImage | None:
         raise Unusable(url, "It is a placeholder for a missing image.")
     if not (image.width and image.height):
         image.width = image.height = None
-    image.url, image.caption = url, image.caption and one_line(image.caption, 500)
+    image.url, image.caption = url, one_line(image.caption, 500)
     return image
 
 
