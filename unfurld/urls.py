@@ -23,6 +23,7 @@ _TLS_PORT = re.compile(r"/*+[^/?#]+:443(?:[/?#]|$)")
 _START_TIME = re.compile(
     r"(?:^|&)(?:t|start)=(?:(\d{1,3})h)?(?:(\d{1,5})m)?(?:(\d{1,7})(?:\.\d+)?s?)?(?:&|$)", re.ASCII
 )
+_MAX_AUTHORITY_CHARS = 253 + len(".:65535")  # DNS allows no longer name.
 _MAX_REWRITES = 8  # This limits how deeply link wrappers may be nested.
 _HOST = re.compile(r"https?://(?:[^/@]*@)?(\[[^]]*]|[^/:]*)")
 _TRACKING = re.compile(
@@ -63,11 +64,14 @@ def parse_url(text: str) -> str:
     if not url.startswith(WEB_SCHEMES):
         scheme = url.partition(":")[0][:20]
         raise Failure(Cause.BAD_URL, f"Only http and https URLs are fetched, not {scheme}")
-    if "@" in url.split("/", 3)[2]:
+    authority = url.split("/", 3)[2]
+    if "@" in authority:
         raise Failure(
             Cause.BAD_URL,
             "A URL may not hold a user name or password: set them in fetch.sites instead",
         )
+    if len(authority) > _MAX_AUTHORITY_CHARS:
+        raise Failure(Cause.BAD_URL, "The URL's host is too long")
     return url
 
 
@@ -130,7 +134,10 @@ def web_url(base: str, reference: str) -> str | None:
         url = join_url(base, reference.strip())
     except ValueError:
         return None
-    return url if url.startswith(WEB_SCHEMES) and "@" not in url.split("/", 3)[2] else None
+    if not url.startswith(WEB_SCHEMES):
+        return None
+    authority = url.split("/", 3)[2]
+    return url if "@" not in authority and len(authority) <= _MAX_AUTHORITY_CHARS else None
 
 
 def host_of(url: str) -> str:

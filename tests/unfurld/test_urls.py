@@ -4,7 +4,7 @@ from hypothesis import provisional as web
 from hypothesis import strategies as st
 
 from unfurld.errors import Failure
-from unfurld.urls import host_matches, link_for, parse_target, start_seconds
+from unfurld.urls import host_matches, link_for, parse_target, start_seconds, web_url
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,16 @@ def test_spellings_of_one_url_are_one_target(spelling):
 def test_a_bad_url_is_refused_with_its_cause(text, cause):
     with pytest.raises(Failure, match=cause):
         parse_target(text)
+
+
+def test_a_host_may_be_only_as_long_as_dns_allows():
+    longest = f"http://{'a.' * 126}a.:65535/"
+    too_long = longest.replace("//", "//a")
+
+    assert parse_target(longest).url == web_url("http://tide.test/", longest) == longest
+    assert web_url("http://tide.test/", too_long) is None
+    with pytest.raises(Failure, match="too long"):
+        parse_target(too_long)
 
 
 def test_a_port_with_no_scheme_is_https_only_if_it_is_443():
