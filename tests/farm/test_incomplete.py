@@ -199,7 +199,9 @@ def test_forcing_another_language_during_an_outage_strips_no_player(farm, site):
     assert farm.oembed(url)["type"] == "video"
 
 
-def test_a_purge_finds_an_image_that_was_reached_by_a_redirect(farm, site):
+@pytest.mark.parametrize("width", [10, 20])
+def test_a_purge_finds_an_image_that_was_reached_by_a_redirect(farm, site, width):
+    """For a new width, the worker has no result, but it still has the image that it downloaded."""
     url = site.image()
     link = site.redirect(url)
     for _ in range(2):
@@ -208,5 +210,5 @@ def test_a_purge_finds_an_image_that_was_reached_by_a_redirect(farm, site):
 
     farm.command("purge", url)
 
-    assert farm.get("/1/display/resize", url=link, width=10).status == 200
+    assert farm.get("/1/display/resize", url=link, width=width).status == 200
     assert site.hits(url) == 2

@@ -32,6 +32,7 @@ class _Flight:
     ticket: Ticket
     made_at: float
     began: float
+    not_before: float  # Nothing in its result was fetched before this monotonic time.
     jobs: list[Job] = field(default_factory=list)
     interested: int = 0  # This many of the jobs still have a caller who waits.
     result: JobResult | None = None
@@ -64,11 +65,13 @@ class JobRunner:
             return
         key = job.task, job.force
         flight = self._flights.get(key)
-        if flight and flight.began >= job.not_before:
+        if flight and flight.not_before >= job.not_before:
             flight.ticket.join(job.caller, job.wait - delay, job.patient)
         else:
             ticket = Ticket(job.caller, job.wait - delay, deadline, job.patient)
-            flight = _Flight(ticket, self._clock.now(), now)
+            # A picture may be made from a source that an earlier job downloaded.
+            not_before = now if isinstance(job.task, Unfurl) else job.not_before
+            flight = _Flight(ticket, self._clock.now(), now, not_before)
             backlogged = self._admission.is_backlogged(job.task, ticket)
             if backlogged or not self._admission.has_place(job.task, ticket):
                 flight.result = self._result(flight, _REFUSED)
@@ -114,6 +117,7 @@ class JobRunner:
             log.exception("A job failed unexpectedly")
             outcome = Failed(Cause.INTERNAL, "Reading this URL failed unexpectedly; see the log")
         flight.result = self._result(flight, outcome)
+        flight.not_before = flight.result.began
         for waiting in flight.jobs:
             self._awaited.pop((waiting.topic, waiting.id), None)
             self._reply(waiting, flight.result)

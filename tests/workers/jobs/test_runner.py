@@ -8,7 +8,7 @@ import pytest
 from tests.support.clock import ManualClock, settle
 from unfurld import wire
 from unfurld.errors import Cause, Failure
-from unfurld.records import Redirects
+from unfurld.records import Redirects, Transform
 from unfurld.settings import Settings
 from unfurld.settings.farm import FarmSettings
 from unfurld.workers.jobs.admission import Admission
@@ -38,8 +38,10 @@ class Rig:
     def _reply(self, job, result):
         self.replies[job.id] = getattr(result.outcome, "cause", "done")
 
-    async def submit(self, url="https://site.test/", caller="someone", wait=30, age=0, **options):
-        task, sent_at = wire.Unfurl(url), self.clock.monotonic() - age
+    async def submit(
+        self, url="https://site.test/", caller="someone", wait=30, age=0, task=None, **options
+    ):
+        task, sent_at = task or wire.Unfurl(url), self.clock.monotonic() - age
         self.runner.submit(
             wire.Job(id_ := next(self._ids), b"", task, caller, sent_at, wait, **options)
         )
@@ -94,6 +96,18 @@ async def test_when_a_second_job_shares_the_first_ones_work(
 
     assert await rig.reply_to(job) == (error or "done")
     assert len(rig.started) == executions
+
+
+async def test_a_job_that_knows_of_a_purge_joins_no_picture_that_may_have_an_older_source(start):
+    rig, task = start(), wire.Display("https://site.test/a.jpg", Transform())
+    rig.clock.advance(1)
+    purged_at = rig.clock.monotonic()
+    rig.clock.advance(1)
+
+    for not_before in 0, purged_at, purged_at, 0:
+        await rig.submit(task=task, not_before=not_before)
+
+    assert [job.not_before for _, job in rig.started] == [0, purged_at]
 
 
 async def test_a_job_that_expired_in_the_socket_is_ignored(start):
