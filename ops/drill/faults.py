@@ -113,7 +113,7 @@ def _browser_suites(stack: ExitStack, folder: Path, report: DrillReport) -> Iter
 
 
 def run(short: bool) -> DrillReport:
-    """The short form is meant for busy machines, so its load is light and its deadline long."""
+    """The short form is meant for busy machines, so its load is light and its limits long."""
     headings = "fault", "requests", "failed", "excused", "wrong", "worst ms", "recovery s"
     report = DrillReport(headings)
     rate, config = (30, "[fetch]\ndeadline_seconds = 25") if short else (100, "")
@@ -132,8 +132,14 @@ def run(short: bool) -> DrillReport:
                     warm_cache(farm.service.port, traffic)
                     for fault in faults:
                         load = suite.mix(traffic.every_kind())
+                        load = map(_with_long_wait, load) if short else load
                         uvloop.run(_run_fault(fault, farm, load, rate, report))
     return report
+
+
+def _with_long_wait(request: LoadRequest) -> LoadRequest:
+    """On a busy machine, a process can take longer to start than a request queues by default."""
+    return request._replace(path=f"{request.path}&wait=25")
 
 
 async def _run_fault(
