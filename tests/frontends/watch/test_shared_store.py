@@ -139,10 +139,11 @@ def test_of_three_schedulers_one_dies_mid_batch_and_no_watch_is_lost_or_run_twic
     request, start_farm, site, store
 ):
     url = "sqlite://" if store == "sqlite" else request.getfixturevalue("sharded").url
-    more = 'allow_network = ["127.0.0.0/8"]\n[fetch]\ndeadline_seconds = 12'
-    settings = config(
-        more=more, store=url, lease_seconds=4, refreshes_at_once=4
-    )  # One host gets three.
+    # The site holds the first fetches until every watch is stored and a scheduler has died.
+    deadline = 35
+    more = f'allow_network = ["127.0.0.0/8"]\n[fetch]\ndeadline_seconds = {deadline}'
+    # Of a scheduler's four refreshes, one host gets three.
+    settings = config(more=more, store=url, lease_seconds=4, refreshes_at_once=4)
     farm, slow = start_farm(config=settings, allow=None), SlowSite(site, 48)
     with ExitStack() as stack:
         stack.callback(slow.open.set)
@@ -167,7 +168,7 @@ def test_of_three_schedulers_one_dies_mid_batch_and_no_watch_is_lost_or_run_twic
         slow.open.set()
 
         for url in urls:
-            wait_until(lambda url=url: farm.get("/1/watch", url=url).json["refreshed_at"], 60)
+            wait_until(lambda url=url: farm.get("/1/watch", url=url).json["refreshed_at"], 90)
 
         # A worker coalesces identical fetches, so the origin alone would not see a duplicate.
         assert sum(each["refreshed"] for each in statuses(farm, "scheduler")) <= len(urls) + 1
@@ -175,7 +176,7 @@ def test_of_three_schedulers_one_dies_mid_batch_and_no_watch_is_lost_or_run_twic
     assert set(slow.peak.values()) == {1}
     again = [times for times in slow.began.values() if len(times) > 1]
     assert len(again) == 3
-    assert all(second - first > 12 for first, second in again)
+    assert all(second - first > deadline for first, second in again)
 
 
 @pytest.mark.slow
