@@ -7,12 +7,19 @@ const subscriptions = new Map(); // It maps each tab's port to the `{url, key}` 
 const abortControllers = new Map(); // It maps each API key to the controller of its streams.
 
 function connect(port) {
-  port.onmessage = ({ data: { url, key, maxBatchUrls } }) => {
-    const before = subscriptions.get(port);
-    if (url) subscriptions.set(port, { url, key });
-    else subscriptions.delete(port);
-    for (const each of new Set([before?.key ?? key, key])) reopenStreams(each, maxBatchUrls);
+  port.onmessage = async ({ data }) => {
+    // A tab holds its lock for as long as it lives, so getting the lock means that it has ended.
+    if (data.lock) await navigator.locks.request(data.lock, () => {});
+    setSubscription(port, data);
   };
+}
+
+function setSubscription(port, { url, key, maxBatchUrls }) {
+  const before = subscriptions.get(port);
+  if (url) subscriptions.set(port, { url, key });
+  else subscriptions.delete(port);
+  const changed = [before, subscriptions.get(port)].filter(Boolean);
+  for (const each of new Set(changed.map(({ key }) => key))) reopenStreams(each, maxBatchUrls);
 }
 
 /** A new stream begins with the full state of each URL, so a tab misses nothing by this. */

@@ -43,6 +43,11 @@ function startWorker() {
   // A shared worker is not told when a tab closes, or when it returns from the back-forward cache.
   addEventListener("pagehide", () => tellWorker(""));
   addEventListener("pageshow", () => subscription && tellWorker(subscription.url));
+  // A tab that crashes gets no `pagehide`, but its locks are released. Only secure origins have locks.
+  navigator.locks?.request(crypto.randomUUID(), ({ name }) => {
+    started.postMessage({ lock: name, maxBatchUrls: farm.maxBatchUrls });
+    return new Promise(() => {});
+  });
   return started;
 }
 

@@ -142,5 +142,19 @@ def test_seven_tabs_share_one_stream_which_ends_with_the_last(playground, farm, 
     wait_until(lambda: not subscribers(farm), 30, "the stream to end")
 
 
+def test_a_tab_that_ends_without_pagehide_is_no_longer_followed(playground, farm, site):
+    """A browser skips that event when a tab crashes, or takes too long to close."""
+    listen(playground, site.page("<title>Stays</title>"))
+    page = playground.page.context.new_page()
+    page.add_init_script("addEventListener('pagehide', (e) => e.stopImmediatePropagation())")
+    query = urlencode({"url": site.page("<title>Goes</title>"), "live": "true"})
+    expect(Playground(page, f"{farm.base}/?{query}").connection).to_contain_text("Fetched every")
+
+    page.close()
+    playground.live.click()
+
+    wait_until(lambda: not subscribers(farm), 30, "the stream to end")
+
+
 def subscribers(farm):
     return farm.status()["frontends"][0]["live"]["subscribers"]
