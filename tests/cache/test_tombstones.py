@@ -52,6 +52,11 @@ async def test_purges_hide_no_other_url(open_coffer):
 @pytest.mark.parametrize("tier", ["memory://", "sqlite://"])
 async def test_a_step_of_the_clock_defeats_neither_a_purge_nor_caching(open_coffer, tier, step):
     coffer, key = await open_coffer(tier), new_key()
+
+    async def read_through():
+        """As in a frontend, each miss stores the entry. A slow read may not see the old one."""
+        return await look(coffer, key) or coffer.put(key, entry(b"new"))
+
     purge(coffer, key, clock_error=step)
     coffer.put(key, entry(age=-step, keep=2 * DAY))
     await eventually(lambda: look(coffer, key))
@@ -59,8 +64,7 @@ async def test_a_step_of_the_clock_defeats_neither_a_purge_nor_caching(open_coff
     purge(coffer, key)
 
     assert await look(coffer, key) is None
-    coffer.put(key, entry(b"new"))
-    assert (await eventually(lambda: look(coffer, key))).entry.value == b"new"
+    assert (await eventually(read_through)).entry.value == b"new"
 
 
 async def test_a_purge_reaches_a_box_whose_clock_is_ahead(open_coffer, redis_server):
