@@ -15,10 +15,11 @@ demo: $(VENV)/.installed  ## Serve beside a sample site, which needs no internet
 	@$(BIN)/unfurld demo $(ARGS)
 
 # The tests often wait for other processes, so four run at once to keep two cores busy.
+# The slow ones run clusters and browsers, and four of those would starve each other.
 # The source is compiled first. Under PYTHONDONTWRITEBYTECODE, every process would compile it again.
 test: $(VENV)/.installed-dev  ## SLOW=1 adds the slow tests. A missing server skips its tests.
 	@$(BIN)/python -m compileall -q unfurld cache frontends metrics ops workers
-	$(BIN)/pytest -n 4 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)
+	$(BIN)/pytest --dist loadfile $(if $(SLOW),-n 2,-n 4 -m "not slow") $(ARGS)
 
 fuzz: $(VENV)/.installed-dev  ## ARGS are the seconds for each target, then any names of targets.
 	@$(PIP) atheris

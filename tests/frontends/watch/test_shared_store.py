@@ -198,6 +198,7 @@ def test_a_step_down_loses_no_acknowledged_watch_and_fails_no_embed(own_server, 
     with ThreadPoolExecutor() as pool:
         callers = [pool.submit(caller) for caller in (put, put, embed)]
         try:
+            wait_until(lambda: acknowledged, 90, "the first watch, which creates the indexes")
             wait_until(lambda: len(acknowledged) > 10, 60)
             trio.step_down()
             before = len(acknowledged)
