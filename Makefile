@@ -15,7 +15,7 @@ demo: $(VENV)/.installed  ## Serve beside a sample site, which needs no internet
 	@$(BIN)/unfurld demo $(ARGS)
 
 # The tests often wait for other processes, so four run at once to keep two cores busy.
-# The slow ones run clusters and browsers, and four of those would starve each other.
+# With SLOW=1 only two run at once, because the slow tests' clusters and browsers need the CPU.
 # The source is compiled first. Under PYTHONDONTWRITEBYTECODE, every process would compile it again.
 test: $(VENV)/.installed-dev  ## SLOW=1 adds the slow tests. A missing server skips its tests.
 	@$(BIN)/python -m compileall -q unfurld cache frontends metrics ops workers

@@ -113,7 +113,7 @@ def _browser_suites(stack: ExitStack, folder: Path, report: DrillReport) -> Iter
 
 
 def run(short: bool) -> DrillReport:
-    """The short form is meant for busy machines, so its load is light and its limits long."""
+    """The short form is meant for busy machines, so it has a light load and long timeouts."""
     headings = "fault", "requests", "failed", "excused", "wrong", "worst ms", "recovery s"
     report = DrillReport(headings)
     rate, config = (30, "[fetch]\ndeadline_seconds = 25") if short else (100, "")
@@ -138,7 +138,7 @@ def run(short: bool) -> DrillReport:
 
 
 def _with_long_wait(request: LoadRequest) -> LoadRequest:
-    """On a busy machine, a process can take longer to start than a request queues by default."""
+    """Requests queue while a process starts. On a busy machine, the default wait is too short."""
     return request._replace(path=f"{request.path}&wait=25")
 
 

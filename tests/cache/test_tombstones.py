@@ -54,7 +54,11 @@ async def test_a_step_of_the_clock_defeats_neither_a_purge_nor_caching(open_coff
     coffer, key = await open_coffer(tier), new_key()
 
     async def read_through():
-        """As in a frontend, each miss stores the entry. A slow read may not see the old one."""
+        """Store the new entry after every miss, as a frontend does.
+
+        The old entry blocks that write until a read has found and deleted it. A read that times
+        out does neither, so one write may not be enough.
+        """
         return await look(coffer, key) or coffer.put(key, entry(b"new"))
 
     purge(coffer, key, clock_error=step)

@@ -8,7 +8,8 @@ const abortControllers = new Map(); // It maps each API key to the controller of
 
 function connect(port) {
   port.onmessage = async ({ data }) => {
-    // A tab holds its lock for as long as it lives, so getting the lock means that it has ended.
+    // A tab holds its lock until it ends, so this waits for that. The message that names the lock
+    // has no URL, so it then removes the tab's subscription.
     if (data.lock) await navigator.locks.request(data.lock, () => {});
     setSubscription(port, data);
   };

@@ -98,7 +98,8 @@ async def test_when_a_second_job_shares_the_first_ones_work(
     assert len(rig.started) == executions
 
 
-async def test_a_job_that_knows_of_a_purge_joins_no_picture_that_may_have_an_older_source(start):
+async def test_a_picture_job_shares_no_work_that_may_use_a_purged_source(start):
+    """The first job starts after the purge, but may still reuse an image downloaded before it."""
     rig, task = start(), wire.Display("https://site.test/a.jpg", Transform())
     rig.clock.advance(1)
     purged_at = rig.clock.monotonic()
