@@ -1,5 +1,6 @@
 """Runs a server or a whole farm as a subprocess, and measures its CPU time and memory."""
 
+import asyncio
 import http.client
 import os
 import signal
@@ -75,10 +76,17 @@ def clean_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("UNFURLD_")}
 
 
-def exit_on_signals() -> None:
-    """Make `kill` and a closed terminal run the clean-up code, as Ctrl-C does."""
+def exit_on_signals(loop: asyncio.AbstractEventLoop | None = None) -> None:
+    """Make `kill` and a closed terminal run the clean-up code, as Ctrl-C does.
+
+    A coroutine must pass its loop. An exit from the middle of asyncio's own code can leave the
+    loop unable to cancel its tasks, so the loop makes the exit between two callbacks.
+    """
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+        if loop:
+            loop.add_signal_handler(number, sys.exit, 128 + number)
+        else:
+            signal.signal(number, lambda caught, _: sys.exit(128 + caught))
 
 
 def prepare_for_load() -> None:

@@ -64,6 +64,7 @@ def test_top_gives_the_terminal_back(farm):
         top.terminate()
         wait_until(lambda: shows(b"\x1b[?25h\x1b[?1049l"))
     os.close(ours)
+    assert top.returncode == 143
 
 
 def test_top_says_when_no_farm_is_running(tmp_path):

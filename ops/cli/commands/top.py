@@ -21,7 +21,7 @@ _HOME, _CLEAR_LINE, _CLEAR_REST = "\x1b[H", "\x1b[K", "\x1b[J"
 @with_client
 async def command(client: ControlClient, interval: float, once: bool) -> None:
     """Show the running farm's metrics live, by process and by tier. Press Ctrl-C to quit."""
-    exit_on_signals()
+    exit_on_signals(asyncio.get_running_loop())
     screen = TopScreen(client)
     with suppress(asyncio.CancelledError):  # Ctrl-C cancels this task, and is the normal way out.
         await screen.sample()
